@@ -1,0 +1,192 @@
+package bpfprog
+
+import (
+	"encoding/binary"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/disasm"
+)
+
+// Map is a map that a program uses. Only ID is set if the rest is unknown.
+type Map struct {
+	ID         uint32
+	Name       string
+	Type       MapType
+	KeySize    uint32
+	ValueSize  uint32
+	MaxEntries uint32
+	Variables  []Variable // the global variables in it that the program refers to
+	TailCalls  []TailCall // the filled slots of a program array, in order
+}
+
+// Variable is a global variable in the value of a map.
+type Variable struct {
+	Name         string
+	Offset, Size uint32
+}
+
+// TailCall is a filled slot of a program array.
+type TailCall struct {
+	Slot   uint32
+	ProgID uint32
+	Name   string
+}
+
+// callee identifies the operand of a call instruction.
+type callee struct {
+	kfunc bool
+	imm   int32
+}
+
+// Map returns the map with the given id, or nil if the program does not use it.
+func (p *Program) Map(id uint32) *Map {
+	for i := range p.Maps {
+		if p.Maps[i].ID == id {
+			return &p.Maps[i]
+		}
+	}
+	return nil
+}
+
+// VariableAt returns the global variable that holds the given offset.
+func (m *Map) VariableAt(offset uint32) (Variable, bool) {
+	for _, v := range m.Variables {
+		if v.holds(offset) {
+			return v, true
+		}
+	}
+	return Variable{}, false
+}
+
+func (v Variable) holds(offset uint32) bool { return offset >= v.Offset && offset-v.Offset < v.Size }
+
+// Callee returns the kernel's symbol for the helper, kfunc or subprogram that a
+// call instruction calls, or "" if it is unknown.
+func (p *Program) Callee(in disasm.BPFInsn) string {
+	if i, ok := p.Subprogram(in); ok {
+		return p.Funcs[i].Symbol
+	}
+	return p.callees[callee{in.IsKfuncCall(), in.Imm}]
+}
+
+// Subprogram returns the index in Funcs of the function that an instruction
+// calls or takes the address of.
+func (p *Program) Subprogram(in disasm.BPFInsn) (int, bool) {
+	start, ok := in.SubprogramStart()
+	if !ok {
+		return 0, false
+	}
+	for i := range p.Funcs {
+		f := &p.Funcs[i]
+		// The kernel keeps only 16 bits of a call's distance, and the function's index in full.
+		farCall := in.IsCall() && int(in.Imm) == i && i > 0 && int16(f.FirstInsn-start) == 0
+		if f.FirstInsn < f.EndInsn && (f.FirstInsn == start || farCall) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// SymbolAt returns the kernel symbol that starts at an address that the
+// program's code refers to.
+func (p *Program) SymbolAt(addr uint64) (string, bool) {
+	name, ok := p.symbols[addr]
+	return name, ok
+}
+
+// Insns returns the instructions of the whole program.
+func (p *Program) Insns() iter.Seq[disasm.BPFInsn] { return disasm.BPFInsns(p.Bytecode, p.Order) }
+
+// subprogramStarts finds the functions of a program without BTF from the
+// instructions that refer to them.
+func (p *Program) subprogramStarts() []int {
+	if len(p.Funcs) == 1 {
+		return []int{0}
+	}
+	starts := map[int]bool{0: true}
+	for in := range p.Insns() {
+		if start, ok := in.SubprogramStart(); ok && start > 0 {
+			starts[start] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(starts))
+}
+
+// KernelSymbols is what naming a program's calls needs from kallsyms.
+type KernelSymbols struct {
+	// CallBase is the address of __bpf_call_base, to which calls are relative.
+	CallBase uint64
+	// NameAt returns the symbol that starts exactly at addr.
+	NameAt func(addr uint64) (string, bool)
+}
+
+// nameCallees saves the names of the kernel functions and variables that the
+// program's code refers to. arch is the GOARCH of its JIT code.
+func (p *Program) nameCallees(syms KernelSymbols, arch string) {
+	save := func(addr uint64) string {
+		name, ok := p.symbols[addr]
+		if !ok {
+			if name, ok = syms.NameAt(addr); ok {
+				setIn(&p.symbols, addr, name)
+			}
+		}
+		return name
+	}
+	for in := range p.Insns() {
+		key := callee{in.IsKfuncCall(), in.Imm}
+		switch {
+		case in.IsKernelCall() && syms.CallBase != 0 && p.callees[key] == "":
+			if name := save(syms.CallBase + uint64(in.Imm)); name != "" {
+				setIn(&p.callees, key, name)
+			}
+		case in.IsConstant64() && int64(in.Imm64()) < 0:
+			save(in.Imm64())
+		}
+	}
+	// The JIT adds calls of its own, such as return thunks. A chance match in
+	// the middle of an instruction only saves a true name that nothing asks for.
+	for i := range p.Funcs {
+		for addr := range branchCandidates(&p.Funcs[i], arch) {
+			if !p.Funcs[i].Contains(addr) {
+				save(addr)
+			}
+		}
+	}
+}
+
+// branchCandidates yields a superset of the targets of a function's direct
+// calls and long jumps, much faster than decoding it would.
+func branchCandidates(f *Func, arch string) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		switch arch {
+		case "amd64":
+			for at := 0; at+5 <= len(f.Code); at++ {
+				if op := f.Code[at]; op != 0xe8 && op != 0xe9 {
+					continue
+				}
+				distance := int32(binary.LittleEndian.Uint32(f.Code[at+1:]))
+				if !yield(f.Addr + uint64(at+5) + uint64(distance)) {
+					return
+				}
+			}
+		case "arm64":
+			var constants disasm.ARM64Constants
+			for at := 0; at+4 <= len(f.Code); at += 4 {
+				addr, ok := constants.Step(binary.LittleEndian.Uint32(f.Code[at:]), f.Addr+uint64(at))
+				if ok && !yield(addr) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// setIn sets a key in a map that is allocated on first use.
+func setIn[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = make(map[K]V)
+	}
+	(*m)[key] = value
+}

@@ -1,0 +1,203 @@
+// Package bpfprog describes BPF programs: their identity, bytecode, JIT code,
+// source lines and the names that their operands stand for. A Program comes
+// from the running kernel (Fetcher) or from a recording (Catalog), and looks
+// the same either way.
+package bpfprog
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"time"
+)
+
+// insnSize is the size of one bytecode slot. A 64-bit load takes two.
+const insnSize = 8
+
+// Program is one load of a BPF program. Reading it from several goroutines is
+// safe as long as the Catalog that it came from is not being added to.
+type Program struct {
+	ID    uint32
+	Type  ProgType
+	Tag   [8]byte
+	Name  string // in full where BTF has it; may be empty
+	BTFID uint32 // 0 if the program has no BTF
+	Funcs []Func // the main function, then the subprograms; never empty
+
+	// Attach is the attach point in the style of a libbpf section name, such as
+	// "kprobe/tcp_sendmsg". It is empty if unknown.
+	Attach string
+
+	LoadTime      time.Duration // since boot
+	UID           uint32        // of the loader
+	GPL           bool
+	BytecodeSize  uint32 // as the kernel reports it, even if Bytecode is missing
+	JITSize       uint32 // 0 if the program is interpreted
+	VerifiedInsns uint32 // 0 if unknown
+
+	// Hidden says that the kernel withheld the JIT code and its addresses, as it
+	// does under kptr_restrict.
+	Hidden bool
+
+	// Bytecode is the program after the verifier's rewrites, in byte order Order.
+	// It is nil if the recorder did not save it or the kernel withheld it.
+	Bytecode []byte
+	Order    binary.ByteOrder
+
+	// Maps are the maps that the program uses. A recording by perf has at most their ids.
+	Maps []Map
+
+	info    linear
+	btf     *BTF
+	callees map[callee]string
+	symbols map[uint64]string
+	target  target
+}
+
+// Func is the main function or a subprogram.
+type Func struct {
+	Name   string // as in the source; empty if unknown
+	Symbol string // the kernel's bpf_prog_<tag>_<name>
+	Addr   uint64 // 0 if interpreted or hidden
+	Size   uint32
+	Code   []byte // the JIT instructions; nil if missing
+
+	// FirstInsn and EndInsn bound the function in the program's bytecode, in
+	// 8-byte slots. They are equal if the bounds are unknown.
+	FirstInsn, EndInsn int
+
+	typeID             uint32
+	firstLine, endLine int
+}
+
+// target is the kernel or BPF function that a tracing program was loaded for.
+type target struct {
+	name       string
+	trampoline uint64 // the number in the name of its trampoline; 0 if none
+}
+
+// Contains reports whether addr is in the function's JIT code.
+func (f *Func) Contains(addr uint64) bool {
+	return f.Addr != 0 && addr-f.Addr < uint64(f.Size)
+}
+
+// FuncAt returns the index in Funcs of the function that holds addr.
+func (p *Program) FuncAt(addr uint64) (int, bool) {
+	for i := range p.Funcs {
+		if p.Funcs[i].Contains(addr) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// TagString returns the tag as the kernel prints it.
+func (p *Program) TagString() string { return hex.EncodeToString(p.Tag[:]) }
+
+// ShortName returns the name that the loader gave the kernel, at most 15 bytes.
+func (p *Program) ShortName() string { return cString(p.info.raw[infoName:][:objNameLen]) }
+
+// BTF returns the program's type information, or nil if it is missing.
+func (p *Program) BTF() *BTF { return p.btf }
+
+// Signature returns the C declaration of function i, or "" without BTF.
+func (p *Program) Signature(i int) string { return p.btf.signature(p.Funcs[i].typeID) }
+
+// newProgram builds what can be known without BTF. Names are set by bind.
+func newProgram(l linear) *Program {
+	p := &Program{
+		ID:            l.u32(infoID),
+		Type:          ProgType(l.u32(infoType)),
+		Tag:           [8]byte(l.raw[infoTag:]),
+		BTFID:         l.u32(infoBTFID),
+		LoadTime:      time.Duration(l.order.Uint64(l.raw[infoLoadTime:])),
+		UID:           l.u32(infoUID),
+		GPL:           l.u32(infoGPL) != 0,
+		BytecodeSize:  l.u32(infoBytecodeLen),
+		JITSize:       l.u32(infoJITLen),
+		VerifiedInsns: l.u32(infoVerifiedInsns),
+		Bytecode:      l.arrays[arrayBytecode],
+		Order:         l.order,
+		Hidden:        l.hidden,
+		info:          l,
+	}
+	for i := range l.count(arrayMapIDs) {
+		p.Maps = append(p.Maps, Map{ID: l.order.Uint32(l.record(arrayMapIDs, i))})
+	}
+	p.Funcs = make([]Func, max(1, l.count(arrayFuncLens), l.count(arrayFuncInfo)))
+	p.placeCode()
+	p.placeBytecode()
+	return p
+}
+
+// placeCode gives each function its part of the JIT image, which is the code of
+// all functions joined.
+func (p *Program) placeCode() {
+	if p.JITSize == 0 {
+		return // the one address that the kernel gives is the interpreter's
+	}
+	l := &p.info
+	image := l.arrays[arrayJIT]
+	for i := range l.count(arrayFuncLens) {
+		f := &p.Funcs[i]
+		f.Size = l.order.Uint32(l.record(arrayFuncLens, i))
+		if i < l.count(arrayAddrs) {
+			f.Addr = l.order.Uint64(l.record(arrayAddrs, i))
+		}
+		if uint64(f.Size) > uint64(len(image)) {
+			image = nil
+			continue
+		}
+		f.Code, image = image[:f.Size:f.Size], image[f.Size:]
+	}
+}
+
+// placeBytecode finds where each function starts in the bytecode.
+func (p *Program) placeBytecode() {
+	l := &p.info
+	starts := make([]int, l.count(arrayFuncInfo))
+	for i := range starts {
+		rec := l.record(arrayFuncInfo, i)
+		starts[i] = int(l.order.Uint32(rec))
+		p.Funcs[i].typeID = l.order.Uint32(rec[4:])
+	}
+	if len(starts) != len(p.Funcs) {
+		starts = p.subprogramStarts()
+	}
+	if len(starts) != len(p.Funcs) {
+		return
+	}
+	end := int(p.BytecodeSize / insnSize)
+	for i := len(starts) - 1; i >= 0; i-- {
+		start := min(starts[i], end)
+		p.Funcs[i].FirstInsn, p.Funcs[i].EndInsn = start, end
+		end = start
+	}
+}
+
+// bind names the program and its functions the way the kernel does, from btf if
+// it is not nil.
+func (p *Program) bind(btf *BTF) {
+	p.btf = btf
+	p.Name = p.ShortName()
+	for i := range p.Funcs {
+		f := &p.Funcs[i]
+		f.Name = btf.funcName(f.typeID)
+		tag, suffix := p.Tag[:], f.Name
+		switch {
+		case i == 0 && f.Name == "":
+			f.Name, suffix = p.Name, p.Name
+		case i == 0:
+			p.Name = f.Name
+		case f.typeID == 0:
+			suffix = "F" // the kernel's name for every subprogram without BTF
+		}
+		if i > 0 && i < p.info.count(arrayTags) {
+			tag = p.info.record(arrayTags, i)
+		}
+		f.Symbol = "bpf_prog_" + hex.EncodeToString(tag)
+		if suffix != "" {
+			f.Symbol += "_" + suffix
+		}
+	}
+	p.placeLines()
+}

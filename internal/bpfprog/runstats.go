@@ -1,0 +1,57 @@
+package bpfprog
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// RunStats is the kernel's count of a program's runs. It advances only while
+// run statistics are on.
+type RunStats struct {
+	Runs    uint64
+	RunTime time.Duration // of all runs, with the helpers and tail calls they made
+	Misses  uint64        // runs skipped to prevent recursion
+}
+
+// Sub returns what s counts beyond an earlier reading.
+func (s RunStats) Sub(earlier RunStats) RunStats {
+	return RunStats{s.Runs - earlier.Runs, s.RunTime - earlier.RunTime, s.Misses - earlier.Misses}
+}
+
+// Add returns the sum of two counts.
+func (s RunStats) Add(other RunStats) RunStats {
+	return RunStats{s.Runs + other.Runs, s.RunTime + other.RunTime, s.Misses + other.Misses}
+}
+
+// NanosPerRun returns the mean time of a run, or 0 if there was none.
+func (s RunStats) NanosPerRun() float64 {
+	if s.Runs == 0 {
+		return 0
+	}
+	return float64(s.RunTime) / float64(s.Runs)
+}
+
+const fieldRunStats = 1
+
+// RunStatsPayload encodes the payload of a PrivateRunStats record from what each
+// program, by id, has counted since the recording began. For a program it
+// replaces earlier payloads.
+func RunStatsPayload(stats map[uint32]RunStats) []byte {
+	e := encoder{payloadVersion}
+	for _, id := range slices.Sorted(maps.Keys(stats)) {
+		s := stats[id]
+		e.field(fieldRunStats, func(e *encoder) { e.u32(id); e.uint(s.Runs); e.uint(uint64(s.RunTime)); e.uint(s.Misses) })
+	}
+	return e
+}
+
+func parseRunStats(payload []byte) (map[uint32]RunStats, error) {
+	var stats map[uint32]RunStats
+	err := openPayload(payload).fields(func(tag uint64, d *decoder) {
+		if tag == fieldRunStats {
+			setIn(&stats, d.u32(), RunStats{Runs: d.uint(), RunTime: time.Duration(d.uint()), Misses: d.uint()})
+		}
+	})
+	return stats, err
+}
