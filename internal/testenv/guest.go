@@ -1,0 +1,97 @@
+package testenv
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+)
+
+// Guest describes a throw-away virtual machine, for whatever would affect a whole system.
+type Guest struct {
+	Kernel  string        // "6.1" or "6.12"
+	Arch    string        // "amd64" or "arm64"
+	CPUs    int           // 2 if zero
+	Timeout time.Duration // 5 minutes if zero
+	Files   []string      // copied to the working directory, which is on PATH; host binaries bring their libraries
+	Roots   []string      // directories copied over the guest's /
+}
+
+// Guests are the four supported combinations of kernel and architecture.
+var Guests = []Guest{
+	{Kernel: "6.1", Arch: "amd64"}, {Kernel: "6.12", Arch: "amd64"},
+	{Kernel: "6.1", Arch: "arm64"}, {Kernel: "6.12", Arch: "arm64"},
+}
+
+// String returns a name for a subtest, such as "6.12-amd64".
+func (g Guest) String() string {
+	return g.Kernel + "-" + g.Arch
+}
+
+// GuestResult is what a script left in a guest.
+type GuestResult struct {
+	Result
+	Out string // a directory with what it wrote under /out
+	t   testing.TB
+}
+
+// File returns a file that the script wrote under /out.
+func (r GuestResult) File(name string) string {
+	r.t.Helper()
+	b, err := os.ReadFile(filepath.Join(r.Out, name))
+	if err != nil {
+		r.t.Fatalf("%v\n%s", err, r.Stderr)
+	}
+	return string(b)
+}
+
+// Need ends the test unless the guest can boot here.
+func (g Guest) Need(t testing.TB) {
+	t.Helper()
+	NeedLinux(t)
+	if testing.Short() {
+		t.Skip("-short leaves out the guests")
+	}
+	Tool(t, map[string]string{"amd64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}[g.Arch])
+	Tool(t, "cpio")
+	cached(t, filepath.Join("guest-run", g.Arch, g.Kernel, "tc"),
+		fmt.Sprintf("scripts/guest-run --kernel %s --arch %s -- true", g.Kernel, g.Arch))
+}
+
+// Run boots the guest with bpfprof and workload on PATH, and runs a script in busybox's
+// sh as root. The script must succeed.
+func (g Guest) Run(t testing.TB, script string) GuestResult {
+	t.Helper()
+	g.Need(t)
+	g.Files = append([]string{Build(t, "cmd/bpfprof", g.Arch), Build(t, "test/workload", g.Arch)}, g.Files...)
+	return g.RunBare(t, script)
+}
+
+// RunBare is Run with nothing in the guest but busybox, g.Files and g.Roots.
+func (g Guest) RunBare(t testing.TB, script string) GuestResult {
+	t.Helper()
+	g.Need(t)
+	out := t.TempDir()
+	args := []string{
+		"--kernel", g.Kernel, "--arch", g.Arch, "--out", out,
+		"--cpus", strconv.Itoa(cmp.Or(g.CPUs, 2)),
+		"--timeout", strconv.Itoa(int(cmp.Or(g.Timeout, 5*time.Minute).Seconds())),
+	}
+	for _, file := range g.Files {
+		args = append(args, "--add", file)
+	}
+	for _, dir := range g.Roots {
+		args = append(args, "--root", dir)
+	}
+	cmd := exec.Command(Root(t, "scripts", "guest-run"), append(args, "--", "sh", "-c", script)...)
+	cmd.Env = startEnv
+	r := Run(t, cmd)
+	if r.Status != 0 {
+		t.Fatalf("guest %s: exit status %d\n%s%s", g, r.Status, r.Stdout, r.Stderr)
+	}
+	return GuestResult{Result: r, Out: out, t: t}
+}
