@@ -20,6 +20,7 @@ type BTF struct {
 	order          binary.ByteOrder
 	types, strings string
 	base           *BTF // what a kernel module's BTF continues
+	inKernel       bool // it describes the kernel or a module
 
 	indexOnce sync.Once
 	offsets   []uint32 // of each type in types

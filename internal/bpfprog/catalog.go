@@ -105,9 +105,7 @@ func (c *Catalog) AddProgram(payload []byte) error {
 		}
 	}
 	for _, t := range news.trampolines {
-		if t.trampoline != 0 {
-			setIn(&c.trampolines, t.trampoline, t.name)
-		}
+		setIn(&c.trampolines, t.trampoline, t.function)
 	}
 	return nil
 }

@@ -16,7 +16,6 @@ const (
 	fieldVariable
 	fieldCallee
 	fieldSymbol
-	fieldTarget
 	fieldAttach
 	fieldTailCalls
 	fieldTrampoline
@@ -41,8 +40,8 @@ func (p *Program) Payload() []byte {
 	for _, addr := range slices.Sorted(maps.Keys(p.symbols)) {
 		e.field(fieldSymbol, func(e *encoder) { e.uint(addr); e.str(p.symbols[addr]) })
 	}
-	if p.target.name != "" {
-		e.field(fieldTarget, func(e *encoder) { e.uint(p.target.trampoline); e.str(p.target.name) })
+	if p.target.trampoline != 0 {
+		e.trampoline(p.target)
 	}
 	if p.Attach != "" {
 		e.attach(p.ID, p.Attach)
@@ -90,7 +89,7 @@ func (e *encoder) tailCalls(mapID uint32, calls []TailCall) {
 }
 
 func (e *encoder) trampoline(t target) {
-	e.field(fieldTrampoline, func(e *encoder) { e.uint(t.trampoline); e.str(t.name) })
+	e.field(fieldTrampoline, func(e *encoder) { e.uint(t.trampoline); e.str(t.function) })
 }
 
 // programPayload is a decoded program payload: a program, news about programs
@@ -120,19 +119,18 @@ func parseProgramPayload(payload []byte) (programPayload, error) {
 			}
 			m := &described[len(described)-1]
 			m.Variables = append(m.Variables, Variable{Offset: d.u32(), Size: d.u32(), Name: d.str()})
-		case fieldCallee, fieldSymbol, fieldTarget:
+		case fieldCallee, fieldSymbol:
 			d.programName(tag, out.program)
 		case fieldAttach:
 			setIn(&out.attach, d.u32(), d.str())
 		case fieldTailCalls:
 			setIn(&out.tailCalls, d.u32(), d.tailCalls())
 		case fieldTrampoline:
-			out.trampolines = append(out.trampolines, target{trampoline: d.uint(), name: d.str()})
+			out.trampolines = append(out.trampolines, target{trampoline: d.uint(), function: d.str()})
 		}
 	})
 	if out.program != nil {
 		out.program.Maps = described
-		out.trampolines = append(out.trampolines, out.program.target)
 	}
 	return out, err
 }
@@ -156,10 +154,8 @@ func (d *decoder) programName(tag uint64, p *Program) {
 		d.fail(errors.New("a name precedes its program"))
 	case tag == fieldCallee:
 		setIn(&p.callees, callee{kfunc: d.uint() != 0, imm: int32(d.u32())}, d.str())
-	case tag == fieldSymbol:
-		setIn(&p.symbols, d.uint(), d.str())
 	default:
-		p.target = target{trampoline: d.uint(), name: d.str()}
+		setIn(&p.symbols, d.uint(), d.str())
 	}
 }
 

@@ -71,7 +71,8 @@ type Func struct {
 
 // target is the kernel or BPF function that a tracing program was loaded for.
 type target struct {
-	name       string
+	name       string // as an attach point
+	function   string
 	trampoline uint64 // the number in the name of its trampoline; 0 if none
 }
 

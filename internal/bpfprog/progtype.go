@@ -9,6 +9,11 @@ type ProgType uint32
 const (
 	TypeKprobe    ProgType = 2
 	TypePerfEvent ProgType = 7
+
+	typeTC         ProgType = 3
+	typeTracepoint ProgType = 5
+	typeXDP        ProgType = 6
+	typeExtension  ProgType = 28
 )
 
 var progTypeNames = [...]string{
@@ -21,10 +26,10 @@ var progTypeNames = [...]string{
 
 // String returns the name that BPF developers use: the kernel's, but "tc" for sched_cls.
 func (t ProgType) String() string {
-	if name := t.KernelName(); name != "sched_cls" {
-		return name
+	if t == typeTC {
+		return "tc"
 	}
-	return "tc"
+	return t.KernelName()
 }
 
 // KernelName returns the name that bpftool prints.

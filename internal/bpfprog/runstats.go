@@ -1,6 +1,7 @@
 package bpfprog
 
 import (
+	"encoding/binary"
 	"maps"
 	"slices"
 	"time"
@@ -30,6 +31,17 @@ func (s RunStats) NanosPerRun() float64 {
 		return 0
 	}
 	return float64(s.RunTime) / float64(s.Runs)
+}
+
+// RunStatsAtFetch returns the counts that the kernel had when the program was read.
+func (p *Program) RunStatsAtFetch() RunStats { return runStatsIn(p.info.raw[:], p.Order) }
+
+func runStatsIn(info []byte, order binary.ByteOrder) RunStats {
+	return RunStats{
+		Runs:    order.Uint64(info[infoRunCount:]),
+		RunTime: time.Duration(order.Uint64(info[infoRunTime:])),
+		Misses:  order.Uint64(info[infoMisses:]),
+	}
 }
 
 const fieldRunStats = 1

@@ -1,0 +1,166 @@
+package bpfprog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A program's attach point is looked for in the slow places, netlink and other
+// processes' descriptors, at the 1st, 2nd, 4th... Refresh after its load, up to this one.
+const lastSlowSearch = 64
+
+// watcher remembers what has been reported about things that change after load.
+type watcher struct {
+	programs   map[uint32]*watchedProgram
+	progArrays map[uint32]Map
+	lastLinkID uint32
+	added      int // programs since the last Refresh
+	pruneAt    int // the number of programs at which unloaded ones are dropped
+}
+
+type watchedProgram struct {
+	name      string
+	progType  ProgType
+	target    target
+	points    []string // sorted
+	refreshes int
+}
+
+func (w *watcher) add(p *Program) {
+	// Clones let go of the BTF that the names point into.
+	setIn(&w.programs, p.ID, &watchedProgram{name: strings.Clone(p.Name), progType: p.Type, target: p.target})
+	for _, m := range p.Maps {
+		if m.Type == mapTypeProgArray {
+			setIn(&w.progArrays, m.ID, m)
+		}
+	}
+	w.added++
+}
+
+func (w *watcher) prune() {
+	if len(w.programs) < w.pruneAt {
+		return
+	}
+	if ids, err := IDs(); err == nil {
+		maps.DeleteFunc(w.programs, func(id uint32, _ *watchedProgram) bool {
+			_, loaded := slices.BinarySearch(ids, id)
+			return !loaded
+		})
+	}
+	w.pruneAt = 2*len(w.programs) + 64
+}
+
+// Refresh looks for what is set up after a program is loaded: attach points,
+// tail-call targets and trampolines. It returns a PrivateProgram payload with
+// the news about fetched programs, or nil. When nothing was loaded lately it
+// costs a few system calls and a lookup for each slot of a program array.
+func (f *Fetcher) Refresh() []byte {
+	w := &f.watch
+	w.prune()
+	e := encoder{payloadVersion}
+	changed := map[uint32]bool{}
+	found := func(progID uint32, point string) {
+		p := w.programs[progID]
+		if p == nil || point == "" {
+			return
+		}
+		if i, known := slices.BinarySearch(p.points, point); !known {
+			p.points = slices.Insert(p.points, i, point)
+			changed[progID] = true
+		}
+	}
+	f.searchLinks(found, &e)
+	w.searchSlowPlaces(found)
+	for _, id := range slices.Sorted(maps.Keys(changed)) {
+		points := w.programs[id].points
+		if len(points) == 1 {
+			e.attach(id, points[0])
+		} else {
+			e.attach(id, fmt.Sprintf("%s +%d", points[0], len(points)-1))
+		}
+	}
+	f.refreshTailCalls(&e)
+	if w.added == 0 {
+		f.kernelBTFs = nil
+	}
+	w.added = 0
+	if len(e) == 1 {
+		return nil
+	}
+	return e
+}
+
+// searchLinks reads new links, and all links if a new program may have taken
+// over an old one.
+func (f *Fetcher) searchLinks(found func(uint32, string), e *encoder) {
+	w := &f.watch
+	if w.added > 0 {
+		w.lastLinkID = 0
+	}
+	ids, _ := listIDs(unix.BPF_LINK_GET_NEXT_ID, w.lastLinkID) // kernels before 5.8 have no list
+	for _, id := range ids {
+		w.lastLinkID = id
+		_ = withObject(unix.BPF_LINK_GET_FD_BY_ID, id, func(fd int) error { // it may be gone by now
+			l := link{fd: fd}
+			if err := objectInfo(fd, l.info[:]); err != nil {
+				return err
+			}
+			p := w.programs[l.progID()]
+			if p == nil {
+				return nil
+			}
+			point, trampoline := f.describeLink(&l, p)
+			if trampoline.trampoline != 0 && !slices.Contains(p.points, point) {
+				e.trampoline(trampoline)
+			}
+			found(l.progID(), point)
+			return nil
+		})
+	}
+}
+
+// searchSlowPlaces finds attachments that have no link, or a link that does not
+// say where it is, as for kprobes and tracepoints before Linux 6.6.
+func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
+	var network, perf bool
+	for _, p := range w.programs {
+		p.refreshes++
+		if len(p.points) > 0 || p.refreshes > lastSlowSearch || p.refreshes&(p.refreshes-1) != 0 {
+			continue
+		}
+		network = network || p.progType == typeTC || p.progType == typeXDP
+		perf = perf || p.progType == TypeKprobe || p.progType == typeTracepoint
+	}
+	if network {
+		searchNetwork(found)
+	}
+	if perf {
+		searchPerfEvents(found)
+	}
+}
+
+// refreshTailCalls reports filled slots. An emptied slot keeps its last
+// program, because the arrays are cleared when their owner exits.
+func (f *Fetcher) refreshTailCalls(e *encoder) {
+	for _, id := range slices.Sorted(maps.Keys(f.watch.progArrays)) {
+		m := f.watch.progArrays[id]
+		calls, err := f.readTailCalls(id, m.MaxEntries, m.TailCalls)
+		if err != nil {
+			delete(f.watch.progArrays, id)
+			continue
+		}
+		calls = append(calls, m.TailCalls...)
+		slices.SortStableFunc(calls, func(a, b TailCall) int { return cmp.Compare(a.Slot, b.Slot) })
+		calls = slices.CompactFunc(calls, func(a, b TailCall) bool { return a.Slot == b.Slot })
+		if !slices.Equal(calls, m.TailCalls) {
+			m.TailCalls = calls
+			f.watch.progArrays[id] = m
+			e.tailCalls(id, calls)
+		}
+	}
+}

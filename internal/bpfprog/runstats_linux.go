@@ -1,0 +1,51 @@
+package bpfprog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// EnableRunStats makes the kernel count and time every run of every program,
+// which adds a little to each. That ends when the result is closed or this
+// process dies in any way. It needs CAP_SYS_ADMIN and Linux 5.8.
+func EnableRunStats() (io.Closer, error) {
+	fd, err := bpf(unix.BPF_ENABLE_STATS, &struct{ kind uint32 }{unix.BPF_STATS_RUN_TIME})
+	if err != nil {
+		return nil, fmt.Errorf("turn on BPF run statistics: %w", err)
+	}
+	return os.NewFile(uintptr(fd), "bpf-stats"), nil
+}
+
+// ReadRunStats returns the counts of the program behind fd since it was loaded.
+func ReadRunStats(fd int) (RunStats, error) {
+	var info [infoSize]byte
+	if err := objectInfo(fd, info[:]); err != nil {
+		return RunStats{}, fmt.Errorf("read BPF run statistics: %w", err)
+	}
+	return runStatsIn(info[:], native), nil
+}
+
+// ReadAllRunStats returns the counts of every loaded program, by id. A program
+// takes its counts with it when it is unloaded, so read them often.
+func ReadAllRunStats() (map[uint32]RunStats, error) {
+	ids, err := IDs()
+	if err != nil {
+		return nil, err
+	}
+	all := make(map[uint32]RunStats, len(ids))
+	for _, id := range ids {
+		err := withObject(unix.BPF_PROG_GET_FD_BY_ID, id, func(fd int) (err error) {
+			all[id], err = ReadRunStats(fd)
+			return err
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("BPF program %d: %w", id, err)
+		}
+	}
+	return all, nil
+}
