@@ -1,0 +1,58 @@
+package perffile
+
+import "sync/atomic"
+
+// bufferSize fits a core's second-level cache, and several of the largest records.
+const bufferSize = 256 << 10
+
+// buffer is memory that records are read into and then used from, uncopied.
+type buffer struct {
+	data []byte
+	refs atomic.Int32
+	pool bufferPool
+}
+
+// bufferPool keeps a bounded number of buffers for reuse.
+type bufferPool chan *buffer
+
+func newBufferPool() bufferPool { return make(bufferPool, 64) }
+
+func (p bufferPool) get() *buffer {
+	var b *buffer
+	select {
+	case b = <-p:
+	default:
+		b = &buffer{data: make([]byte, bufferSize), pool: p}
+	}
+	b.refs.Store(1)
+	return b
+}
+
+func (b *buffer) release() {
+	if b != nil && b.refs.Add(-1) == 0 {
+		select {
+		case b.pool <- b:
+		default:
+		}
+	}
+}
+
+// chunk is a run of whole records, or the news that ends a stream.
+type chunk struct {
+	records []byte
+	buffer  *buffer
+	offset  int64  // in the file; for inflated records, of the compressed one
+	packed  bool   // the records were compressed
+	payload []byte // the tracing data that followed the last record
+	// stopped says why no more records can be read, and err that reading failed.
+	stopped string
+	err     error
+
+	users int // the Reader, and the Sorter once for each record it holds
+}
+
+func (c *chunk) release() {
+	if c.users--; c.users == 0 {
+		c.buffer.release()
+	}
+}

@@ -1,0 +1,316 @@
+package perffile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+)
+
+// ErrTooLarge reports a feature that does not fit into one record.
+var ErrTooLarge = errors.New("too large for a record")
+
+// WriterOptions configures a Writer.
+type WriterOptions struct {
+	// CompressionLevel is zstd's level, from 1 to 22, or 0 for no compression.
+	CompressionLevel int
+}
+
+// Writer writes a recording that is valid, for bpfprof and for perf, after
+// every Flush. After an error all its methods return that error.
+type Writer struct {
+	header     *Header
+	stream     io.Writer   // in pipe format
+	file       io.WriterAt // in file format
+	layout     fileHeader
+	compressor *compressor
+	pending    []byte // whole records, not yet compressed
+	out        []byte // whole records, ready to be written
+	size       int64
+	privateID  uint64
+	err        error
+}
+
+// flushSize bounds the memory that records wait in.
+const flushSize = 256 << 10
+
+// NewWriter starts a recording in pipe format. The Writer keeps h: see Close.
+func NewWriter(stream io.Writer, h *Header, opts WriterOptions) (*Writer, error) {
+	w := &Writer{stream: stream}
+	if err := w.init(h, opts); err != nil {
+		return nil, err
+	}
+	w.out = appendWords(nil, magic, pipeHeaderSize)
+	size := h.attrSize()
+	var overflow []byte
+	for _, e := range h.Events {
+		fit := min(len(e.IDs), (maxRecordSize-recordHeaderSize-size)/8)
+		b, start := beginRecord(w.out, RecordAttr, 0)
+		w.out = endRecord(appendWords(e.Attr.append(b, size), e.IDs[:fit]...), start)
+		if fit < len(e.IDs) {
+			overflow = w.appendEventIDs(overflow, e, e.IDs[fit:])
+		}
+	}
+	w.out = append(w.out, overflow...)
+	return w, w.writePrologue()
+}
+
+// NewFileWriter starts a recording in file format at the start of an empty
+// file. The Writer keeps h: see Close.
+func NewFileWriter(file io.WriterAt, h *Header, opts WriterOptions) (*Writer, error) {
+	w := &Writer{file: file}
+	if err := w.init(h, opts); err != nil {
+		return nil, err
+	}
+	var ids []byte
+	for _, e := range h.Events {
+		ids = appendWords(ids, e.IDs...)
+	}
+	attrs := h.encodeAttrs(fileHeaderSize)
+	w.layout.attrSize = uint64(h.attrSize() + sectionSize)
+	w.layout.attrs = section{fileHeaderSize + uint64(len(ids)), uint64(len(attrs))}
+	w.layout.data.offset = w.layout.attrs.end()
+	w.out = slices.Concat(w.layout.encode(), ids, attrs)
+	return w, w.writePrologue()
+}
+
+func (w *Writer) init(h *Header, opts WriterOptions) error {
+	if len(h.Events) == 0 {
+		return errors.New("a recording needs at least one event")
+	}
+	w.header = h
+	for i, e := range h.Events {
+		if e.Index != i { // events may be shared with another Writer
+			e.Index = i
+		}
+	}
+	if ids := h.Events[0].IDs; len(ids) > 0 {
+		w.privateID = ids[0]
+	}
+	if opts.CompressionLevel == 0 {
+		return nil
+	}
+	var err error
+	w.compressor, err = newCompressor(opts.CompressionLevel)
+	return err
+}
+
+// encodeAttrs returns the attribute section, for ids stored in a row at idOffset.
+func (h *Header) encodeAttrs(idOffset uint64) []byte {
+	var b []byte
+	size := h.attrSize()
+	for _, e := range h.Events {
+		b = appendWords(e.Attr.append(b, size), idOffset, 8*uint64(len(e.IDs)))
+		idOffset += 8 * uint64(len(e.IDs))
+	}
+	return b
+}
+
+func (w *Writer) features() map[Feature][]byte {
+	features := w.header.encodeFeatures()
+	// These describe how the file that h was read from was stored.
+	delete(features, FeatureCompressed)
+	delete(features, FeatureDirFormat)
+	maps.DeleteFunc(features, func(f Feature, _ []byte) bool { return f == 0 || f >= featureBits })
+	if w.compressor != nil {
+		features[FeatureCompressed] = w.compressor.feature()
+	}
+	return features
+}
+
+// writePrologue repeats the header's features as records, so that a recording
+// that never gets its closing sections has them too.
+func (w *Writer) writePrologue() error {
+	features := w.features()
+	for _, f := range slices.Sorted(maps.Keys(features)) {
+		data := features[f]
+		switch {
+		case f == FeatureBuildID:
+			for _, id := range w.header.BuildIDs {
+				w.out = id.append(w.out, RecordBuildID)
+			}
+		case f == FeatureTracingData && w.file == nil:
+			padding := -len(data) & 7
+			b, start := beginRecord(w.out, RecordTracingData, 0)
+			b = endRecord(appendPair(b, int32(len(data)+padding), 0), start)
+			w.out = append(append(b, data...), make([]byte, padding)...)
+		case f == FeatureTracingData || f >= FeatureCount || !fitsFeatureRecord(data):
+			w.out = appendPrivate(w.out, w.privateID, privateFeature, append(appendWords(nil, uint64(f)), data...))
+		default:
+			w.out = appendFeature(w.out, f, data)
+		}
+	}
+	for _, e := range w.header.Events {
+		if len(e.IDs) > 0 && e.Name != "" {
+			b, start := beginRecord(w.out, RecordEventUpdate, 0)
+			w.out = endRecord(appendPadded(appendWords(b, updateName, e.IDs[0]), e.Name, 8), start)
+		}
+	}
+	w.out = appendPrivate(w.out, w.privateID, privateBegin, appendWords(nil, FormatVersion))
+	return w.Flush()
+}
+
+func fitsFeatureRecord(data []byte) bool { return recordHeaderSize+8+len(data) <= maxRecordSize }
+
+func appendFeature(b []byte, f Feature, data []byte) []byte {
+	b, start := beginRecord(b, RecordFeature, 0)
+	b = append(appendWords(b, uint64(f)), data...)
+	return endRecord(append(b, make([]byte, -len(data)&7)...), start)
+}
+
+// Write adds whole, encoded records.
+func (w *Writer) Write(records []byte) (int, error) {
+	if w.compressor == nil && len(records) >= flushSize/4 {
+		w.drain() // and spare a large batch the copy
+		w.emit(records)
+		return len(records), w.err
+	}
+	w.pending = append(w.pending, records...)
+	return len(records), w.drainIfFull()
+}
+
+// WritePrivate adds a payload of any size that perf skips.
+func (w *Writer) WritePrivate(kind PrivateKind, payload []byte) error {
+	if len(payload) > maxSectionSize {
+		return fmt.Errorf("private payload of %d bytes: the limit is %d", len(payload), maxSectionSize)
+	}
+	w.pending = appendPrivate(w.pending, w.privateID, kind, payload)
+	return w.drainIfFull()
+}
+
+// WriteFeature adds a feature record; those for BPF programs and BTF add up.
+// ErrTooLarge leaves the Writer usable.
+func (w *Writer) WriteFeature(f Feature, data []byte) error {
+	if !fitsFeatureRecord(data) {
+		return ErrTooLarge
+	}
+	w.pending = appendFeature(w.pending, f, data)
+	return w.drainIfFull()
+}
+
+// WriteBuildID adds a build id as a record. To have it in the closing section
+// as well, add it to the Header.
+func (w *Writer) WriteBuildID(id BuildID) error {
+	w.pending = id.append(w.pending, RecordBuildID)
+	return w.drainIfFull()
+}
+
+// WriteEventIDs announces descriptors of e that were opened after the start.
+// perf learns of them only at Close, from e.IDs, so add them there as well.
+func (w *Writer) WriteEventIDs(e *Event, ids []uint64) error {
+	w.pending = w.appendEventIDs(w.pending, e, ids)
+	return w.drainIfFull()
+}
+
+func (w *Writer) appendEventIDs(b []byte, e *Event, ids []uint64) []byte {
+	return appendPrivate(b, w.privateID, privateEventIDs, appendWords(appendWords(nil, uint64(e.Index)), ids...))
+}
+
+// FinishRound marks that every ring buffer has been read once more, which
+// lets readers release older records, and flushes.
+func (w *Writer) FinishRound() error {
+	w.encodePending()
+	w.out = endRecord(beginRecord(w.out, RecordFinishedRound, 0))
+	return w.Flush()
+}
+
+// Flush writes all records so far and makes the header cover them.
+func (w *Writer) Flush() error {
+	w.drain()
+	if w.file != nil && w.err == nil {
+		w.layout.data.size = uint64(w.size) - w.layout.data.offset
+		w.writeAt(w.layout.encode(), 0)
+	}
+	return w.err
+}
+
+// Size returns the number of bytes written.
+func (w *Writer) Size() int64 { return w.size }
+
+// Close finishes the recording, and leaves the file or stream open. A file gets
+// perf's closing sections from the Header as it is now, so add the build ids,
+// FeatureBPFProgInfo and FeatureBPFBTF to it first.
+func (w *Writer) Close() error {
+	w.encodePending()
+	w.out = appendPrivate(w.out, w.privateID, privateEnd, nil)
+	if err := w.Flush(); err != nil || w.file == nil {
+		return err
+	}
+	features := w.features()
+	order := slices.Sorted(maps.Keys(features))
+	offset := uint64(w.size) + sectionSize*uint64(len(order))
+	var table []byte
+	for _, f := range order {
+		table = appendWords(table, offset, uint64(len(features[f])))
+		offset += uint64(len(features[f]))
+		w.layout.features[f/64] |= 1 << (f % 64)
+	}
+	w.emit(table)
+	for _, f := range order {
+		w.emit(features[f])
+	}
+	w.storeLateIDs()
+	w.writeAt(w.layout.encode(), 0) // the feature bits go last: until now there were none to be wrong
+	return w.err
+}
+
+// storeLateIDs moves the id lists to the end of the file if they have grown.
+func (w *Writer) storeLateIDs() {
+	var ids []byte
+	for _, e := range w.header.Events {
+		ids = appendWords(ids, e.IDs...)
+	}
+	if fileHeaderSize+uint64(len(ids)) != w.layout.attrs.offset {
+		attrs := w.header.encodeAttrs(uint64(w.size))
+		w.emit(ids)
+		w.writeAt(attrs, int64(w.layout.attrs.offset))
+	}
+}
+
+func (w *Writer) drainIfFull() error {
+	if len(w.pending) >= flushSize {
+		w.drain()
+	}
+	return w.err
+}
+
+func (w *Writer) encodePending() {
+	switch {
+	case w.compressor != nil && w.err == nil:
+		w.out, w.err = w.compressor.append(w.out, w.pending)
+	case len(w.out) == 0:
+		w.out, w.pending = w.pending, w.out
+	default:
+		w.out = append(w.out, w.pending...)
+	}
+	w.pending = w.pending[:0]
+}
+
+func (w *Writer) drain() {
+	w.encodePending()
+	w.emit(w.out)
+	if w.out = w.out[:0]; cap(w.out) > 4*flushSize {
+		w.out = nil // one large payload must not pin its memory
+	}
+}
+
+func (w *Writer) emit(b []byte) {
+	if w.err != nil || len(b) == 0 {
+		return
+	}
+	if w.file != nil {
+		w.writeAt(b, w.size)
+	} else {
+		_, w.err = w.stream.Write(b)
+	}
+	if w.err == nil {
+		w.size += int64(len(b))
+	}
+}
+
+func (w *Writer) writeAt(b []byte, offset int64) {
+	if w.err == nil {
+		_, w.err = w.file.WriteAt(b, offset)
+	}
+}
