@@ -1,0 +1,102 @@
+// Package cli is the command line: flags and wiring, a file for each command.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bpfprof/bpfprof/internal/safetext"
+)
+
+// Each command's file adds to these from init, so that build tags alone decide
+// which commands a platform has.
+var (
+	commands  []func() *cobra.Command
+	beforeRun []func(*cobra.Command) error // called once the flags are parsed
+)
+
+func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+
+// Root returns the command tree.
+func Root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bpfprof",
+		Short: "A profiler that sees inside BPF programs",
+		Long: `bpfprof samples BPF programs, the kernel and user code, and shows the program,
+source line and instruction that burn CPU. It takes perf's flags and files.`,
+		Example: `  bpfprof demo                          # see it work, on an example program
+  bpfprof record -a -g -- sleep 10      # record the whole machine
+  bpfprof report --sort prog            # which program?
+  bpfprof annotate my_prog              # which line?`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			for _, hook := range beforeRun {
+				if err := hook(cmd); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+// exitError ends the program with a status. It prints err, if there is one.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit status %d", e.status)
+	}
+	return e.err.Error()
+}
+
+func (e exitError) Unwrap() error { return e.err }
+
+// errorStatusKey is the annotation with which a command whose status 1 is an
+// answer chooses another for its errors. The value is one digit.
+const errorStatusKey = "error-status"
+
+// Main runs the command line and returns the exit status.
+func Main(args []string) int {
+	root := Root()
+	cmd, args, err := normalize(root, args)
+	if err == nil {
+		root.SetArgs(args)
+		err = root.Execute()
+	}
+	exit := exitError{status: 1, err: err}
+	if digit := cmd.Annotations[errorStatusKey]; digit != "" {
+		exit.status = int(digit[0] - '0')
+	}
+	if !errors.As(err, &exit) && (err == nil || errors.Is(err, syscall.EPIPE)) {
+		return 0 // whoever closed the pipe has read all they wanted
+	}
+	if exit.err != nil {
+		say(os.Stderr, exit.err.Error())
+	}
+	return exit.status
+}
+
+// say prints an error or a note. Either may quote names from a recording.
+func say(w io.Writer, message string) {
+	lines := strings.Split(strings.TrimRight(message, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = safetext.String(strings.ReplaceAll(line, "\t", "  "))
+	}
+	fmt.Fprintf(w, "bpfprof: %s\n", strings.Join(lines, "\n  "))
+}

@@ -1,0 +1,194 @@
+package kernelsym
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+)
+
+// ErrHidden reports a kallsyms whose addresses are all zero.
+var ErrHidden = errors.New("all its addresses are zero, as kernel.kptr_restrict hides them")
+
+// Limits on a kallsyms file. The largest kernels have half a million symbols.
+const (
+	maxSymbols    = 8 << 20
+	maxNameBytes  = 512 << 20
+	maxLineLength = 64 << 10
+	maxModules    = isText - 1
+	maxRejected   = 1000
+)
+
+// LiveKallsyms is where the running kernel lists its symbols.
+const LiveKallsyms = "/proc/kallsyms"
+
+// LoadKallsyms reads a kallsyms file, such as LiveKallsyms.
+func LoadKallsyms(path string) (*Table, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	t, err := ParseKallsyms(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, nil
+}
+
+// ParseKallsyms reads lines of "ADDRESS TYPE NAME [MODULE]", in any order.
+func ParseKallsyms(input io.Reader) (*Table, error) {
+	p := kallsymsParser{
+		table:   &Table{modules: []string{""}, entries: make([]entry, 0, 128<<10)},
+		modules: map[string]uint16{},
+	}
+	p.names.Grow(3 << 20)
+	lines := bufio.NewScanner(input)
+	lines.Buffer(make([]byte, maxLineLength), maxLineLength)
+	number := 0
+	for lines.Scan() {
+		line := lines.Bytes()
+		if number++; number == 1 {
+			if err := checkEncoding(line); err != nil {
+				return nil, err
+			}
+			line = bytes.TrimPrefix(line, []byte("\ufeff"))
+		}
+		if err := p.addLine(line, number); err != nil {
+			return nil, err
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, fmt.Errorf("line %d is longer than %d bytes: %s", number+1, maxLineLength, wantedForm)
+	} else if err != nil {
+		return nil, err
+	}
+	t := p.table
+	switch {
+	case len(t.entries) > 0:
+	case p.zeros > 0:
+		return nil, ErrHidden
+	case t.Rejected > 0:
+		return nil, fmt.Errorf("line %d is not a symbol: %s", t.FirstRejected, wantedForm)
+	default:
+		return nil, errors.New("it lists no symbols: " + wantedForm)
+	}
+	t.names = p.names.String()
+	t.finish()
+	return t, nil
+}
+
+const wantedForm = `lines must read "ADDRESS TYPE NAME", as in /proc/kallsyms`
+
+func checkEncoding(firstLine []byte) error {
+	for _, form := range []struct{ start, advice string }{
+		{"\xff\xfe", "UTF-16: save it as UTF-8"}, {"\xfe\xff", "UTF-16: save it as UTF-8"},
+		{"\x1f\x8b", "compressed with gzip: unpack it"}, {"\x28\xb5\x2f\xfd", "compressed with zstd: unpack it"},
+		{"\x7fELF", "an ELF file: give it as --vmlinux"},
+	} {
+		if bytes.HasPrefix(firstLine, []byte(form.start)) {
+			return errors.New("it is " + form.advice)
+		}
+	}
+	if bytes.IndexByte(bytes.TrimSpace(firstLine), '\r') >= 0 {
+		return errors.New("its lines end in a bare carriage return: save it with line feeds")
+	}
+	return nil
+}
+
+type kallsymsParser struct {
+	table   *Table
+	names   strings.Builder
+	modules map[string]uint16
+	zeros   int
+}
+
+func (p *kallsymsParser) addLine(line []byte, number int) error {
+	t := p.table
+	address, rest := nextField(line)
+	if len(address) == 0 || address[0] == '#' {
+		return nil
+	}
+	kind, rest := nextField(rest)
+	name, rest := nextField(rest)
+	module, rest := nextField(rest)
+	extra, _ := nextField(rest)
+	addr, ok := parseHex(address)
+	bracketed := len(module) > 2 && module[0] == '[' && module[len(module)-1] == ']'
+	switch {
+	case !ok || len(kind) != 1 || len(name) == 0 || len(module) > 0 && !bracketed || len(extra) > 0 && extra[0] != '[':
+		if t.Rejected++; t.Rejected == 1 {
+			t.FirstRejected = number
+		}
+		if t.Rejected > maxRejected {
+			return fmt.Errorf("line %d and %d more are not symbols: %s", t.FirstRejected, maxRejected, wantedForm)
+		}
+		return nil
+	case addr == 0:
+		p.zeros++
+		return nil
+	case name[0] == '$' || kind[0]|0x20 == 'a':
+		return nil // Arm's mapping symbols and absolute values name no code
+	case len(t.entries) == maxSymbols || p.names.Len() > maxNameBytes || len(t.modules) == maxModules:
+		return fmt.Errorf("it passes the limit of %d symbols, %d bytes of names or %d modules", maxSymbols, maxNameBytes, maxModules)
+	}
+	e := entry{addr: addr, name: uint32(p.names.Len()), nameLength: uint16(len(name))}
+	p.names.Write(name)
+	if bracketed {
+		e.module = p.moduleIndex(module[1 : len(module)-1])
+	}
+	if lower := kind[0] | 0x20; lower == 't' || lower == 'w' {
+		e.module |= isText
+	}
+	if len(t.entries) == cap(t.entries) {
+		t.entries = slices.Grow(t.entries, len(t.entries)/2)
+	}
+	t.entries = append(t.entries, e)
+	return nil
+}
+
+func (p *kallsymsParser) moduleIndex(name []byte) uint16 {
+	index, known := p.modules[string(name)]
+	if !known {
+		index = uint16(len(p.table.modules))
+		p.table.modules = append(p.table.modules, string(name))
+		p.modules[string(name)] = index
+	}
+	return index
+}
+
+func nextField(b []byte) (field, rest []byte) {
+	start := 0
+	for start < len(b) && b[start] <= ' ' {
+		start++
+	}
+	end := start
+	for end < len(b) && b[end] > ' ' {
+		end++
+	}
+	return b[start:end], b[end:]
+}
+
+func parseHex(b []byte) (value uint64, ok bool) {
+	if len(b) > 2 && b[0] == '0' && b[1]|0x20 == 'x' {
+		b = b[2:]
+	}
+	if len(b) > 16 {
+		return 0, false
+	}
+	for _, c := range b {
+		switch {
+		case c >= '0' && c <= '9':
+			value = value<<4 | uint64(c-'0')
+		case c|0x20 >= 'a' && c|0x20 <= 'f':
+			value = value<<4 | uint64(c|0x20-'a'+10)
+		default:
+			return 0, string(b) == "(null)" // how old kernels print a hidden address
+		}
+	}
+	return value, true
+}
