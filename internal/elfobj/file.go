@@ -1,0 +1,171 @@
+// Package elfobj reads what a profiler needs from an ELF file: build id, code,
+// symbols and source lines.
+//
+// A file is mapped, not read, and holds no descriptor; each table is built when
+// it is first asked for, and the mapping goes when the File is collected.
+// Damaged files give no answer instead of a panic. Everything is safe for
+// concurrent use.
+package elfobj
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/regfile"
+)
+
+// ErrNotELF is the error for a file of some other format.
+var ErrNotELF = errors.New("not an ELF file")
+
+var errOverwritten = errors.New("the file was overwritten while in use")
+
+// headSize covers the headers and notes, which tell one build from another.
+const headSize = 4096
+
+var headSeed = maphash.MakeSeed()
+
+// File is an ELF file.
+type File struct {
+	path    string
+	data    []byte // may be a mapping: touch it only inside guard, and let no part escape
+	mapped  bool
+	head    uint64 // hash of the first headSize bytes
+	elf     *elf.File
+	buildID BuildID
+	damage  atomic.Pointer[error]
+
+	goTable func() *goTable
+	plt     func() []stub
+}
+
+// Open opens the regular file at path. A file compressed as a whole with gzip,
+// xz or zstd is unpacked in memory.
+func Open(path string) (*File, error) {
+	src, err := regfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer src.Close()
+	return Map(src)
+}
+
+// Map is Open for a file that is open already. The caller may close src at once.
+func Map(src *os.File) (*File, error) {
+	info, err := src.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var magic [6]byte
+	if n, _ := src.ReadAt(magic[:], 0); n < len(magic) || info.Size() > math.MaxInt {
+		return nil, ErrNotELF
+	}
+	if !bytes.HasPrefix(magic[:], []byte(elf.ELFMAG)) {
+		data, err := unpackFile(magic[:], src)
+		if err != nil {
+			return nil, err
+		}
+		return Parse(src.Name(), data)
+	}
+	data, err := unix.Mmap(int(src.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil, fmt.Errorf("mapping it: %w", err)
+	}
+	f := &File{path: src.Name(), data: data, mapped: true}
+	runtime.AddCleanup(f, func(data []byte) { _ = unix.Munmap(data) }, data)
+	return f.parse()
+}
+
+// Parse reads an ELF image in memory, which it keeps. Path returns name.
+func Parse(name string, data []byte) (*File, error) {
+	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
+		return nil, ErrNotELF
+	}
+	return (&File{path: name, data: data}).parse()
+}
+
+func (f *File) parse() (*File, error) {
+	err := f.protect(func() (err error) {
+		f.head = f.hashHead()
+		if f.elf, err = parseHeaders(bytes.NewReader(f.data)); err != nil {
+			return err
+		}
+		f.buildID = findBuildID(f.elf)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("damaged ELF file: %w", err)
+	}
+	f.goTable = sync.OnceValue(f.findGoTable)
+	f.plt = sync.OnceValue(f.readPLT)
+	return f, nil
+}
+
+func (f *File) hashHead() uint64 {
+	return maphash.Bytes(headSeed, f.data[:min(len(f.data), headSize)])
+}
+
+// protect turns into an error both a panic over damaged data and the fault of
+// reading a mapping whose file has shrunk.
+func (f *File) protect(read func() error) (err error) {
+	defer runtime.KeepAlive(f)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("malformed data (%v)", r)
+		}
+	}()
+	return read()
+}
+
+// guard runs read, which may touch f.data, and keeps the first failure for
+// Damage. A mapping shows later writes, so it first checks that the file is
+// still the one that was opened.
+func (f *File) guard(what string, read func() error) bool {
+	err := f.protect(func() error {
+		if f.mapped && f.hashHead() != f.head {
+			return errOverwritten
+		}
+		return read()
+	})
+	if err != nil {
+		wrapped := fmt.Errorf("%s: %w", what, err)
+		f.damage.CompareAndSwap(nil, &wrapped)
+	}
+	return err == nil
+}
+
+// release gives back the pages that a scan of the file made resident.
+func (f *File) release() {
+	if f.mapped {
+		_ = unix.Madvise(f.data, unix.MADV_DONTNEED)
+		runtime.KeepAlive(f)
+	}
+}
+
+// Damage returns the first fault that kept a lookup from answering, or nil.
+func (f *File) Damage() error {
+	if err := f.damage.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Path returns the name that the file was opened by.
+func (f *File) Path() string { return f.path }
+
+// Header returns the ELF header: machine, class, byte order and type.
+func (f *File) Header() elf.FileHeader { return f.elf.FileHeader }
+
+// BuildID returns the GNU build id, or nil.
+func (f *File) BuildID() BuildID { return f.buildID }

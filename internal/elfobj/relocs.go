@@ -1,0 +1,59 @@
+package elfobj
+
+import (
+	"debug/elf"
+	"iter"
+)
+
+// reloc is a dynamic relocation.
+type reloc struct {
+	addr, addend uint64
+	symbol       uint32
+}
+
+// relocs yields the entries of a REL or RELA section; nothing for any other.
+func (f *File) relocs(s *elf.Section) iter.Seq[reloc] {
+	return func(yield func(reloc) bool) {
+		if s.Type != elf.SHT_REL && s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+			return
+		}
+		word := f.wordSize()
+		size := 2 * word
+		if s.Type == elf.SHT_RELA {
+			size += word
+		}
+		for b := f.bytesIn(s.Offset, s.FileSize); uint64(len(b)) >= size; b = b[size:] {
+			r := reloc{addr: f.word(b), symbol: elf.R_SYM64(f.word(b[word:]))}
+			if word == 4 {
+				r.symbol = elf.R_SYM32(uint32(f.word(b[word:])))
+			}
+			if s.Type == elf.SHT_RELA {
+				r.addend = f.word(b[2*word:])
+			}
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// loaderRelocs yields the relocations with addends that the dynamic segment
+// points to, which needs no section headers.
+func (f *File) loaderRelocs() iter.Seq[reloc] {
+	table := elf.SectionHeader{Type: elf.SHT_RELA, Flags: elf.SHF_ALLOC}
+	word := f.wordSize()
+	for _, p := range f.elf.Progs {
+		if p.Type != elf.PT_DYNAMIC {
+			continue
+		}
+		for b := f.bytesIn(p.Off, p.Filesz); uint64(len(b)) >= 2*word; b = b[2*word:] {
+			switch elf.DynTag(f.word(b)) {
+			case elf.DT_RELA:
+				table.Offset, _ = f.Offset(f.word(b[word:]))
+			case elf.DT_RELASZ:
+				table.FileSize = f.word(b[word:])
+			}
+		}
+	}
+	return f.relocs(&elf.Section{SectionHeader: table})
+}

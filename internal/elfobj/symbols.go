@@ -1,0 +1,229 @@
+package elfobj
+
+import (
+	"debug/elf"
+	"iter"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// Symbol is a named range of virtual addresses.
+type Symbol struct {
+	Name       string
+	Addr, Size uint64
+}
+
+// Symbols finds symbols by address in one binary and its debug files.
+type Symbols struct {
+	binary  *File
+	rename  func(string) string
+	tables  []symtab
+	entries []entry // by address; aliases stay in the order of their tables
+}
+
+// entry places a symbol. Its name stays in the file until it is asked for.
+type entry struct {
+	addr uint64
+	size uint32
+	ref  uint32 // the table above indexBits, the index in it below
+}
+
+const (
+	indexBits = 28
+	// maxNested is how many symbols may lie inside another before it no
+	// longer covers the gaps between them.
+	maxNested = 64
+)
+
+// NewSymbols indexes the symbols of binary and of the debug files that belong
+// to it, of which any may be nil. Names go through rename, if it is not nil.
+func NewSymbols(rename func(string) string, binary *File, debug ...*File) *Symbols {
+	if rename == nil {
+		rename = func(name string) string { return name }
+	}
+	s := &Symbols{binary: binary, rename: rename}
+	for _, f := range debug {
+		if f != nil {
+			s.add(f, elf.SHT_SYMTAB)
+		}
+	}
+	if len(s.entries) == 0 {
+		s.add(binary, elf.SHT_SYMTAB)
+	}
+	s.add(binary, elf.SHT_DYNSYM)
+	s.entries = sortEntries(s.entries)
+	return s
+}
+
+func (s *Symbols) add(f *File, kind elf.SectionType) {
+	section := f.elf.SectionByType(kind)
+	if section == nil {
+		return
+	}
+	f.guard("symbol table", func() error {
+		t, err := f.readSymtab(section)
+		if err != nil {
+			return err
+		}
+		s.entries = t.appendEntries(slices.Grow(s.entries, t.len()), uint32(len(s.tables)))
+		s.tables = append(s.tables, t)
+		return nil
+	})
+	f.release()
+}
+
+// sortEntries is a stable radix sort, several times as fast as comparing on
+// tables of this size.
+func sortEntries(entries []entry) []entry {
+	const bits, buckets = 11, 1 << 11
+	var varying uint64
+	for _, e := range entries {
+		varying |= e.addr ^ entries[0].addr
+	}
+	spare := make([]entry, len(entries))
+	for shift := 0; shift < 64; shift += bits {
+		if varying>>shift%buckets == 0 {
+			continue
+		}
+		var next [buckets]uint32
+		for _, e := range entries {
+			next[e.addr>>shift%buckets]++
+		}
+		var sum uint32
+		for i, n := range next {
+			next[i], sum = sum, sum+n
+		}
+		for _, e := range entries {
+			bucket := e.addr >> shift % buckets
+			spare[next[bucket]] = e
+			next[bucket]++
+		}
+		entries, spare = spare, entries
+	}
+	return entries
+}
+
+// Lookup returns the symbol that covers a virtual address: a PLT entry, an
+// entry of a symbol table, or a function in Go's own table.
+func (s *Symbols) Lookup(addr uint64) (Symbol, bool) {
+	if sym, ok := s.lookupPLT(addr); ok {
+		return sym, true
+	}
+	if sym, ok := s.lookupTables(addr); ok {
+		return sym, true
+	}
+	return s.binary.goSymbol(addr)
+}
+
+func (s *Symbols) lookupTables(addr uint64) (Symbol, bool) {
+	end := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].addr > addr })
+	for nested := 0; end > 0 && nested < maxNested; nested++ {
+		start, covers := end, false
+		for ; start > 0 && s.entries[start-1].addr == s.entries[end-1].addr; start-- {
+			e := s.entries[start-1]
+			covers = covers || addr-e.addr < uint64(e.size) || e.size == 0 && nested == 0
+		}
+		if covers {
+			if sym, ok := s.choose(start, end); ok && addr-sym.Addr < sym.Size {
+				return sym, true
+			}
+		}
+		end = start
+	}
+	return Symbol{}, false
+}
+
+// All yields the symbols of the symbol tables by address, one for each set of aliases.
+func (s *Symbols) All() iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for start, end := 0, 0; start < len(s.entries); start = end {
+			for end < len(s.entries) && s.entries[end].addr == s.entries[start].addr {
+				end++
+			}
+			if sym, ok := s.choose(start, end); ok && !yield(sym) {
+				return
+			}
+		}
+	}
+}
+
+// AddressOf returns the address of the symbol with this exact name, be it an
+// alias that Lookup would not show. It searches every symbol.
+func (s *Symbols) AddressOf(name string) (addr uint64, ok bool) {
+	for i := 0; i < len(s.tables) && !ok; i++ {
+		t := &s.tables[i]
+		t.file.guard("symbol table", func() error {
+			for j := 0; j < t.len() && !ok; j++ {
+				raw := t.at(j)
+				rest := t.names[min(uint64(raw.name), uint64(len(t.names))):]
+				if raw.section != elf.SHN_UNDEF && len(rest) > len(name) && rest[len(name)] == 0 && string(rest[:len(name)]) == name {
+					addr, ok = raw.value, true
+				}
+			}
+			return nil
+		})
+	}
+	return addr, ok
+}
+
+// alias is one of the symbols at an address.
+type alias struct {
+	name    string
+	sized   bool
+	binding elf.SymBind
+}
+
+// beats orders aliases as perf does. On a tie the earlier one stays.
+func (a alias) beats(b alias) bool {
+	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
+	switch {
+	case a.sized != b.sized:
+		return a.sized
+	case (a.binding == elf.STB_WEAK) != (b.binding == elf.STB_WEAK):
+		return b.binding == elf.STB_WEAK
+	case (a.binding == elf.STB_GLOBAL) != (b.binding == elf.STB_GLOBAL):
+		return a.binding == elf.STB_GLOBAL
+	case underscores(a.name) != underscores(b.name):
+		return underscores(a.name) < underscores(b.name)
+	}
+	return len(a.name) > len(b.name)
+}
+
+// choose makes one symbol of the aliases in entries[start:end]. If none has a
+// size, it reaches to the next symbol or the end of its section.
+func (s *Symbols) choose(start, end int) (Symbol, bool) {
+	sym := Symbol{Addr: s.entries[start].addr}
+	var best alias
+	var reach uint64
+	for i := start; i < end; i++ {
+		e := s.entries[i]
+		t := &s.tables[e.ref>>indexBits]
+		var a alias
+		if !t.file.guard("symbol table", func() error {
+			raw := t.at(int(e.ref % (1 << indexBits)))
+			a.name, a.binding = t.name(raw), elf.ST_BIND(raw.info)
+			if section := t.file.elf.Sections[raw.section]; e.addr-section.Addr < section.Size {
+				reach = max(reach, section.Size-(e.addr-section.Addr))
+			}
+			return nil
+		}) || a.name == "" {
+			continue
+		}
+		// perf stretches the last of a table's aliases before it compares sizes.
+		a.sized = e.size > 0 || i+1 == end || s.entries[i+1].ref>>indexBits != e.ref>>indexBits
+		a.name = s.rename(a.name)
+		if best.name == "" || a.beats(best) {
+			best = a
+		}
+		sym.Size = max(sym.Size, uint64(e.size))
+	}
+	if sym.Size == 0 {
+		sym.Size = reach
+		if end < len(s.entries) {
+			sym.Size = min(reach, s.entries[end].addr-sym.Addr)
+		}
+	}
+	sym.Name = best.name
+	return sym, sym.Name != ""
+}

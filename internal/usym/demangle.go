@@ -1,0 +1,33 @@
+package usym
+
+import (
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+const (
+	// maxMangled bounds the work on a name; longer ones are shown as stored.
+	maxMangled = 1 << 14
+	// maxDemangledLog2 cuts names that back references blow up.
+	maxDemangledLog2 = 14
+)
+
+// Demangle returns a C++ or Rust name as perf shows it, without parameters or
+// hash. Other names are returned as they are.
+func Demangle(name string) (plain string) {
+	if !strings.HasPrefix(name, "_") || len(name) > maxMangled {
+		return name
+	}
+	defer func() {
+		if recover() != nil {
+			plain = name
+		}
+	}()
+	mangled, _, _ := strings.Cut(name, "@") // a symbol version follows
+	plain, err := demangle.ToString(mangled, demangle.NoParams, demangle.MaxLength(maxDemangledLog2))
+	if err != nil || plain == "" {
+		return name
+	}
+	return plain + name[len(mangled):]
+}

@@ -1,0 +1,5 @@
+// This file lets the test choose an external linker.
+
+package main
+
+import "C"
