@@ -162,17 +162,22 @@ func (fn goFunc) position(addr uint64) (file string, line int) {
 	return cString(fn.files, uint64(offset)), int(n)
 }
 
+// fixedSize is where the record's tables start, after four bytes: the
+// function's kind, its flags, padding, and the number of its data tables.
+func (fn goFunc) fixedSize() uint64 {
+	if fn.version == go120 {
+		return funcUnit + 12 // it added the start line
+	}
+	return funcUnit + 8
+}
+
 // inlineTree returns the function's inlined calls, and the table that maps
 // addresses to them.
 func (fn goFunc) inlineTree() (tree []byte, table uint32) {
 	if fn.funcData == nil {
 		return nil, 0
 	}
-	fixed := uint64(funcUnit + 8)
-	if fn.version == go120 {
-		fixed += 4 // the start line
-	}
-	tables := uint64(fn.field(funcTableCount))
+	fixed, tables := fn.fixedSize(), uint64(fn.field(funcTableCount))
 	if tables <= pcdataInlineIndex || fn.record[fixed-1] <= funcdataInlineTree {
 		return nil, 0
 	}
@@ -229,12 +234,23 @@ func (f *File) GoLines(addr uint64) (frames []Frame) {
 	return frames
 }
 
-// GoFrameSize returns how far the stack pointer has moved, at a virtual address
-// in Go code, since the function was entered.
-func (f *File) GoFrameSize(addr uint64) (size uint64, ok bool) {
+// GoFrame describes the stack frame of a Go function at one instruction.
+type GoFrame struct {
+	Size          uint64 // how far the stack pointer has moved since the function was entered
+	Outermost     bool   // nothing called it
+	SwitchesStack bool   // Size cannot be trusted
+}
+
+// GoFrame returns the frame at a virtual address in Go code.
+func (f *File) GoFrame(addr uint64) (frame GoFrame, ok bool) {
+	const topFrame, writesSP = 1, 2
 	f.withGoFunc(addr, func(fn goFunc) {
+		var flags byte
+		if fn.version != go12 {
+			flags = fn.record[fn.fixedSize()-3]
+		}
 		moved := fn.value(fn.field(funcStackTable), addr)
-		size, ok = uint64(moved), moved >= 0
+		frame, ok = GoFrame{uint64(moved), flags&topFrame != 0, flags&writesSP != 0}, moved >= 0
 	})
-	return size, ok
+	return frame, ok
 }

@@ -13,6 +13,7 @@ import (
 // stub is an entry of a procedure linkage table.
 type stub struct {
 	addr, size uint64
+	direct     uint64 // the size of the part before lazy binding, which pushes
 	slot       uint64 // the GOT entry that it jumps through
 	name       string // of the function that the slot is bound to,
 	resolver   uint64 // or the address of the ifunc that picks one
@@ -21,6 +22,15 @@ type stub struct {
 func isPLT(s *elf.Section) bool {
 	return (s.Name == ".plt" || s.Name == ".plt.sec" || s.Name == ".plt.got" || s.Name == ".iplt") &&
 		s.Type == elf.SHT_PROGBITS
+}
+
+// InPLTEntry reports whether a virtual address lies in a PLT entry, up to its
+// jump: the stack and the link register are then as the caller left them.
+func (f *File) InPLTEntry(addr uint64) bool {
+	if !slices.ContainsFunc(f.elf.Sections, func(s *elf.Section) bool { return addr-s.Addr < s.Size && isPLT(s) }) {
+		return false
+	}
+	return slices.ContainsFunc(f.plt(), func(s stub) bool { return addr-s.addr < s.direct })
 }
 
 // lookupPLT names an entry "puts@plt", and the code around the entries ".plt".
@@ -101,7 +111,7 @@ func appendX86Stubs(stubs []stub, s *elf.Section, code []byte) []stub {
 		if len(rest) >= 6 && rest[0] == 0xff && rest[1] == 0x25 { // jmp *slot(%rip)
 			next := s.Addr + uint64(at+size-len(rest)+6)
 			slot := next + uint64(int32(binary.LittleEndian.Uint32(rest[2:])))
-			stubs = append(stubs, stub{addr: s.Addr + uint64(at), size: uint64(size), slot: slot})
+			stubs = append(stubs, stub{addr: s.Addr + uint64(at), size: uint64(size), direct: next - s.Addr - uint64(at), slot: slot})
 		}
 	}
 	return stubs
@@ -129,7 +139,7 @@ func appendARM64Stubs(stubs []stub, base uint64, code []byte) []stub {
 		for insn(end) == brX17 || insn(end) == nop {
 			end += 4
 		}
-		stubs = append(stubs, stub{addr: base + uint64(start), size: uint64(end - start), slot: slot})
+		stubs = append(stubs, stub{addr: base + uint64(start), size: uint64(end - start), direct: uint64(end - start), slot: slot})
 	}
 	return stubs
 }
