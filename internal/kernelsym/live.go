@@ -3,8 +3,11 @@ package kernelsym
 import (
 	"encoding/binary"
 	"io"
+	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/elfobj"
 	"github.com/bpfprof/bpfprof/internal/regfile"
 )
 
@@ -21,19 +24,12 @@ func LiveBuildID(module string) []byte {
 	}
 	defer f.Close()
 	notes, _ := io.ReadAll(f) // a short read holds no id
-	const headerSize, buildIDType = 12, 3
-	align := func(n uint64) uint64 { return (n + 3) &^ 3 }
-	for len(notes) >= headerSize {
-		word := func(i int) uint64 { return uint64(binary.NativeEndian.Uint32(notes[4*i:])) }
-		name, size := notes[headerSize:], word(1)
-		start := headerSize + align(word(0))
-		if start+align(size) > uint64(len(notes)) {
-			break
-		}
-		if word(2) == buildIDType && string(name[:word(0)]) == "GNU\x00" {
-			return notes[start : start+size]
-		}
-		notes = notes[start+align(size):]
-	}
-	return nil
+	return elfobj.BuildIDInNotes(notes, binary.NativeEndian)
+}
+
+// IsThisMachine reports whether a recording's host name and kernel release are this machine's.
+func IsThisMachine(hostname, release string) bool {
+	liveName, _ := os.Hostname()
+	liveRelease, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	return release != "" && release == strings.TrimSpace(string(liveRelease)) && hostname == liveName
 }

@@ -1,0 +1,91 @@
+package resolve
+
+import (
+	"slices"
+	"strconv"
+)
+
+// Filter selects samples. An empty field selects all.
+type Filter struct {
+	// CPUs and Times choose the part of the recording to look at: samples
+	// outside count nowhere. Those that the other fields reject count in Totals.
+	CPUs  []int32
+	Times []TimeRange
+
+	PIDs, TIDs []int32
+	Comms      []string
+	Programs   []string // names, ids or tags of BPF programs
+	Objects    []string // short or long names
+	Symbols    []string // for BPF functions also without the kernel's prefix
+	// AnyFrame lets Objects and Symbols match anywhere in the stack, not just at the leaf.
+	AnyFrame bool
+}
+
+// TimeRange is a closed interval on the recording's clock.
+type TimeRange struct{ Start, End uint64 }
+
+type compiledFilter struct {
+	Filter
+	active   bool // some field other than CPUs and Times is set
+	windowed bool
+	symbols  map[string]bool
+}
+
+func (f Filter) compile() compiledFilter {
+	c := compiledFilter{Filter: f, symbols: map[string]bool{}}
+	c.windowed = len(f.CPUs)+len(f.Times) > 0
+	c.active = len(f.PIDs)+len(f.TIDs)+len(f.Comms)+len(f.Programs)+len(f.Objects)+len(f.Symbols) > 0
+	for _, name := range f.Symbols {
+		c.symbols[name] = true
+	}
+	return c
+}
+
+func admits[T comparable](list []T, value T) bool {
+	return len(list) == 0 || slices.Contains(list, value)
+}
+
+func (f *compiledFilter) inWindow(s *Sample) bool {
+	return !f.windowed || admits(f.CPUs, s.CPU) && f.InTimes(s.Time)
+}
+
+// InTimes reports whether Times admits a time.
+func (f *Filter) InTimes(time uint64) bool {
+	return len(f.Times) == 0 || slices.ContainsFunc(f.Times, func(r TimeRange) bool { return r.Start <= time && time <= r.End })
+}
+
+// KeepsThread reports whether PIDs, TIDs and Comms admit a thread.
+func (f *Filter) KeepsThread(t *Thread) bool {
+	return admits(f.PIDs, t.PID) && admits(f.TIDs, t.TID) && admits(f.Comms, t.Comm)
+}
+
+func (f *compiledFilter) keeps(s *Sample) bool {
+	if !f.KeepsThread(s.Thread) || len(f.Programs) > 0 && !f.keepsLoad(s.Load) {
+		return false
+	}
+	return !s.Leaf.Excluded || f.AnyFrame && slices.ContainsFunc(s.Stack, func(frame Frame) bool { return !frame.Excluded })
+}
+
+func (f *compiledFilter) keepsLoad(l *Load) bool {
+	if l != nil && !l.judged {
+		l.judged, l.selected = true, slices.ContainsFunc(f.Programs, l.Matches)
+	}
+	return l != nil && l.selected
+}
+
+// Matches reports whether a user who types name means this program: by its
+// name, its name cut short as bpftool shows it, its symbol, its id or its tag.
+func (l *Load) Matches(name string) bool {
+	if p := l.Program(); p != nil && name != "" && name == p.ShortName() {
+		return true
+	}
+	return name == l.Name() || name == l.Tag || l.ID != 0 && name == strconv.FormatUint(uint64(l.ID), 10) ||
+		len(l.Functions) > 0 && name == l.Functions[0].Name
+}
+
+func (f *compiledFilter) keepsLocation(l *Location) bool {
+	if !admits(f.Objects, l.Object.Name) && !admits(f.Objects, l.Object.Path) {
+		return false
+	}
+	return len(f.symbols) == 0 || f.symbols[l.Name()] || l.Function != nil && f.symbols[l.Function.ShortName()]
+}

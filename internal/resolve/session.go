@@ -1,0 +1,288 @@
+// Package resolve turns the records of a recording into samples with names.
+//
+// Records arrive in time order, so its tables of threads, mappings and BPF
+// programs hold the state at the time of the sample at hand. Every view, saved
+// or live, is fed by a [Session].
+package resolve
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/bpfprof/bpfprof/internal/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/usym"
+)
+
+// Options configures a Session.
+type Options struct {
+	Kernel kernelsym.Options
+	User   usym.Options
+	Filter Filter
+	// NoStacks leaves Sample.Stack empty, which is much faster. Sample.Load is still set.
+	NoStacks bool
+	MaxStack int // frames; 0 for no limit
+	Inline   InlineMode
+	// Live lets go of processes and programs some seconds after they end, so
+	// that an endless stream takes flat memory.
+	Live bool
+}
+
+// InlineMode says which stacks get frames for inlined functions.
+type InlineMode uint8
+
+// The inline modes.
+const (
+	InlineUnwound InlineMode = iota // those unwound with DWARF, as in perf
+	InlineAlways
+	InlineNever
+)
+
+// Handler receives what a Session finds, in time order. Any field may be nil.
+// An error ends the run and is returned.
+type Handler struct {
+	// Sample gets the samples that pass the filter.
+	Sample func(*Sample) error
+	// Record gets every other record, once the Session has applied it.
+	Record func(*perffile.Record) error
+	// Round is called each time the recorder has emptied its buffers, even if they held nothing.
+	Round func() error
+}
+
+// Session reads one recording. It is not safe for concurrent use.
+type Session struct {
+	reader  *perffile.Reader
+	header  *perffile.Header
+	sorter  *perffile.Sorter
+	opts    Options
+	filter  compiledFilter
+	handler Handler
+
+	tasks    tasks
+	kernel   kernelSpace
+	programs programs
+	user     userSpace
+	unwinder unwinder
+	unknown  [perffile.ModeGuestUser + 1]*Object
+	cgroups  map[uint64]string
+	buildIDs buildIDIndex
+
+	sample    Sample
+	scratch   []Frame
+	deferred  deferredStacks
+	counters  map[counterKey]uint64
+	locations uint32 // the last Location.ID
+
+	now, lastSweep uint64
+	totals         Totals
+	trouble        trouble
+}
+
+// NewSession prepares to read r. It fails if a file that opts names is unusable.
+func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
+	s := &Session{
+		reader: r, header: r.Header(), sorter: perffile.NewSorter(r), opts: opts,
+		cgroups: map[uint64]string{}, counters: map[counterKey]uint64{},
+	}
+	s.filter = opts.Filter.compile()
+	s.sample.Stack = make([]Frame, 0, 256)
+	s.tasks.init()
+	s.programs.init()
+	s.initUser()
+	return s, s.initKernel()
+}
+
+// Header returns the recording's header.
+func (s *Session) Header() *perffile.Header { return s.header }
+
+// Reader returns the reader that the Session was made with.
+func (s *Session) Reader() *perffile.Reader { return s.reader }
+
+// Catalog returns what the recording has told of its BPF programs so far.
+func (s *Session) Catalog() *bpfprog.Catalog { return &s.programs.catalog }
+
+// Now returns the time of the latest record.
+func (s *Session) Now() uint64 { return s.now }
+
+// Cgroup returns the path of a control group, or "".
+func (s *Session) Cgroup(id uint64) string { return s.cgroups[id] }
+
+// Run reads the recording to its end. Damage is an error only if no sample
+// came before it; otherwise Notes has it.
+func (s *Session) Run(h Handler) error {
+	s.handler = h
+	for rec := s.sorter.Next(); rec != nil; rec = s.sorter.Next() {
+		s.now = max(s.now, rec.Time)
+		var err error
+		if rec.Type == perffile.RecordSample {
+			err = s.takeSample(rec)
+		} else {
+			err = s.takeRecord(rec)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.flushUnwinds(); err != nil {
+		return err
+	}
+	if err := s.flushDeferred(func(*Sample) bool { return true }); err != nil {
+		return err
+	}
+	if err := s.reader.Err(); err != nil {
+		return err
+	}
+	return s.failureWithoutSamples()
+}
+
+func (s *Session) takeRecord(rec *perffile.Record) error {
+	if err := s.flushUnwinds(); err != nil {
+		return err
+	}
+	if rec.Type == perffile.RecordCallchainDeferred {
+		if err := s.completeDeferred(rec); err != nil {
+			return err
+		}
+	} else if err := s.apply(rec); err != nil {
+		s.trouble.damaged(s, rec, err)
+		return nil
+	}
+	if s.handler.Record != nil {
+		if err := s.handler.Record(rec); err != nil {
+			return err
+		}
+	}
+	if rec.Type != perffile.RecordFinishedRound {
+		return nil
+	}
+	if err := s.sweep(); err != nil || s.handler.Round == nil {
+		return err
+	}
+	return s.handler.Round()
+}
+
+// apply updates the tables.
+func (s *Session) apply(rec *perffile.Record) error {
+	switch rec.Type {
+	case perffile.RecordMmap, perffile.RecordMmap2:
+		return with(rec.Mmap, s.addMapping)
+	case perffile.RecordComm:
+		return with(rec.Comm, s.tasks.rename)
+	case perffile.RecordFork:
+		return with(rec.Task, s.tasks.fork)
+	case perffile.RecordExit:
+		return with(rec.Task, func(t perffile.Task) { s.tasks.exit(t, s.now) })
+	case perffile.RecordKsymbol:
+		return with(rec.Ksymbol, func(k perffile.Ksymbol) { s.applyKsymbol(k, origin(rec)) })
+	case perffile.RecordBPFEvent:
+		return with(rec.BPFEvent, func(e perffile.BPFEvent) { s.applyBPFEvent(e, origin(rec)) })
+	case perffile.RecordCgroup:
+		return with(rec.Cgroup, func(g perffile.Cgroup) { s.cgroups[g.ID] = g.Path })
+	case perffile.RecordLost, perffile.RecordLostSamples:
+		return with(rec.Lost, func(l perffile.Lost) { s.totals.addLost(rec, l) })
+	case perffile.RecordThrottle:
+		s.totals.Throttled++
+	case perffile.RecordFeature:
+		f, data := rec.Feature()
+		if f == perffile.FeatureBPFBTF {
+			return s.Catalog().AddBTFSection(data, s.header.ByteOrder())
+		}
+		return s.Catalog().AddInfoSection(data, s.header.ByteOrder())
+	case perffile.RecordPrivate:
+		return s.applyPrivate(rec.Private())
+	}
+	return nil
+}
+
+func with[T perffile.Mmap | perffile.Comm | perffile.Task | perffile.Ksymbol | perffile.BPFEvent | perffile.Cgroup | perffile.Lost](
+	decode func() (T, error), use func(T),
+) error {
+	value, err := decode()
+	if err == nil {
+		use(value)
+	}
+	return err
+}
+
+// origin returns where and when a side-band record was made.
+func origin(rec *perffile.Record) perffile.SampleID {
+	if rec.Event == nil {
+		return perffile.SampleID{PID: -1, TID: -1, CPU: -1}
+	}
+	id := rec.Event.ParseSampleID(rec)
+	id.Time = rec.Time
+	return id
+}
+
+func (s *Session) applyPrivate(kind perffile.PrivateKind, payload []byte) error {
+	switch kind {
+	case perffile.PrivateProgram:
+		return s.Catalog().AddProgram(payload)
+	case perffile.PrivateBTF:
+		return s.Catalog().AddBTF(payload)
+	case perffile.PrivateRunStats:
+		return s.Catalog().AddRunStats(payload)
+	case perffile.PrivateKernelSymbols:
+		return s.kernel.symbols.AddSymbols(payload)
+	case perffile.PrivateKernelCode:
+		return s.kernel.symbols.AddCode(payload)
+	case perffile.PrivateNote:
+		note, err := perffile.DecodeNote(payload)
+		if err == nil {
+			s.trouble.addRecorderNote(note)
+		}
+		return err
+	}
+	return fmt.Errorf("private data of kind %d needs a newer bpfprof", kind)
+}
+
+func (s *Session) addMapping(m perffile.Mmap) {
+	switch m.Mode {
+	case perffile.ModeKernel:
+		s.addKernelMapping(m)
+	case perffile.ModeGuestKernel, perffile.ModeGuestUser, perffile.ModeHypervisor:
+	default:
+		s.addUserMapping(m)
+	}
+}
+
+// grace is how long what has ended is kept: a task still runs for a moment
+// after its exit record, and a program's details may trail its unload.
+const grace = uint64(5 * time.Second)
+
+// sweep lets go of what ended a while ago.
+func (s *Session) sweep() error {
+	if s.now-s.lastSweep < grace {
+		return nil
+	}
+	before := s.lastSweep
+	s.lastSweep = s.now
+	s.tasks.forget(before)
+	if s.opts.Live {
+		s.programs.forget(before)
+		s.kernel.forget(before)
+		s.forgetUserObjects()
+		clear(s.unknown[:])
+	}
+	return s.flushDeferred(func(held *Sample) bool { return held.Time < before })
+}
+
+// buildIDIndex finds the header's build ids by path, as records add to them.
+type buildIDIndex struct {
+	byPath map[string][]byte
+	count  int
+}
+
+func (s *Session) buildIDOf(path string) []byte {
+	index := &s.buildIDs
+	if index.byPath == nil {
+		index.byPath = map[string][]byte{}
+	}
+	for ; index.count < len(s.header.BuildIDs); index.count++ {
+		if id := s.header.BuildIDs[index.count]; id.Mode != perffile.ModeGuestKernel && id.Mode != perffile.ModeGuestUser {
+			index.byPath[id.Path] = id.ID
+		}
+	}
+	return index.byPath[path]
+}
