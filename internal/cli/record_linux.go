@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/bpfprof/bpfprof/internal/recorder"
+)
+
+func init() { register(newRecordCommand) }
+
+func newRecordCommand() *cobra.Command {
+	var flags recordFlags
+	cmd := &cobra.Command{
+		Use:   "record [flags] [-- COMMAND [ARG...]]",
+		Short: "Sample a command, processes or the whole machine into a recording",
+		Long: `Record samples into perf.data, together with the code, source lines and names of
+every BPF program that runs meanwhile and the kernel symbols that the samples use.
+
+With no target the whole machine is recorded. With a target and a command, the
+command only sets the duration. The file is valid at every moment, and the
+command's exit status is passed on.`,
+		Example: `  bpfprof record -g -- ./my-bpf-app
+  bpfprof record -a -g -- sleep 10
+  bpfprof record -p 1234 --call-graph dwarf
+  bpfprof record -a -o - -- sleep 5 | ssh laptop bpfprof annotate -i -`,
+		RunE: func(cmd *cobra.Command, args []string) error { return runRecord(cmd, &flags, args) },
+	}
+	flags.addTo(cmd.Flags())
+	runsWorkload(cmd)
+	return cmd
+}
+
+func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
+	options, err := flags.options(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	tell := func(text string) { say(cmd.ErrOrStderr(), text) }
+	progress := cmd.ErrOrStderr()
+	if flags.quiet {
+		tell, progress = func(string) {}, io.Discard
+	}
+	options.Notify, options.Version, options.Cmdline = tell, strings.TrimSpace("bpfprof "+cmd.Root().Version), os.Args
+	options.Rotation.Finished = func(path string) { fmt.Fprintf(progress, "[ bpfprof record: Dump %s ]\n", path) }
+
+	stream, err := openRecordStream(flags.output)
+	if err != nil {
+		return err
+	}
+	workloadOutput := os.Stdout
+	if stream == nil {
+		options.File = flags.output
+	} else if options.Stream = stream; stream == os.Stdout {
+		workloadOutput = os.Stderr
+	}
+	if len(args) > 0 {
+		command := exec.Command(args[0], args[1:]...)
+		if errors.Is(command.Err, exec.ErrDot) {
+			command.Err = nil // the user's PATH means what it means to their shell
+		}
+		command.Stdin, command.Stdout, command.Stderr = os.Stdin, workloadOutput, os.Stderr
+		options.Target.Command = command
+	}
+
+	signals := catchRecordSignals(options.Rotation.Enabled)
+	rec, err := recorder.Start(options)
+	if err != nil {
+		return err
+	}
+	if flags.verbose > 0 {
+		tell("recording " + strings.Join(rec.EventNames(), ", "))
+	}
+	if len(args) == 0 && term.IsTerminal(int(os.Stderr.Fd())) {
+		tell("recording; press Ctrl-C to stop")
+	}
+	err = awaitRecording(rec, signals)
+	stats := rec.Stats()
+	for _, loss := range stats.Losses() {
+		tell(loss)
+	}
+	full := options.MaxSize > 0 && stats.Bytes >= uint64(options.MaxSize)
+	if full {
+		tell(fmt.Sprintf("stopped at the size limit of %s", flags.maxSize))
+	}
+	if err == nil {
+		fmt.Fprintln(progress, recordSummary(stats, flags.output, options.Rotation.Enabled))
+	}
+	status := endCommand(rec, options.Target.Command, signals)
+	switch {
+	case err != nil && !errors.Is(err, syscall.EPIPE) && options.File != "":
+		return fmt.Errorf("%w; what was written before that can be read", err)
+	case err != nil || full || status == 0:
+		return err
+	}
+	return exitError{status: status}
+}
+
+// openRecordStream returns the output if that can only take pipe format, and nil for a file.
+func openRecordStream(path string) (*os.File, error) {
+	info, err := os.Stat(path)
+	stdout, stdoutErr := os.Stdout.Stat()
+	switch {
+	case path == "-" || err == nil && stdoutErr == nil && strings.HasPrefix(path, "/dev/") && path != os.DevNull && os.SameFile(info, stdout):
+		if term.IsTerminal(int(os.Stdout.Fd())) {
+			return nil, errors.New("a recording is binary, and standard output is a terminal: pipe it somewhere, or use -o FILE")
+		}
+		return os.Stdout, nil
+	case err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0:
+		return os.OpenFile(path, os.O_WRONLY, 0)
+	case path == "":
+		return nil, errors.New("-o needs a file name, or - for standard output")
+	}
+	return nil, nil
+}
+
+// catchRecordSignals leaves alone the signals that the caller ignores, as nohup does.
+func catchRecordSignals(rotates bool) <-chan os.Signal {
+	signals := make(chan os.Signal, 4)
+	// A shell's background job ignores SIGINT, yet scripts stop perf with it.
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	if rotates {
+		signal.Notify(signals, syscall.SIGUSR2)
+	}
+	// With these caught, a closed pipe or a file size limit is an error from write.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGXFSZ)
+	return signals
+}
+
+// awaitRecording stops the recording at the first signal. It gives up waiting
+// for a stuck output at a later one, if that is not merely an echo: timeout(1)
+// and terminals deliver a signal both to the process and to its group.
+func awaitRecording(rec *recorder.Recorder, signals <-chan os.Signal) error {
+	var stopped time.Time
+	for {
+		select {
+		case <-rec.Done():
+			return rec.Wait()
+		case received := <-signals:
+			switch {
+			case received == syscall.SIGUSR2:
+				rec.Rotate()
+			case stopped.IsZero():
+				stopped = time.Now()
+				rec.Stop()
+			case time.Since(stopped) > 3*time.Second:
+				return errors.New("interrupted again before the recording was finished")
+			}
+		}
+	}
+}
+
+// endCommand terminates a command that has outlived its recording, as perf does,
+// and returns its status as a shell would. Another signal kills it.
+func endCommand(rec *recorder.Recorder, command *exec.Cmd, signals <-chan os.Signal) int {
+	if command == nil {
+		return 0
+	}
+	for next := syscall.SIGTERM; ; next = syscall.SIGKILL {
+		_ = command.Process.Signal(next) // it has usually ended
+		select {
+		case <-signals:
+		case <-rec.CommandDone():
+			if status, ok := command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+				return 128 + int(status.Signal())
+			}
+			return command.ProcessState.ExitCode()
+		}
+	}
+}
+
+func recordSummary(stats recorder.Stats, output string, rotated bool) string {
+	if rotated {
+		output += ".<timestamp>"
+	}
+	summary := fmt.Sprintf("[ bpfprof record: Captured and wrote %.3f MB %s (%d samples) ]", float64(stats.Bytes)/(1<<20), output, stats.Samples)
+	if stats.Programs > 0 {
+		summary = fmt.Sprintf("[ bpfprof record: BPF programs saved: %d ]\n%s", stats.Programs, summary)
+	}
+	return summary
+}

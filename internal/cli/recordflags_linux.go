@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/buildcache"
+	"github.com/bpfprof/bpfprof/internal/perfevent"
+	"github.com/bpfprof/bpfprof/internal/recorder"
+)
+
+type recordFlags struct {
+	samplingFlags
+	settings                 perfevent.Settings
+	output                   string
+	stacks                   bool
+	callGraph, branchFilter  string
+	anyBranch, timestamps    bool
+	allUser, allKernel       bool
+	noCache, kcore, bpfStats bool
+	delay                    uint32
+	compression              int
+	maxSize, switchOutput    string
+	maxFiles                 uint16
+	timestampFilename, quiet bool
+	verbose                  int
+}
+
+func (f *recordFlags) addTo(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	f.samplingFlags.addTo(flags, perfevent.DefaultFrequency)
+	s := &f.settings
+	flags.StringVarP(&f.output, "output", "o", "perf.data", "write to `FILE`, or with - to standard output")
+	flags.BoolVarP(&f.stacks, "stacks", "g", false, "record call stacks")
+	flags.StringVar(&f.callGraph, "call-graph", "", "record call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr")
+	flags.BoolVar(&f.bpfStats, "bpf-stats", false, "count and time every run of every BPF program, which costs a little")
+	flags.BoolVar(&f.kcore, "kcore", false, "save the sampled kernel code, for annotate")
+	flags.Uint32VarP(&f.delay, "delay", "D", 0, "start sampling after `MS` milliseconds")
+	flags.BoolVarP(&s.NoInherit, "no-inherit", "i", false, "leave out new threads and children (the default with -t)")
+	flags.BoolVar(&f.allUser, "all-user", false, "sample only user code")
+	flags.BoolVar(&f.allKernel, "all-kernel", false, "sample only the kernel and BPF")
+	flags.StringVarP(&s.Clock, "clockid", "k", "monotonic", "stamp samples with `CLOCK`: monotonic, monotonic_raw, realtime, boottime or tai")
+	flags.BoolVarP(&f.timestamps, "timestamp", "T", true, "record each sample's time, which names depend on")
+	flags.BoolVarP(&s.AlwaysPeriod, "period", "P", false, "record each sample's period, also with -c")
+	flags.BoolVar(&s.CPU, "sample-cpu", false, "record each sample's CPU")
+	flags.BoolVarP(&s.Address, "data", "d", false, "record data addresses and data mappings")
+	flags.BoolVarP(&s.Raw, "raw-samples", "R", false, "record each sample's raw data")
+	flags.BoolVarP(&s.Weight, "weight", "W", false, "record each sample's weight")
+	flags.BoolVarP(&s.CountPerThread, "stat", "s", false, "record each thread's event counts")
+	flags.BoolVar(&s.Switches, "switch-events", false, "record context switches")
+	flags.BoolVarP(&f.anyBranch, "branch-any", "b", false, "record the last branches")
+	flags.StringVarP(&f.branchFilter, "branch-filter", "j", "", "record the last branches of these `KINDS`, as in any_call,u")
+	flags.BoolVarP(&f.noCache, "no-buildid-cache", "N", false, "do not copy sampled binaries to ~/.debug")
+	flags.BoolVarP(&s.NoBuildIDs, "no-buildid", "B", false, "do not record the build ids of binaries, nor copy them")
+	flags.IntVarP(&f.compression, "compression-level", "z", 0, "compress with zstd at `LEVEL` 1 to 22")
+	flags.Lookup("compression-level").NoOptDefVal = "1"
+	flags.StringVar(&f.maxSize, "max-size", "", "stop after writing `SIZE`, as in 100M")
+	flags.StringVar(&f.switchOutput, "switch-output", "", "start a new file on SIGUSR2 and at each `LIMIT`: signal, a size (10M) or a time (30s)")
+	flags.Lookup("switch-output").NoOptDefVal = "signal"
+	flags.Uint16Var(&f.maxFiles, "switch-max-files", 0, "keep only the newest `N` files")
+	flags.BoolVar(&f.timestampFilename, "timestamp-filename", false, "end the file's name with the time")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only errors")
+	flags.CountVarP(&f.verbose, "verbose", "v", "say which events were opened")
+}
+
+func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
+	o, err := f.samplingFlags.options(flags)
+	if err != nil {
+		return o, err
+	}
+	settings := f.settings
+	settings.Frequency, settings.Period = o.Sampling.Frequency, o.Sampling.Period
+	if !flags.Changed("no-inherit") {
+		settings.NoInherit = settings.NoInherit || o.Sampling.NoInherit
+	}
+	o.Sampling, o.Delay = settings, time.Duration(f.delay)*time.Millisecond
+	o.BPFStats, o.KernelCode, o.Compression = f.bpfStats, f.kcore, f.compression
+	if !f.noCache && !settings.NoBuildIDs {
+		o.Cache = buildcache.DefaultDir()
+	}
+	if f.maxSize != "" {
+		var ok bool
+		if o.MaxSize, ok = parseByteSize(f.maxSize); !ok {
+			return o, fmt.Errorf("--max-size needs a size with a unit (B, K, M or G), not %q", f.maxSize)
+		}
+	}
+	return o, errors.Join(f.chooseFields(&o.Sampling), f.chooseRotation(&o.Rotation))
+}
+
+func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
+	switch {
+	case !f.timestamps:
+		return errors.New("samples cannot do without their time: it decides which code was at an address")
+	case f.allUser && f.allKernel:
+		return errors.New("--all-user and --all-kernel exclude each other")
+	case f.anyBranch && f.branchFilter != "":
+		return errors.New("-b and -j exclude each other")
+	case f.allUser:
+		s.Levels = perfevent.User
+	case f.allKernel:
+		s.Levels = perfevent.Kernel
+	}
+	if f.anyBranch {
+		f.branchFilter = "any"
+	}
+	if f.branchFilter != "" {
+		if s.Branches, err = perfevent.ParseBranchFilter(f.branchFilter); err != nil {
+			return err
+		}
+	}
+	if f.callGraph != "" {
+		s.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
+	} else if f.stacks {
+		s.CallGraph.Unwinder = perfevent.FramePointers
+	}
+	return err
+}
+
+func (f *recordFlags) chooseRotation(r *recorder.Rotation) error {
+	*r = recorder.Rotation{Enabled: f.switchOutput != "" || f.timestampFilename, MaxFiles: int(f.maxFiles)}
+	if f.switchOutput == "" && f.maxFiles > 0 {
+		return errors.New("--switch-max-files needs --switch-output")
+	}
+	if f.switchOutput == "" || f.switchOutput == "signal" {
+		return nil
+	}
+	if size, ok := parseByteSize(f.switchOutput); ok {
+		r.Size = size
+		return nil
+	}
+	days, inDays := strings.CutSuffix(f.switchOutput, "d")
+	if r.Every, _ = time.ParseDuration(f.switchOutput); inDays {
+		hours, _ := time.ParseDuration(days + "h")
+		r.Every = 24 * hours
+	}
+	if r.Every <= 0 {
+		return fmt.Errorf("--switch-output takes signal, a size (10M) or a time (30s, 5m, 2h, 1d), not %q", f.switchOutput)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package bpfwatch
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The runtime keeps these two for gVisor and others: see go.dev/issue/67401.
+// Between them a goroutine counts as blocked in a system call. It may not grow
+// its stack, allocate or write pointers, so everything it calls is nosplit.
+
+//go:linkname entersyscallblock runtime.entersyscallblock
+func entersyscallblock()
+
+//go:linkname exitsyscall runtime.exitsyscall
+func exitsyscall()
+
+// A thread is the state of one CPU's watcher.
+type thread struct {
+	polled   [2]unix.PollFd // the ring's event, then the stop signal
+	head     *uint64
+	words    []uint64 // the ring; records are aligned to words
+	position uint64
+	out      int
+	request  [3]uint32 // bpf_attr for BPF_PROG_GET_FD_BY_ID
+	message  Catch
+}
+
+// run serves until it is told to stop. The goroutine never unlocks its thread,
+// so the thread ends with it and nothing else runs with its policy or affinity.
+func (t *thread) run(cpu int, started chan<- error) {
+	runtime.LockOSThread()
+	if unix.Gettid() == unix.Getpid() {
+		// The main thread cannot end, and stands for the process in ps. Hold it while another takes over.
+		defer runtime.UnlockOSThread()
+		done := make(chan struct{})
+		go func() { defer close(done); t.run(cpu, started) }()
+		<-done
+		return
+	}
+	var only unix.CPUSet
+	only.Set(cpu)
+	_ = unix.SchedSetaffinity(0, &only) // outside our cpuset, another CPU serves nearly as well
+	started <- becomeUrgent()
+	entersyscallblock()
+	t.serve()
+	exitsyscall()
+}
+
+// becomeUrgent asks for real-time priority, and failing that for the best ordinary one.
+func becomeUrgent() error {
+	err := unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0)
+	if err != nil {
+		const shortestSlice = 100_000 // nanoseconds; a short slice preempts sooner since Linux 6.12
+		if unix.SchedSetAttr(0, &unix.SchedAttr{Nice: -20, Runtime: shortestSlice}, 0) != nil {
+			_ = unix.SchedSetAttr(0, &unix.SchedAttr{Runtime: shortestSlice}, 0)
+		}
+	}
+	return err
+}
+
+//go:nosplit
+//go:norace
+//go:nocheckptr
+//go:noinline
+func (t *thread) serve() {
+	for {
+		_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&t.polled)), uintptr(len(t.polled)), 0, 0, 0, 0)
+		if errno == unix.EINTR {
+			continue
+		}
+		// Anything but news from the ring would repeat, and a real-time thread must not spin.
+		if errno != 0 || t.polled[1].Revents != 0 || t.polled[0].Revents != unix.POLLIN {
+			return
+		}
+		t.scan()
+	}
+}
+
+// scan reads the records that are new since the last call.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (t *thread) scan() {
+	head, mask := loadHead(t.head)/8, uint64(len(t.words)-1)
+	if head-t.position > mask {
+		t.position = head // overwritten; the ring's owner saw those records
+	}
+	for t.position < head {
+		header := t.words[t.position&mask]
+		size := header >> 48 / 8
+		if size == 0 || size > head-t.position {
+			t.position = head
+			return
+		}
+		t.message.ID, t.message.FD = 0, -1
+		body := t.words[(t.position+1)&mask] // u16 type, u16 flags, u32 id
+		if uint32(header) == unix.PERF_RECORD_BPF_EVENT && uint16(body) == unix.PERF_BPF_EVENT_PROG_LOAD {
+			t.request[0] = uint32(body >> 32)
+			fd, _, errno := syscall.RawSyscall6(unix.SYS_BPF, unix.BPF_PROG_GET_FD_BY_ID, uintptr(unsafe.Pointer(&t.request)), unsafe.Sizeof(t.request), 0, 0, 0)
+			if errno == 0 {
+				t.message.ID, t.message.FD = t.request[0], int32(fd)
+			}
+		}
+		quarter := (mask + 1) / 4
+		filling := (t.position+size)/quarter != t.position/quarter
+		if t.position += size; t.message.FD >= 0 || filling {
+			t.send()
+		}
+	}
+}
+
+// send never blocks: when the pipe is full, the program is let go.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (t *thread) send() {
+	_, _, errno := syscall.RawSyscall6(unix.SYS_WRITE, uintptr(t.out), uintptr(unsafe.Pointer(&t.message)), unsafe.Sizeof(t.message), 0, 0, 0)
+	if errno != 0 && t.message.FD >= 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE, uintptr(t.message.FD), 0, 0, 0, 0, 0)
+	}
+}

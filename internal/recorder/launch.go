@@ -1,0 +1,120 @@
+//go:build linux
+
+package recorder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A launcher holds a command back until its events are open. Go cannot pause a
+// child between fork and exec, so the events are opened, disabled, on a spare
+// thread of ours. The command is forked from that thread, inherits them, and
+// enables its copies when it execs. Events that are not inherited need the child
+// itself, which is then held at its first instruction by ptrace.
+type launcher struct {
+	command *exec.Cmd
+	tid     int  // the thread on which to open events
+	traced  bool // tid is the command, already past its exec
+
+	work      chan func() // run on the spare thread
+	takenOver chan struct{}
+}
+
+func newLauncher(command *exec.Cmd, traced bool) (*launcher, error) {
+	if command.Err != nil {
+		return nil, commandError(command, command.Err)
+	}
+	l := &launcher{command: command, traced: traced, work: make(chan func()), takenOver: make(chan struct{})}
+	go l.serve(l.work)
+	if err := l.do(l.prepare); err != nil {
+		l.abandon()
+		return nil, err
+	}
+	return l, nil
+}
+
+// serve never unlocks its thread, which therefore ends with it.
+func (l *launcher) serve(work <-chan func()) {
+	runtime.LockOSThread()
+	if unix.Gettid() == unix.Getpid() {
+		// The main thread cannot end. Hold it until another has taken over.
+		go l.serve(work)
+		defer runtime.UnlockOSThread()
+		<-l.takenOver
+		return
+	}
+	close(l.takenOver)
+	for job := range work {
+		job()
+	}
+}
+
+func (l *launcher) do(job func() error) error {
+	result := make(chan error)
+	l.work <- func() { result <- job() }
+	return <-result
+}
+
+func (l *launcher) prepare() error {
+	if l.tid = unix.Gettid(); !l.traced {
+		return nil
+	}
+	var attr syscall.SysProcAttr
+	if l.command.SysProcAttr != nil {
+		attr = *l.command.SysProcAttr
+	}
+	attr.Ptrace = true
+	l.command.SysProcAttr = &attr
+	if err := l.command.Start(); err != nil {
+		return commandError(l.command, err)
+	}
+	l.tid = l.command.Process.Pid
+	for {
+		if _, err := unix.Wait4(l.tid, nil, 0, nil); err != unix.EINTR {
+			return err
+		}
+	}
+}
+
+// release lets the command run.
+func (l *launcher) release() error {
+	err := l.do(func() error {
+		if l.traced {
+			return unix.PtraceDetach(l.tid)
+		}
+		return l.command.Start()
+	})
+	if err != nil {
+		return commandError(l.command, err)
+	}
+	close(l.work)
+	l.work = nil
+	return nil
+}
+
+// abandon ends the command, released or not, of a recording that failed to start.
+func (l *launcher) abandon() {
+	if process := l.command.Process; process != nil {
+		_ = process.Kill() // it may have ended
+		_ = l.command.Wait()
+	}
+	if l.work != nil {
+		close(l.work)
+	}
+}
+
+func commandError(command *exec.Cmd, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	} else if execErr, ok := errors.AsType[*exec.Error](err); ok {
+		err = execErr.Err
+	}
+	return fmt.Errorf("cannot run %s: %w", command.Args[0], err)
+}

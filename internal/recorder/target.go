@@ -1,0 +1,164 @@
+//go:build linux
+
+package recorder
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/perfevent"
+)
+
+// A coverage is a Target in the kernel's terms.
+type coverage struct {
+	sampled   []perfevent.Scope
+	tracked   []perfevent.Scope // whose mappings are followed
+	cpus      []int             // on which samples are taken; nil for all
+	cpuWide   bool
+	lenient   bool  // threads that may not be sampled are passed over
+	processes []int // that run already; when cpuWide, all do
+	cgroups   []*os.File
+}
+
+func (c *coverage) addThreads(tids ...int) {
+	for _, tid := range tids {
+		c.sampled = append(c.sampled, perfevent.Thread(tid))
+	}
+	c.tracked = c.sampled
+}
+
+func (c *coverage) close() {
+	for _, directory := range c.cgroups {
+		directory.Close()
+	}
+}
+
+// resolve fills c, except for a command that is yet to start.
+func (c *coverage) resolve(t *Target) error {
+	c.cpus, c.cpuWide, c.lenient = t.CPUs, t.isCPUWide(), t.User != ""
+	if err := checkCPUs(t.CPUs); err != nil {
+		return err
+	}
+	if !c.cpuWide {
+		return c.findThreads(t)
+	}
+	// A process can map its code on another CPU, or before it joins a cgroup.
+	c.tracked = []perfevent.Scope{perfevent.Everyone}
+	for _, name := range t.Cgroups {
+		directory, err := openCgroup(name)
+		if err != nil {
+			return err
+		}
+		c.cgroups = append(c.cgroups, directory)
+		c.sampled = append(c.sampled, perfevent.Cgroup(int(directory.Fd())))
+	}
+	if c.sampled == nil {
+		c.sampled = c.tracked
+	}
+	return nil
+}
+
+func checkCPUs(wanted []int) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	present, presentErr := perfevent.PresentCPUs()
+	online, onlineErr := perfevent.OnlineCPUs()
+	if err := errors.Join(presentErr, onlineErr); err != nil {
+		return err
+	}
+	for _, cpu := range wanted {
+		if !slices.Contains(present, cpu) {
+			return fmt.Errorf("there is no CPU %d: this machine has %d", cpu, len(present))
+		}
+	}
+	if !slices.ContainsFunc(wanted, func(cpu int) bool { return slices.Contains(online, cpu) }) {
+		return fmt.Errorf("CPU %d is offline", wanted[0])
+	}
+	return nil
+}
+
+func (c *coverage) findThreads(t *Target) error {
+	var tids []int
+	for i, id := range slices.Concat(t.PIDs, t.TIDs) {
+		pid, ok := statusField(id, "Tgid")
+		switch {
+		case !ok:
+			return fmt.Errorf("there is no process or thread %d", id)
+		case i < len(t.PIDs):
+			tids = append(tids, threadsOf(pid)...)
+		default:
+			tids = append(tids, id)
+		}
+		c.processes = append(c.processes, pid)
+	}
+	if t.User != "" {
+		pids, err := processesOfUser(t.User)
+		if err != nil {
+			return err
+		}
+		for _, pid := range pids {
+			tids = append(tids, threadsOf(pid)...)
+		}
+		c.processes = append(c.processes, pids...)
+	}
+	slices.Sort(tids)
+	slices.Sort(c.processes)
+	c.addThreads(slices.Compact(tids)...)
+	c.processes = slices.Compact(c.processes)
+	return nil
+}
+
+func processesOfUser(name string) ([]int, error) {
+	uid, err := strconv.Atoi(name)
+	if err != nil {
+		account, err := user.Lookup(name)
+		if err != nil {
+			return nil, fmt.Errorf("there is no user %q in /etc/passwd; give the numeric id", name)
+		}
+		uid, _ = strconv.Atoi(account.Uid) // always a number on Linux
+	}
+	pids := slices.DeleteFunc(allProcesses(), func(pid int) bool {
+		owner, ok := statusField(pid, "Uid")
+		return !ok || owner != uid
+	})
+	if len(pids) == 0 {
+		return nil, fmt.Errorf("the user %s has no processes", name)
+	}
+	return pids, nil
+}
+
+// openCgroup finds a cgroup in the hierarchy that has the perf_event controller.
+func openCgroup(name string) (*os.File, error) {
+	mounts, err := os.ReadFile("/proc/self/mounts")
+	if err != nil {
+		return nil, err
+	}
+	var root string
+	for line := range strings.Lines(string(mounts)) {
+		fields := strings.Fields(line) // device, directory, type, options
+		if len(fields) < 4 {
+			continue
+		}
+		if fields[2] == "cgroup2" && root == "" || fields[2] == "cgroup" && strings.Contains(fields[3], "perf_event") {
+			root = fields[1]
+		}
+	}
+	if root == "" {
+		return nil, errors.New("no cgroup file system is mounted; run: sudo mount -t cgroup2 none /sys/fs/cgroup")
+	}
+	path := filepath.Join(root, strings.TrimPrefix(name, root))
+	directory, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cgroup %s: %w", name, err)
+	}
+	return directory, nil
+}
