@@ -41,7 +41,7 @@ func (d Dir) Add(path string, pid int, id elfobj.BuildID) error {
 			continue
 		}
 		defer src.Close()
-		if err := d.store(path, id, binaryName, src); err != nil || pid <= 0 {
+		if err := d.store(path, id, BinaryName, src); err != nil || pid <= 0 {
 			return err
 		}
 		return d.addContainerDebugFile(path, pid, id)
@@ -60,7 +60,7 @@ func (d Dir) addContainerDebugFile(path string, pid int, id elfobj.BuildID) erro
 		return nil
 	}
 	defer src.Close()
-	return d.store(path, id, debugName, src)
+	return d.store(path, id, DebugName, src)
 }
 
 // SystemDebugDir is where distributions install debug files.
@@ -80,7 +80,7 @@ func (d Dir) AddVDSO() (elfobj.BuildID, error) {
 	if !id.Known() || d.holds(id) {
 		return id, nil
 	}
-	return id, d.store(procfile.VDSO, id, vdsoName, bytes.NewReader(image))
+	return id, d.store(procfile.VDSO, id, VDSOName, bytes.NewReader(image))
 }
 
 // holds reports whether d has the binary as a copy of its own. A hard link, as

@@ -29,9 +29,10 @@ func DefaultDir() Dir {
 
 // The files of an entry.
 const (
-	binaryName = "elf"
-	vdsoName   = "vdso"
-	debugName  = "debug"
+	BinaryName   = "elf"
+	VDSOName     = "vdso"
+	DebugName    = "debug"
+	KallsymsName = "kallsyms"
 )
 
 // Link returns the name under which d has, or would have, the entry for id.
@@ -50,7 +51,7 @@ func (d Dir) Binaries(id elfobj.BuildID) []string {
 		return nil
 	}
 	// Before perf 4.8 the entry was the file itself.
-	return []string{filepath.Join(entry, binaryName), filepath.Join(entry, vdsoName), entry}
+	return []string{filepath.Join(entry, BinaryName), filepath.Join(entry, VDSOName), entry}
 }
 
 // DebugFiles is Binaries for the separate debug file.
@@ -60,7 +61,7 @@ func (d Dir) DebugFiles(id elfobj.BuildID) []string {
 	}
 	names := []string{d.Link(id) + ".debug"}
 	if entry, ok := d.entry(id); ok {
-		names = append(names, filepath.Join(entry, debugName))
+		names = append(names, filepath.Join(entry, DebugName))
 	}
 	return names
 }

@@ -153,6 +153,20 @@ func (f *File) release() {
 	}
 }
 
+// Size returns the size of the file, unpacked.
+func (f *File) Size() int64 { return int64(len(f.data)) }
+
+// ReadAt reads the file, which may have no name any more. It implements io.ReaderAt.
+func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
+	if !f.guard("contents", func() error {
+		n, err = bytes.NewReader(f.data).ReadAt(p, offset)
+		return nil
+	}) {
+		return 0, f.Damage()
+	}
+	return n, err
+}
+
 // Damage returns the first fault that kept a lookup from answering, or nil.
 func (f *File) Damage() error {
 	if err := f.damage.Load(); err != nil {

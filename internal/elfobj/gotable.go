@@ -210,6 +210,9 @@ func (fn goFunc) frames(addr uint64) (frames []Frame) {
 	return nil
 }
 
+// HasGoTable reports whether the file holds Go code.
+func (f *File) HasGoTable() bool { return f.goTable() != nil }
+
 // withGoFunc calls use if Go's table has a function at addr.
 func (f *File) withGoFunc(addr uint64, use func(goFunc)) {
 	if t := f.goTable(); t != nil {

@@ -2,7 +2,6 @@ package usym
 
 import (
 	"path/filepath"
-	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/elfobj"
@@ -46,11 +45,11 @@ func (f *Finder) findDebugFile(ref Ref, binary *elfobj.File) *elfobj.File {
 	id := binary.BuildID()
 	path, _ := procfile.CutDeleted(ref.Path)
 	link, crc, linked := binary.DebugLink()
-	if !id.Known() && !linked {
-		return nil
+	if file := f.openBundled(ref, BundledDebugSuffix); file != nil || !id.Known() && !linked {
+		return file
 	}
 	names := f.debugFilesByID(ref, id)
-	for _, root := range slices.Concat(f.opts.BuildIDDirs, f.roots(ref)) {
+	for _, root := range f.roots(ref) {
 		if !filepath.IsAbs(path) {
 			break
 		}

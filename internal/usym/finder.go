@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"weak"
@@ -29,8 +28,8 @@ type Options struct {
 	Symfs string
 	// CacheDir is the build-id cache; by default ~/.debug, or Symfs/.debug as well.
 	CacheDir string
-	// BuildIDDirs are searched first. They are laid out like the cache, as an
-	// unpacked bundle is, and may hold perf maps in tmp.
+	// BuildIDDirs are further caches. They are laid out like the cache, as an
+	// unpacked bundle is, and may hold other files under BundledDir.
 	BuildIDDirs []string
 	// NoDemangle leaves C++ and Rust names as they are stored.
 	NoDemangle bool
@@ -122,6 +121,9 @@ func (f *Finder) forget(key string) {
 }
 
 func (f *Finder) findBinary(ref Ref) (*elfobj.File, error) {
+	if file := f.openBundled(ref, ""); file != nil {
+		return file, nil
+	}
 	missing := &MissingError{Path: ref.Path, BuildID: ref.BuildID, Cause: NotFound}
 	for name := range f.places(ref) {
 		file, cause, err := f.tryBinary(name, ref)
@@ -160,11 +162,6 @@ func (f *Finder) places(ref Ref) iter.Seq[string] {
 		if !filepath.IsAbs(path) {
 			return
 		}
-		for _, dir := range f.opts.BuildIDDirs {
-			if !ref.BuildID.Known() && !yield(filepath.Join(dir, filepath.Clean(path))) {
-				return
-			}
-		}
 		if f.opts.Symfs != "" {
 			// Files are often gathered into one directory.
 			_ = yield(filepath.Join(f.opts.Symfs, filepath.Clean(path))) &&
@@ -195,8 +192,6 @@ func (f *Finder) tryBinary(name string, ref Ref) (*elfobj.File, Cause, error) {
 	if err != nil {
 		return nil, Unreadable, err
 	}
-	given := f.opts.Symfs != "" ||
-		slices.ContainsFunc(f.opts.BuildIDDirs, func(dir string) bool { return strings.HasPrefix(name, filepath.Clean(dir)+"/") })
 	switch {
 	case !file.HasCode():
 		return nil, Unreadable, errors.New("it is a debug file, not the binary")
@@ -204,7 +199,7 @@ func (f *Finder) tryBinary(name string, ref Ref) (*elfobj.File, Cause, error) {
 		if !ref.BuildID.Matches(file.BuildID()) {
 			return nil, OtherBuild, nil
 		}
-	case given:
+	case f.opts.Symfs != "":
 	case ref.Local:
 		if ref.Inode != 0 && !isInode(src, ref.Inode, ref.Generation) {
 			return nil, Replaced, nil

@@ -30,6 +30,7 @@ type Object struct {
 
 	debug   func() *elfobj.File // the separate debug file, or nil
 	symbols func() *elfobj.Symbols
+	shared  func() *elfobj.File // what dwz moved out of the DWARF, or nil
 	lines   func() *elfobj.LineTable
 	used    [2]atomic.Pointer[elfobj.File] // the binary, and the debug file once found
 }
@@ -39,6 +40,7 @@ func newObject(finder *Finder, ref Ref, file *elfobj.File) *Object {
 	o.used[0].Store(file)
 	o.debug = sync.OnceValue(o.loadDebugFile)
 	o.symbols = sync.OnceValue(o.loadSymbols)
+	o.shared = sync.OnceValue(func() *elfobj.File { return finder.findSharedDebugFile(ref, o.dwarfFile()) })
 	o.lines = sync.OnceValue(o.loadLines)
 	return o
 }
@@ -65,14 +67,19 @@ func (o *Object) loadSymbols() *elfobj.Symbols {
 	return elfobj.NewSymbols(o.rename, o.file, o.file.MiniDebugInfo())
 }
 
-func (o *Object) loadLines() *elfobj.LineTable {
-	source := o.file
-	if !source.HasDWARF() {
-		if source = o.debug(); source == nil || !source.HasDWARF() {
-			return nil
-		}
+// dwarfFile returns the file that has the DWARF, if any has.
+func (o *Object) dwarfFile() *elfobj.File {
+	if !o.file.HasDWARF() && o.debug() != nil {
+		return o.debug()
 	}
-	return elfobj.NewLineTable(source, o.finder.findSharedDebugFile(o.ref, source))
+	return o.file
+}
+
+func (o *Object) loadLines() *elfobj.LineTable {
+	if !o.dwarfFile().HasDWARF() {
+		return nil
+	}
+	return elfobj.NewLineTable(o.dwarfFile(), o.shared())
 }
 
 func (o *Object) rename(name string) string {
@@ -92,8 +99,14 @@ func (o *Object) warnOfDamage() {
 	}
 }
 
-// Preload builds the symbol table, so that a spare core can do it ahead of Symbol.
-func (o *Object) Preload() { o.symbols() }
+// Preload builds the symbol table and, with lines, the index of the DWARF, so
+// that a spare core can do it ahead of the first lookup.
+func (o *Object) Preload(lines bool) {
+	o.symbols()
+	if lines && !o.file.HasGoTable() && o.lines() != nil {
+		o.lines().Lookup(0)
+	}
+}
 
 // Symbol returns the function at a file offset.
 func (o *Object) Symbol(offset uint64) (Symbol, bool) {
@@ -165,3 +178,6 @@ func (o *Object) Binary() *elfobj.File { return o.file }
 
 // DebugFile returns the separate debug file, or nil if there is none or the binary needs none.
 func (o *Object) DebugFile() *elfobj.File { return o.debug() }
+
+// SharedDebugFile returns the file that dwz moved part of the DWARF into, or nil.
+func (o *Object) SharedDebugFile() *elfobj.File { return o.shared() }

@@ -44,7 +44,7 @@ func PerfMapPath(pid int) string { return fmt.Sprintf("/tmp/perf-%d.map", pid) }
 func (f *Finder) PerfMap(pid int, local bool) (*PerfMap, error) {
 	var names []string
 	for _, dir := range f.opts.BuildIDDirs {
-		names = append(names, filepath.Join(dir, PerfMapPath(pid)))
+		names = append(names, filepath.Join(dir, BundledDir, PerfMapPath(pid)))
 	}
 	if f.opts.Symfs != "" {
 		names = append(names, filepath.Join(f.opts.Symfs, PerfMapPath(pid)))
