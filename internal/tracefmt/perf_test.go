@@ -33,7 +33,7 @@ perf record -q -N --no-bpf-event -a -m 16M -o perf.data -e "$tracepoints" -- sh 
 		echo reply | nc -l -p 4000 & until echo request | nc $host 4000; do :; done; wait
 		ping -c 1 $host
 	done
-	sleep 5 & kill $!; dd if=/dev/zero of=/tmp/file bs=4k count=4; rm /tmp/file' >/dev/null 2>&1
+	sleep 5 & kill $!; dd if=/dev/zero of=/tmp/file bs=4k count=4; rm /tmp/file' >/dev/null
 cat /proc/kallsyms >kallsyms
 mkdir tracefs && cd /sys/kernel/tracing
 files=$(perf evlist -i /out/perf.data 2>/dev/null | sed -n 's|^\([a-z].*\):\(.*\)|events/\1/\2/format|p' | grep -v dummy)
