@@ -52,7 +52,7 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	if flags.quiet {
 		tell, progress = func(string) {}, io.Discard
 	}
-	options.Notify, options.Version, options.Cmdline = tell, strings.TrimSpace("bpfprof "+cmd.Root().Version), os.Args
+	options.Notify, options.Version, options.Cmdline = tell, "bpfprof "+version(), os.Args
 	options.Rotation.Finished = func(path string) { fmt.Fprintf(progress, "[ bpfprof record: Dump %s ]\n", path) }
 
 	stream, err := openRecordStream(flags.output)

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/perfevent"
 	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/recorder/bpfwatch"
@@ -50,13 +49,8 @@ func (s *starter) watchPrograms() (err error) {
 			return fmt.Errorf("%w; that needs CAP_SYS_ADMIN: run with sudo", err)
 		}
 	}
-	// No program has the id 0: the answer only tells whether one may ask.
-	if _, err := bpfprog.OpenID(0); !errors.Is(err, unix.ENOENT) {
-		if errors.Is(err, fs.ErrPermission) {
-			refusal := s.whyRefused(s.host.Programs())
-			refusal.Loss = "the code and source lines of BPF programs cannot be saved"
-			s.bpfRefused = &refusal
-		}
+	if check := s.host.TryPrograms(); !check.OK() {
+		s.bpfRefused = &check
 		if runs != nil {
 			runs.close()
 		}

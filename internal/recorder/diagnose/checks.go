@@ -1,3 +1,5 @@
+//go:build linux
+
 package diagnose
 
 import (
@@ -22,14 +24,6 @@ func (c Check) OK() bool { return c.Loss == "" }
 // String gives a failed check as one line: loss, cause and cure.
 func (c Check) String() string {
 	return fmt.Sprintf("%s (%s: %s); %s", c.Loss, c.Name, c.State, c.Cure)
-}
-
-// All returns every check that needs no trial, the most basic first.
-func (h *Host) All(cpus int) []Check {
-	return []Check{
-		h.Events(SystemWide), h.Programs(), h.Addresses(), h.JIT(), h.JITSymbols(), h.Hardening(),
-		h.Lockdown(), h.Container(), h.RealTime(), h.LockedMemory(cpus), h.Descriptors(cpus), h.KernelCode(),
-	}
 }
 
 // A Reach is how much of the machine a recording takes in.
@@ -77,8 +71,7 @@ func (h *Host) asRoot() string {
 	return "run with sudo"
 }
 
-// Programs checks that BPF programs can be opened by id.
-func (h *Host) Programs() Check {
+func (h *Host) programs() Check {
 	if h.has(capSysAdmin) {
 		return Check{Name: "CAP_SYS_ADMIN", State: "held"}
 	}

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package diagnose finds what on this machine hides something from a
 // recording, and says what is lost and how to get it back. It changes nothing.
 package diagnose
