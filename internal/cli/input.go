@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+const (
+	defaultRecording = "perf.data"
+	standardStream   = "-"
+)
+
+// inputFlags are the flags of every command that reads samples from a recording.
+type inputFlags struct {
+	path    string
+	force   bool
+	symbols symbolFlags
+	filter  filterFlags
+}
+
+// add defines -i, -f and the symbol flags. filter.add is separate.
+func (f *inputFlags) add(flags *pflag.FlagSet) {
+	f.addInput(flags)
+	f.symbols.add(flags, "k")
+}
+
+// addInput defines -i and -f alone, for commands that name no addresses.
+func (f *inputFlags) addInput(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.path, "input", "i", "", "read the recording or archive `FILE`; - is standard input (default perf.data)")
+	f.addForce(flags)
+}
+
+// addOptions defines -f and the symbol flags, for commands that take their
+// recordings in another way and pass them to openPath.
+func (f *inputFlags) addOptions(flags *pflag.FlagSet) {
+	f.addForce(flags)
+	f.symbols.add(flags, "k")
+}
+
+func (f *inputFlags) addForce(flags *pflag.FlagSet) {
+	flags.BoolVarP(&f.force, "force", "f", false, "read a recording that belongs to another user")
+}
+
+// recording is an open input with the session that reads it.
+type recording struct {
+	*resolve.Session
+	name    string
+	filter  resolve.Filter
+	cleanup func()
+}
+
+// open opens the input. The symbol and filter flags complete opts.
+func (f *inputFlags) open(opts resolve.Options) (*recording, error) {
+	return f.openPath(f.resolvedPath(), opts)
+}
+
+func (f *inputFlags) resolvedPath() string {
+	switch {
+	case f.path != "":
+		return f.path
+	case recordingIsPiped():
+		return standardStream
+	}
+	return defaultRecording
+}
+
+// recordingIsPiped tells "record -o - | report" from a pipe that a caller
+// merely left attached, which must not hide perf.data.
+func recordingIsPiped() bool {
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return false
+	}
+	const patienceMS = 1000
+	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+	_, err := unix.Poll(stdin, patienceMS)
+	for errors.Is(err, unix.EINTR) {
+		_, err = unix.Poll(stdin, patienceMS)
+	}
+	if stdin[0].Revents != 0 {
+		return stdin[0].Revents&unix.POLLIN != 0
+	}
+	_, err = os.Stat(defaultRecording)
+	return err != nil
+}
+
+func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, error) {
+	r := &recording{name: path, cleanup: func() {}}
+	if path == standardStream {
+		r.name = "standard input"
+	}
+	if err := f.start(r, path, opts); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (f *inputFlags) start(r *recording, path string, opts resolve.Options) error {
+	open := func() (*perffile.Reader, error) { return perffile.NewReader(os.Stdin) }
+	var bundleDirs []string
+	if path != standardStream {
+		if err := f.checkFile(path); err != nil {
+			return err
+		}
+		unpacked, dirs, cleanup, err := openBundle(path)
+		if err != nil {
+			return err
+		}
+		bundleDirs, r.cleanup = dirs, cleanup
+		open = func() (*perffile.Reader, error) { return perffile.Open(unpacked) }
+	}
+	reader, err := open()
+	if err != nil {
+		return r.describe(err)
+	}
+	removeBundle := r.cleanup
+	r.cleanup = func() { reader.Close(); removeBundle() }
+	if reader.Progress() < 0 {
+		open = nil // a pipe cannot be read twice
+	}
+	if err := f.symbols.apply(&opts, bundleDirs); err != nil {
+		return err
+	}
+	if err := f.filter.apply(&opts.Filter, open); err != nil {
+		return err
+	}
+	r.filter = opts.Filter
+	r.Session, err = resolve.NewSession(reader, opts)
+	return err
+}
+
+// checkFile refuses, as perf does, a recording that another user could have
+// prepared: it names files that are then opened.
+func (f *inputFlags) checkFile(path string) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) && f.path == "" && path == defaultRecording {
+		return errors.New("there is no perf.data here; make one with 'bpfprof record', or name a recording with -i")
+	}
+	if err != nil {
+		return err
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && !f.force && stat.Uid != 0 && int(stat.Uid) != os.Geteuid() && info.Mode()&fs.ModeNamedPipe == 0 {
+		return fmt.Errorf("%s is not owned by you or root; use -f to read it anyway", path)
+	}
+	return nil
+}
+
+func (r *recording) describe(err error) error {
+	if pathErr := (*fs.PathError)(nil); err == nil || errors.As(err, &pathErr) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.name, err)
+}
+
+// run reads the recording, with a progress bar on a terminal. A handler that
+// prints should call Run instead.
+func (r *recording) run(h resolve.Handler) error {
+	if bar := newProgressBar(r.Reader()); bar != nil {
+		defer bar.clear()
+		sample := h.Sample
+		h.Sample = func(s *resolve.Sample) error {
+			if bar.tick(); sample == nil {
+				return nil
+			}
+			return sample(s)
+		}
+	}
+	return r.describe(r.Run(h))
+}
+
+// sayNotes prints what is missing from the recording, or unknown in it.
+func (r *recording) sayNotes(w io.Writer) {
+	for _, note := range r.Notes() {
+		say(w, note)
+	}
+}
+
+func (r *recording) close() { r.cleanup() }

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+)
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// useColor reports whether text on standard output should be coloured.
+func useColor() bool {
+	return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// outputFlags send a command's text to standard output, through a pager on a terminal.
+type outputFlags struct {
+	noPager bool
+	pager   string
+}
+
+func (f *outputFlags) add(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.noPager, "no-pager", false, "do not page text on a terminal")
+	flags.StringVar(&f.pager, "pager", "", "page text with `COMMAND` (default $PERF_PAGER, $PAGER, or less if installed)")
+}
+
+// write calls render with the output, and waits for the pager. If the reader
+// goes away, the error is EPIPE, on which Main ends quietly.
+func (f *outputFlags) write(render func(io.Writer) error) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // an error instead of death, so that cleanups run
+	pager := f.pagerCommand()
+	if pager == nil {
+		return render(os.Stdout)
+	}
+	pager.Stdout, pager.Stderr = os.Stdout, os.Stderr
+	pager.Env = append(os.Environ(), "LESS="+cmp.Or(os.Getenv("LESS"), "FRSX"))
+	pipe, err := pager.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if pager.Start() != nil {
+		return render(os.Stdout)
+	}
+	interrupts := make(chan os.Signal, 1) // the pager has the keyboard, and must outlive Ctrl-C
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	err = render(pipe)
+	pipe.Close()
+	const commandNotFound = 127
+	if exit := (*exec.ExitError)(nil); errors.As(pager.Wait(), &exit) && exit.ExitCode() == commandNotFound {
+		return fmt.Errorf("cannot run the pager %q; use --no-pager", pager.Args[len(pager.Args)-1])
+	}
+	return err
+}
+
+func (f *outputFlags) pagerCommand() *exec.Cmd {
+	if f.noPager || !isTerminal(os.Stdout) {
+		return nil
+	}
+	line, chosen := f.pager, f.pager != ""
+	for _, variable := range []string{"PERF_PAGER", "PAGER"} {
+		if !chosen {
+			line, chosen = os.LookupEnv(variable)
+		}
+	}
+	switch {
+	case !chosen:
+		return exec.Command("less") // if it is missing, Start fails
+	case line == "" || line == "cat":
+		return nil
+	}
+	return exec.Command("/bin/sh", "-c", line)
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/buildcache"
+	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// symbolFlags say where names come from.
+type symbolFlags struct {
+	kallsyms, vmlinux string
+	ignoreVmlinux     bool
+	prefer            string
+	symfs             string
+	noDemangle        bool
+}
+
+// add defines the flags. vmlinuxLetter is "k", or "" where -k means something else.
+func (f *symbolFlags) add(flags *pflag.FlagSet, vmlinuxLetter string) {
+	flags.StringVar(&f.kallsyms, "kallsyms", "", "take kernel symbols from `FILE`, a copy of the recorded machine's /proc/kallsyms")
+	flags.StringVarP(&f.vmlinux, "vmlinux", vmlinuxLetter, "", "take kernel symbols, lines and code from the ELF `FILE`")
+	flags.BoolVar(&f.ignoreVmlinux, "ignore-vmlinux", false, "use no vmlinux, given or found")
+	flags.StringVar(&f.prefer, "kernel-symbols", "kallsyms", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux")
+	flags.StringVar(&f.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
+	flags.BoolVar(&f.noDemangle, "no-demangle", false, "leave C++ and Rust names mangled")
+}
+
+// apply sets the symbol options. bundleDirs are searched before the build-id cache.
+func (f *symbolFlags) apply(opts *resolve.Options, bundleDirs []string) error {
+	if f.prefer != "" && f.prefer != "kallsyms" && f.prefer != "vmlinux" {
+		return fmt.Errorf("--kernel-symbols is kallsyms or vmlinux, not %q", f.prefer)
+	}
+	caches := append(slices.Clone(bundleDirs), string(buildcache.DefaultDir()))
+	if f.symfs != "" {
+		if info, err := os.Stat(f.symfs); err != nil || !info.IsDir() {
+			return fmt.Errorf("--symfs: %s is not a directory", f.symfs)
+		}
+		caches = append(caches, filepath.Join(f.symfs, ".debug"))
+	}
+	opts.Kernel = kernelsym.Options{
+		Kallsyms: f.kallsyms, Vmlinux: f.vmlinux, IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefer == "vmlinux",
+		CacheDirs: caches, Symfs: f.symfs,
+	}
+	opts.User.Symfs, opts.User.BuildIDDirs, opts.User.NoDemangle = f.symfs, bundleDirs, f.noDemangle
+	return nil
+}
