@@ -34,6 +34,7 @@ source line and instruction that burn CPU. It takes perf's flags and files.`,
   bpfprof record -a -g -- sleep 10      # record the whole machine
   bpfprof report --sort prog            # which program?
   bpfprof annotate my_prog              # which line?`,
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,

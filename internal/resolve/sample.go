@@ -33,11 +33,9 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	}
 	sample.Leaf = s.locate(sample, mode, sample.IP, exact)
 	sample.Load, sample.Stack = sample.Leaf.Object.Load, sample.Stack[:0]
-	mayBeCalled := sample.Load == nil && mode == perffile.ModeKernel && s.programs.serial > 0
 	if s.opts.NoStacks {
-		if mayBeCalled {
-			s.appendFrames(sample, kernelPart(sample.Callchain), mode)
-			sample.Load, sample.Stack = callingLoad(sample), sample.Stack[:0]
+		if mode == perffile.ModeKernel && s.programs.serial > 0 && (sample.Load == nil || s.opts.BPFStacks) {
+			s.attributeToProgram(sample)
 		}
 		return s.deliver(sample)
 	}
@@ -55,6 +53,17 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		return err
 	}
 	return s.deliver(sample)
+}
+
+// attributeToProgram walks only as much of the stack as can hold BPF frames.
+func (s *Session) attributeToProgram(sample *Sample) {
+	s.appendFrames(sample, kernelPart(sample.Callchain), perffile.ModeKernel)
+	if sample.Load == nil {
+		sample.Load = callingLoad(sample)
+	}
+	if sample.Load == nil || !s.opts.BPFStacks {
+		sample.Stack = sample.Stack[:0]
+	}
 }
 
 func kernelPart(chain []uint64) []uint64 {

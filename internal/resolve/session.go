@@ -22,8 +22,11 @@ type Options struct {
 	Filter Filter
 	// NoStacks leaves Sample.Stack empty, which is much faster. Sample.Load is still set.
 	NoStacks bool
-	MaxStack int // frames; 0 for no limit
-	Inline   InlineMode
+	// BPFStacks makes an exception to NoStacks for samples that have a Load:
+	// they get their kernel frames.
+	BPFStacks bool
+	MaxStack  int // frames; 0 for no limit
+	Inline    InlineMode
 	// Live lets go of processes and programs some seconds after they end, so
 	// that an endless stream takes flat memory.
 	Live bool

@@ -35,3 +35,13 @@ func String(s string) string {
 	}
 	return out.String()
 }
+
+// Cell returns s as String does, and such that a spreadsheet takes it for text
+// rather than for a formula.
+func Cell(s string) string {
+	s = String(s)
+	if start := strings.TrimLeft(s, " "); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
+		return "'" + s
+	}
+	return s
+}
