@@ -19,7 +19,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/usym"
@@ -41,7 +40,7 @@ const headSize = 262
 
 // format returns the name of the compression that head starts with, "tar" for none, or "".
 func format(head []byte) string {
-	for name, magic := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "bzip2": "BZh", "gzip": "\x1f\x8b", "xz": "\xfd7zXZ\x00"} {
+	for name, magic := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "bzip2": "BZh", "gzip": "\x1f\x8b"} {
 		if bytes.HasPrefix(head, []byte(magic)) {
 			return name
 		}
@@ -99,8 +98,6 @@ func (u *unpacker) unpack(src io.Reader, nested bool) (err error) {
 		src = bzip2.NewReader(packed)
 	case "gzip":
 		src, err = gzip.NewReader(packed)
-	case "xz":
-		src, err = xz.NewReader(packed)
 	}
 	if err != nil {
 		return err

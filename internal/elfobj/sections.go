@@ -101,6 +101,19 @@ func newZstdReader(src io.Reader) (io.ReadCloser, error) {
 	return d.IOReadCloser(), nil
 }
 
+// newXZReader refuses a dictionary above 256 MiB, which the decoder would allocate
+// on the word of the block header. xz -9 uses a quarter of that.
+func newXZReader(src *bufio.Reader) (io.Reader, error) {
+	const streamHeader, lzma2Filter, maxDictionaryCode = 12, "\x21\x01", 32
+	if head, _ := src.Peek(64); len(head) > streamHeader {
+		block := head[streamHeader:min(len(head), streamHeader+4*int(head[streamHeader]))]
+		if i := bytes.LastIndex(block, []byte(lzma2Filter)); i >= 0 && i+2 < len(block) && block[i+2] > maxDictionaryCode {
+			return nil, errors.New("its xz dictionary is over the limit of 256 MiB")
+		}
+	}
+	return xz.NewReader(src)
+}
+
 // unpackFile decompresses a whole file that starts with magic.
 func unpackFile(magic []byte, file io.ReaderAt) ([]byte, error) {
 	packed := io.NewSectionReader(file, 0, math.MaxInt64)
@@ -110,7 +123,7 @@ func unpackFile(magic []byte, file io.ReaderAt) ([]byte, error) {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		src, err = gzip.NewReader(packed)
 	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
-		src, err = xz.NewReader(bufio.NewReader(packed))
+		src, err = newXZReader(bufio.NewReader(packed))
 	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
 		src, err = newZstdReader(packed)
 	default:

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 	"weak"
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
@@ -48,6 +49,9 @@ type Ref struct {
 	PID int
 	// Inode and Generation tell a replaced file where there is no build id; 0 if unknown.
 	Inode, Generation uint64
+	// InUseAt is a time at which the file was mapped, if known. It tells a file
+	// without a build id that was overwritten later.
+	InUseAt time.Time
 	// Local says that the recording was made on this machine's running kernel,
 	// so that PID and Inode mean something here.
 	Local bool
@@ -201,7 +205,7 @@ func (f *Finder) tryBinary(name string, ref Ref) (*elfobj.File, Cause, error) {
 		}
 	case f.opts.Symfs != "":
 	case ref.Local:
-		if ref.Inode != 0 && !isInode(src, ref.Inode, ref.Generation) {
+		if !isUnchanged(src, ref) {
 			return nil, Replaced, nil
 		}
 	case file.BuildID().Known():

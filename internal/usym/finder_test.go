@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"weak"
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
@@ -69,6 +70,7 @@ func TestReplacedBinaryWithoutBuildID(t *testing.T) {
 	path := f.compile("sample", "gcc -Wl,--build-id=none")
 	ref, hidden := Ref{Path: path, Inode: inodeOf(t, path), Local: true}, locate(t, path, "hidden")
 	wantSample(t, f.open(ref), hidden)
+	f.wantMissing(Ref{Path: path, InUseAt: time.Now().Add(-time.Hour), Local: true}, Replaced)
 	pid := f.start(path)
 	f.move(f.compile("next", otherBuild+" -Wl,--build-id=none"), path)
 	f.wantMissing(ref, Replaced)

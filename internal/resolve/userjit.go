@@ -1,0 +1,94 @@
+package resolve
+
+import (
+	"errors"
+	"time"
+
+	"github.com/bpfprof/bpfprof/internal/usym"
+)
+
+// PerfMap returns the map that names an object of generated user code, and the
+// process that it belongs to; nil if there is none.
+func (o *Object) PerfMap() (m *usym.PerfMap, pid int) {
+	if p, ok := o.source.(*perfMapSource); ok {
+		return p.open(), p.pid
+	}
+	return nil, 0
+}
+
+// perfMapSource is the code that a process generated, named by its perf map.
+type perfMapSource struct {
+	session *Session
+	object  *Object
+	pid     int
+
+	sought    bool
+	symbols   *usym.PerfMap
+	refreshed uint64                 // on the recording's clock
+	answers   map[uint64]usym.Symbol // of a live session, by address
+	changed   bool                   // the map, since answers was last checked
+}
+
+// perfMapFreshness is how long a map that has an answer is believed without a look at its file.
+const perfMapFreshness = uint64(100 * time.Millisecond)
+
+func (p *perfMapSource) open() *usym.PerfMap {
+	if u := &p.session.user; !p.sought {
+		var err error
+		p.symbols, err = u.finder.PerfMap(p.pid, u.local())
+		p.sought, p.refreshed, p.changed = true, p.session.now, err == nil
+		u.noteOutcome(p.object.Path, nil, err)
+	}
+	return p.symbols
+}
+
+func (p *perfMapSource) lookup(addr uint64) (sym usym.Symbol, ok bool) {
+	if p.open() == nil {
+		return sym, false
+	}
+	sym, ok = p.symbols.Symbol(addr)
+	// A stream may be read while the process still compiles.
+	if now := p.session.now; !ok || now-p.refreshed > perfMapFreshness {
+		if p.refreshed = now; p.symbols.Refresh() {
+			p.changed = true
+			return p.symbols.Symbol(addr)
+		}
+	}
+	return sym, ok
+}
+
+func (p *perfMapSource) symbol(addr uint64, _ bool) (name string, start, size uint64, ok bool) {
+	sym, ok := p.lookup(addr)
+	if p.session.opts.Live {
+		if p.answers == nil {
+			p.answers = map[uint64]usym.Symbol{}
+		}
+		p.answers[addr] = sym
+	}
+	return sym.Name, sym.Start, sym.Size, ok
+}
+
+// dropStaleNames forgets the object's locations if the map now says otherwise
+// of any: runtimes reuse memory, and some write their map only when asked.
+func (p *perfMapSource) dropStaleNames() {
+	if p.sought = p.symbols != nil; len(p.answers) == 0 || p.open() == nil {
+		return
+	}
+	if !p.symbols.Refresh() && !p.changed {
+		return
+	}
+	p.changed = false
+	for addr, old := range p.answers {
+		if sym, _ := p.symbols.Symbol(addr); sym != old {
+			clear(p.answers)
+			clear(p.object.locations[:])
+			return
+		}
+	}
+}
+
+func (p *perfMapSource) lines(uint64) []Line { return nil }
+
+func (p *perfMapSource) code(uint64, uint64) ([]byte, error) {
+	return nil, errors.New("code that a process generates is not saved in a recording")
+}
