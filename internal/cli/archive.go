@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bpfprof/bpfprof/internal/archive"
+	"github.com/bpfprof/bpfprof/internal/buildcache"
+	"github.com/bpfprof/bpfprof/internal/elfobj"
+	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+func init() { register(newArchiveCommand) }
+
+const bundleSuffix = ".tar.zst"
+
+func newArchiveCommand() *cobra.Command {
+	var in inputFlags
+	var output string
+	var unpack bool
+	cmd := &cobra.Command{
+		Use:   "archive [FILE]",
+		Short: "Pack a recording with its binaries, for another machine",
+		Long: `Pack a recording into one bundle with everything that names its samples:
+binaries, debug files, perf maps and, for a recording by perf, kallsyms.
+Every command opens the bundle with -i, as it does what perf archive makes.`,
+		Example: `  bpfprof archive                       # writes perf.data.tar.zst
+  bpfprof report -i perf.data.tar.zst   # anywhere`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if unpack {
+				return errors.New("a bundle needs no unpacking: give it to any command with -i. For perf, run 'tar -xf BUNDLE -C ~/.debug'")
+			}
+			if all, _ := cmd.Flags().GetBool("all"); !all {
+				return errors.New("a bundle always holds its recording")
+			}
+			if len(args) > 0 && in.path != "" {
+				return errors.New("name the recording either with -i or as an argument, not both")
+			}
+			if len(args) > 0 {
+				in.path = args[0]
+			}
+			return runArchive(&in, output, cmd.ErrOrStderr())
+		},
+	}
+	flags := cmd.Flags()
+	in.addInput(flags)
+	flags.StringVarP(&output, "output", "o", "", "write the bundle to `FILE`; - is standard output (default: the recording's name and "+bundleSuffix+")")
+	flags.StringVar(&in.symbols.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
+	flags.Bool("all", true, "include the recording, as perf does only when asked")
+	flags.BoolVar(&unpack, "unpack", false, "")
+	flags.Lookup("unpack").Hidden = true
+	return cmd
+}
+
+func runArchive(in *inputFlags, output string, stderr io.Writer) error {
+	path := cmp.Or(in.path, defaultRecording)
+	info, err := os.Stat(path)
+	switch {
+	case path == standardStream || err == nil && !info.Mode().IsRegular() && !info.IsDir():
+		return errors.New("a pipe cannot be read twice, as archive must; save the recording to a file first")
+	case archive.IsBundle(path):
+		return fmt.Errorf("%s is packed already; archive takes a plain recording", path)
+	case output == standardStream && isTerminal(os.Stdout):
+		return errors.New("a bundle is not text; redirect the output, or name a file with -o")
+	}
+	output = cmp.Or(output, filepath.Clean(path)+bundleSuffix)
+	if target, err := os.Stat(output); err == nil && os.SameFile(info, target) {
+		return fmt.Errorf("the bundle would overwrite the recording %s; choose another -o", path)
+	}
+	r, err := in.openPath(path, resolve.Options{Inline: resolve.InlineNever})
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	objects, err := sampledObjects(r)
+	if err != nil {
+		return err
+	}
+	var packed int
+	pack := func(w io.Writer) error {
+		bundle := archive.NewWriter(w)
+		bundle.AddRecording(path)
+		packed = addObjects(bundle, objects, r.Header().Native)
+		return bundle.Close()
+	}
+	if output == standardStream {
+		err = pack(os.Stdout)
+	} else {
+		err = writePrivately(output, pack)
+	}
+	if err != nil {
+		return err
+	}
+	r.sayNotes(stderr)
+	if output != standardStream {
+		say(stderr, fmt.Sprintf("wrote %s with the recording and %d of the files that name its samples; open it with 'bpfprof report -i %[1]s'", output, packed))
+	}
+	return nil
+}
+
+// sampledObjects reads a recording, and returns the objects that its samples and their stacks touch.
+func sampledObjects(r *recording) ([]*resolve.Object, error) {
+	var objects []*resolve.Object
+	seen := map[*resolve.Object]bool{}
+	var last *resolve.Object
+	add := func(o *resolve.Object) {
+		if o != last && !seen[o] {
+			seen[o], objects = true, append(objects, o)
+		}
+		last = o
+	}
+	err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error {
+		add(s.Leaf.Object)
+		for _, frame := range s.Stack {
+			add(frame.Object)
+		}
+		return nil
+	}})
+	slices.SortStableFunc(objects, func(a, b *resolve.Object) int { return cmp.Compare(a.Path, b.Path) })
+	return objects, err
+}
+
+// addObjects returns how many of the objects it found a file for. Recordings of
+// bpfprof's own carry their kernel symbols.
+func addObjects(bundle *archive.Writer, objects []*resolve.Object, hasKernelSymbols bool) (packed int) {
+	for _, o := range objects {
+		if binary := o.Binary(); binary != nil {
+			bundle.AddBinary(o.BinaryRef(), binary)
+			packed++
+		} else if symbols, pid := o.PerfMap(); symbols != nil {
+			bundle.AddPerfMap(pid, symbols)
+			packed++
+		} else if o.Name == "[kernel.kallsyms]" && !hasKernelSymbols {
+			if text := kallsymsOf(o.BuildID); text != nil {
+				bundle.AddKallsyms(o.BuildID, text)
+				packed++
+			}
+		}
+	}
+	return packed
+}
+
+// kallsymsOf returns the symbols of a kernel build: the running kernel's, or the copy that perf keeps.
+func kallsymsOf(id elfobj.BuildID) []byte {
+	if !id.Known() {
+		return nil
+	}
+	paths := []string{filepath.Join(buildcache.DefaultDir().Link(id), buildcache.KallsymsName)}
+	if id.Matches(kernelsym.LiveBuildID("")) {
+		paths = slices.Insert(paths, 0, kernelsym.LiveKallsyms)
+	}
+	for _, path := range paths {
+		text, _ := os.ReadFile(path)
+		if _, err := kernelsym.ParseKallsyms(bytes.NewReader(text)); err == nil && len(text) > 0 {
+			// BPF programs come and go; those of the recording are in its records.
+			lines := slices.DeleteFunc(bytes.SplitAfter(text, []byte("\n")), func(line []byte) bool { return bytes.HasSuffix(line, []byte("[bpf]\n")) })
+			return bytes.Join(lines, nil)
+		}
+	}
+	return nil
+}
+
+// writePrivately makes a file of mode 0600, like a recording, and only if write succeeds.
+func writePrivately(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // such as a named pipe
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(write(file), file.Close())
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w; choose another place with -o", path, errors.Unwrap(err))
+	}
+	defer os.Remove(temp.Name())
+	if err := cmp.Or(write(temp), temp.Close()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return os.Rename(temp.Name(), path)
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bpfprof/bpfprof/internal/elfobj"
+	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/safetext"
+	"github.com/bpfprof/bpfprof/internal/usym"
+)
+
+func init() { register(newBuildIDListCommand) }
+
+func newBuildIDListCommand() *cobra.Command {
+	var in inputFlags
+	var out outputFlags
+	var withHits, kernel bool
+	cmd := &cobra.Command{
+		Use:   "buildid-list",
+		Short: "List the build ids in a recording",
+		Long: `List the build id and path of each binary in a recording, as perf does.
+Given an ELF file with -i, print its build id.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			lines, err := buildIDLines(&in, kernel, withHits)
+			if err != nil {
+				return err
+			}
+			return out.write(func(w io.Writer) error {
+				_, err := io.WriteString(w, strings.Join(lines, ""))
+				return err
+			})
+		},
+	}
+	flags := cmd.Flags()
+	in.addInput(flags)
+	out.add(flags)
+	flags.BoolVarP(&withHits, "with-hits", "H", false, "list only binaries that have samples, with a build id or without")
+	flags.BoolVarP(&kernel, "kernel", "k", false, "print the build id of the running kernel")
+	return cmd
+}
+
+func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
+	if kernel {
+		if id := elfobj.BuildID(kernelsym.LiveBuildID("")); id.Known() {
+			return []string{id.String() + "\n"}, nil
+		}
+		return nil, errors.New("the running kernel's build id is not in /sys/kernel/notes")
+	}
+	path := in.resolvedPath()
+	if file, err := elfobj.Open(path); err == nil {
+		if !file.BuildID().Known() {
+			return nil, fmt.Errorf("%s has no build id; link it with -Wl,--build-id", path)
+		}
+		return []string{file.BuildID().String() + "\n"}, nil
+	}
+	r, err := in.openPath(path, resolve.Options{Inline: resolve.InlineNever, User: usym.Options{NoDebuginfod: true}})
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	builds := r.Header().BuildIDs
+	if withHits || len(builds) == 0 || r.Header().Pipe {
+		if builds, err = sampledBuilds(r); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(builds, func(a, b perffile.BuildID) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), slices.Compare(a.ID, b.ID))
+	})
+	var lines []string
+	for _, b := range builds {
+		lines = append(lines, fmt.Sprintf("%-40s %s\n", elfobj.BuildID(b.ID), safetext.String(b.Path)))
+	}
+	return slices.Compact(lines), nil
+}
+
+func sampledBuilds(r *recording) (builds []perffile.BuildID, err error) {
+	objects, err := sampledObjects(r)
+	for _, o := range objects {
+		if o.Kind == resolve.KindUser || o.Kind == resolve.KindKernel {
+			builds = append(builds, perffile.BuildID{ID: o.BuildID, Path: o.Path})
+		}
+	}
+	return builds, err
+}
