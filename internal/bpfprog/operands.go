@@ -98,6 +98,23 @@ func (p *Program) SymbolAt(addr uint64) (string, bool) {
 // Insns returns the instructions of the whole program.
 func (p *Program) Insns() iter.Seq[disasm.BPFInsn] { return disasm.BPFInsns(p.Bytecode, p.Order) }
 
+// FuncInsns returns the instructions of one function, numbered as in the program.
+func (p *Program) FuncInsns(f *Func) iter.Seq[disasm.BPFInsn] {
+	return func(yield func(disasm.BPFInsn) bool) {
+		end := min(f.EndInsn*insnSize, len(p.Bytecode))
+		for in := range disasm.BPFInsns(p.Bytecode[min(f.FirstInsn*insnSize, end):end], p.Order) {
+			if in.Index += f.FirstInsn; !yield(in) {
+				return
+			}
+		}
+	}
+}
+
+// InsnBytes returns the encoding of one of the program's instructions.
+func (p *Program) InsnBytes(in disasm.BPFInsn) []byte {
+	return p.Bytecode[in.Index*insnSize : min((in.Index+in.Slots())*insnSize, len(p.Bytecode))]
+}
+
 // subprogramStarts finds the functions of a program without BTF from the
 // instructions that refer to them.
 func (p *Program) subprogramStarts() []int {

@@ -111,3 +111,38 @@ func (in BPFInsn) SubprogramStart() (int, bool) {
 	}
 	return 0, false
 }
+
+// Flow returns what the instruction does to control.
+func (in BPFInsn) Flow() Flow {
+	_, jumps := in.JumpTarget()
+	switch {
+	case in.Op == opGoto, in.Op == opGotoL, in.Op == opGotoX:
+		return Jump
+	case jumps:
+		return Branch
+	case in.IsCall():
+		return Call
+	case in.Op == opExit:
+		return Return
+	}
+	return Next
+}
+
+// Constant returns the number that the instruction puts in Dst, if it does just that.
+func (in BPFInsn) Constant() (int32, bool) {
+	const mov32, mov64 = 0xb4, 0xb7
+	return in.Imm, in.Op == mov32 || in.Op == mov64
+}
+
+// Overwrites reports whether the instruction may change a register from r0 to r5.
+func (in BPFInsn) Overwrites(reg uint8) bool {
+	switch in.Op & 7 {
+	case classALU, classALU64, classLDX:
+		return in.Dst == reg
+	case classLD:
+		return in.Dst == reg || !in.IsLoad64()
+	case classSTX:
+		return in.Op&0xe0 != modeMem
+	}
+	return in.IsCall()
+}
