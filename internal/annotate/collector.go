@@ -1,0 +1,206 @@
+package annotate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/intmap"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// Collector counts the samples of one event by instruction. Like the Session
+// that feeds it, it is not safe for concurrent use, and neither is a Builder
+// that reads it.
+type Collector struct {
+	// Children charges callees to the calling instruction in user and kernel
+	// functions too. In BPF programs that is always done.
+	Children bool
+
+	session   *resolve.Session
+	sites     intmap.Map[*site] // by location id
+	functions map[*resolve.Function]*functionCounts
+	loads     map[*resolve.Load]*counts
+	recorded  Weight
+	serial    uint64 // of the sample being added
+	hasStacks bool
+}
+
+// counts is what a piece of code took, itself and by each function that ran for it.
+type counts struct {
+	self    Weight
+	callees map[*resolve.Function]*Weight // nil is unknown code
+	serial  uint64                        // the last sample counted
+}
+
+type functionCounts struct {
+	sites  []*site
+	serial uint64 // the last sample counted, so that recursion counts once
+}
+
+type site struct {
+	counts
+	location *resolve.Location
+	function *functionCounts
+}
+
+// NewCollector returns an empty Collector for samples from a session.
+func NewCollector(session *resolve.Session) *Collector {
+	return &Collector{
+		session:   session,
+		functions: map[*resolve.Function]*functionCounts{},
+		loads:     map[*resolve.Load]*counts{},
+	}
+}
+
+// Add counts a sample. It allocates only for code and calls that it has not seen.
+func (c *Collector) Add(s *resolve.Sample) {
+	weight, leaf := s.Weight(), s.Leaf
+	c.serial++
+	c.recorded.Add(weight)
+	c.hasStacks = c.hasStacks || len(s.Callchain)+len(s.Stack) > 0
+	if leaf.Function != nil {
+		at := c.site(leaf)
+		at.self.Add(weight)
+		at.function.serial = c.serial
+	}
+	if load := leaf.Object.Load; load != nil {
+		program := c.load(load)
+		program.self.Add(weight)
+		program.serial = c.serial
+	}
+	if leaf.Interrupt || s.Load == nil && !c.Children {
+		return
+	}
+	for _, frame := range s.Stack {
+		load := frame.Object.Load
+		if f := frame.Function; f != nil && !f.Inlined && (load != nil || c.Children) {
+			if at := c.site(frame.Location); at.function.serial != c.serial {
+				at.function.serial = c.serial
+				at.addCallee(leaf.Function, weight)
+			}
+		}
+		if load != nil {
+			if program := c.load(load); program.serial != c.serial {
+				program.serial = c.serial
+				program.addCallee(leaf.Function, weight)
+			}
+		}
+		// What lies beyond an interrupt only happened to be running.
+		if frame.Interrupt || !c.Children && frame.Object.Kind == resolve.KindUser {
+			return
+		}
+	}
+}
+
+func (c *Collector) site(l *resolve.Location) *site {
+	at := c.sites.Get(uint64(l.ID))
+	if at == nil {
+		f := c.functions[l.Function]
+		if f == nil {
+			f = &functionCounts{}
+			c.functions[l.Function] = f
+		}
+		at = &site{location: l, function: f}
+		f.sites = append(f.sites, at)
+		c.sites.Put(uint64(l.ID), at)
+	}
+	return at
+}
+
+func (c *Collector) load(l *resolve.Load) *counts {
+	program := c.loads[l]
+	if program == nil {
+		program = &counts{}
+		c.loads[l] = program
+	}
+	return program
+}
+
+func (n *counts) addCallee(f *resolve.Function, weight Weight) {
+	sum := n.callees[f]
+	if sum == nil {
+		if n.callees == nil {
+			n.callees = map[*resolve.Function]*Weight{}
+		}
+		sum = &Weight{}
+		n.callees[f] = sum
+	}
+	sum.Add(weight)
+}
+
+func (n *counts) cost() Cost {
+	cost := Cost{Self: n.self, Total: n.self}
+	for f, weight := range n.callees {
+		name := "[unknown]"
+		if f != nil {
+			name = f.ShortName()
+		}
+		cost.Total.Add(*weight)
+		cost.Callees = append(cost.Callees, Callee{name, *weight})
+	}
+	return cost
+}
+
+// Decay scales every count by keep, from 0 to 1, and forgets the code whose
+// counts fade away, so that a live view takes flat memory. A count fades away
+// when its Period is under a hundredth of a mean sample's.
+func (c *Collector) Decay(keep float64) {
+	floor := c.recorded.Period / max(1, c.recorded.Samples) / 100
+	scale := func(w *Weight) (faded bool) {
+		w.Samples, w.Period = uint64(float64(w.Samples)*keep+0.5), uint64(float64(w.Period)*keep)
+		if w.Period <= floor {
+			*w = Weight{}
+		}
+		return w.Period == 0
+	}
+	fades := func(n *counts) bool {
+		maps.DeleteFunc(n.callees, func(_ *resolve.Function, w *Weight) bool { return scale(w) })
+		return scale(&n.self) && len(n.callees) == 0
+	}
+	scale(&c.recorded)
+	maps.DeleteFunc(c.loads, func(_ *resolve.Load, n *counts) bool { return fades(n) })
+	c.sites = intmap.Map[*site]{}
+	maps.DeleteFunc(c.functions, func(_ *resolve.Function, f *functionCounts) bool {
+		f.sites = slices.DeleteFunc(f.sites, func(at *site) bool { return fades(&at.counts) })
+		for _, at := range f.sites {
+			c.sites.Put(uint64(at.location.ID), at)
+		}
+		return len(f.sites) == 0
+	})
+}
+
+// siteCosts returns the costs within copies of one function.
+func (c *Collector) siteCosts(copies []*resolve.Function) []siteCost {
+	var costs []siteCost
+	for _, f := range copies {
+		if counted := c.functions[f]; counted != nil {
+			for _, at := range counted.sites {
+				offset := at.location.Addr - f.Start
+				if at.location.Return && offset > 0 {
+					offset--
+				}
+				costs = append(costs, siteCost{offset, at.cost()})
+			}
+		}
+	}
+	return costs
+}
+
+// cost returns what a subject took.
+func (c *Collector) cost(s *Subject) Cost {
+	var sum Cost
+	if s.WholeProgram {
+		for _, load := range s.Loads {
+			if program := c.loads[load]; program != nil {
+				cost := program.cost()
+				sum.add(&cost)
+			}
+		}
+	} else {
+		for _, at := range c.siteCosts(s.parts[0].copies) {
+			sum.add(&at.Cost)
+		}
+	}
+	sum.sortCallees()
+	return sum
+}

@@ -1,0 +1,135 @@
+package annotate
+
+import "github.com/bpfprof/bpfprof/internal/disasm"
+
+// codeOrder writes the function as it runs: each line above its instructions.
+func (w *rowWriter) codeOrder() {
+	blocks := w.function.Blocks
+	for _, line := range w.function.Lines {
+		w.shown[line.Position] = line.Block.Position == line.Position
+	}
+	for i := 0; i < len(blocks); {
+		end, size := i, 0
+		for ; end < len(blocks) && blocks[end].Total.Period < w.hotBlock; end++ {
+			size += w.size(blocks[end].Steps...)
+		}
+		between := i > 0 || end < len(blocks)
+		if end == i || size <= shortRun && between {
+			for end = max(end, i+1); i < end; i++ {
+				w.block(&blocks[i])
+			}
+			continue
+		}
+		for ; i < end; i++ {
+			w.foldSteps(Fold{First: blocks[i].Position}, &blocks[i].Cost, blocks[i].Steps...)
+		}
+	}
+}
+
+// size returns the number of instructions in steps, at the lowest level shown.
+func (w *rowWriter) size(steps ...Step) (n int) {
+	for i := range steps {
+		if w.Levels&MachineLevel != 0 {
+			n += len(steps[i].Insts)
+		} else {
+			n += len(steps[i].Bytecode)
+		}
+	}
+	return n
+}
+
+func (w *rowWriter) foldSteps(hidden Fold, cost *Cost, steps ...Step) {
+	if w.Levels&SourceLevel == 0 {
+		hidden = Fold{}
+	}
+	if w.Levels&MachineLevel != 0 {
+		hidden.Insts = w.size(steps...)
+	} else {
+		hidden.Bytecode = w.size(steps...)
+	}
+	w.fold(hidden, cost)
+}
+
+func (w *rowWriter) block(b *Block) {
+	if w.Levels&SourceLevel != 0 {
+		w.sourceAround(b)
+	}
+	whole := w.Full || w.size(b.Steps...) <= shortStep
+	for i := range b.Steps {
+		step := &b.Steps[i]
+		if whole || step.Total.Period >= w.hotInst || w.size(*step) <= shortRun && w.rows[len(w.rows)-1].Kind != FoldRow {
+			w.step(step)
+		} else {
+			w.foldSteps(Fold{}, &step.Cost, *step)
+		}
+	}
+}
+
+// sourceAround writes a block's line between the lines next to it that have no
+// code of their own, such as comments and the rest of a long statement.
+func (w *rowWriter) sourceAround(b *Block) {
+	const reach = 2
+	lines := w.function.sources.lines(b.File)
+	free := func(n int) bool {
+		return n >= 1 && n <= len(lines) && !w.shown[Position{b.File, n}] && !isBlank(lines[n-1])
+	}
+	first, last := b.Number, b.Number
+	for first > b.Number-reach && free(first-1) {
+		first--
+	}
+	for last < b.Number+reach && free(last+1) && continues(lines[last-1]) {
+		last++
+	}
+	for n := first; n <= last; n++ {
+		if n == b.Number {
+			w.add(Row{Kind: SourceRow, Source: &b.Source}, &b.Cost)
+			continue
+		}
+		w.shown[Position{b.File, n}] = true
+		w.add(Row{Kind: ContextRow, Source: &Source{Position: Position{b.File, n}, Text: lines[n-1]}}, nil)
+	}
+	if len(b.Inlines) > 0 {
+		w.add(Row{Kind: InlineRow, Source: &b.Source}, nil)
+	}
+}
+
+func (w *rowWriter) step(s *Step) {
+	if w.Levels&BytecodeLevel != 0 {
+		w.bytecode(s)
+	}
+	if w.Levels&MachineLevel == 0 {
+		w.callees(s.Callees)
+		return
+	}
+	whole := w.Full || len(s.Insts) <= shortStep
+	keep := nearHot(len(s.Insts), contextRows, func(i int) bool { return whole || s.Insts[i].Total.Period >= w.hotInst })
+	for i := range s.Insts {
+		if in := &s.Insts[i]; keep[i] {
+			w.add(Row{Kind: MachineRow, Inst: in}, &in.Cost)
+			w.callees(in.Callees)
+		} else {
+			w.fold(Fold{Insts: 1}, &in.Cost)
+		}
+	}
+}
+
+// bytecode writes a step's bytecode. Samples do not say where in a long step
+// they fell, so that is cut down to its ends and its calls.
+func (w *rowWriter) bytecode(s *Step) {
+	n := len(s.Bytecode)
+	whole := w.Full || n <= shortStep
+	keep := nearHot(n, contextRows, func(i int) bool {
+		return whole || i == 0 || i == n-1 || s.Bytecode[i].Flow() == disasm.Call
+	})
+	for i := range s.Bytecode {
+		if !keep[i] {
+			w.fold(Fold{Bytecode: 1}, nil)
+			continue
+		}
+		var cost *Cost
+		if i == 0 && w.Levels&MachineLevel == 0 {
+			cost = &s.Cost
+		}
+		w.add(Row{Kind: BytecodeRow, Bytecode: &s.Bytecode[i]}, cost)
+	}
+}

@@ -1,0 +1,91 @@
+package annotate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/disasm"
+)
+
+// cut is one point of a function, as an index into its bytecode and one into
+// its machine code.
+type cut struct{ bytecode, inst int }
+
+func (c cut) before(other cut) bool { return c.bytecode < other.bytecode || c.inst < other.inst }
+
+// divide makes the function's blocks, and cuts each into steps.
+func (f *Function) divide(starts []blockStart) {
+	ends := make([]cut, len(starts))
+	var cuts []cut
+	for i, start := range starts {
+		ends[i] = cut{len(f.Bytecode), len(f.Insts)}
+		if i+1 < len(starts) {
+			ends[i] = starts[i+1].cut
+		}
+		cuts = append(cuts, f.matchingPoints(start.cut, ends[i])...)
+	}
+	slices.SortFunc(cuts, func(a, b cut) int { return cmp.Or(cmp.Compare(a.bytecode, b.bytecode), cmp.Compare(a.inst, b.inst)) })
+	f.Blocks = make([]Block, len(starts))
+	for i, start := range starts {
+		block, from, end := &f.Blocks[i], start.cut, ends[i]
+		block.Source, block.start = start.Source, start.offset
+		for ; len(cuts) > 0 && cuts[0].bytecode < end.bytecode; cuts = cuts[1:] {
+			if to := cuts[0]; to.bytecode > from.bytecode && to.inst > from.inst && to.inst < end.inst {
+				block.Steps = append(block.Steps, f.step(from, to))
+				from = to
+			}
+		}
+		block.Steps = append(block.Steps, f.step(from, end))
+	}
+}
+
+func (f *Function) step(from, to cut) Step {
+	return Step{Bytecode: f.Bytecode[from.bytecode:to.bytecode], Insts: f.Insts[from.inst:to.inst]}
+}
+
+// matchingPoints pairs the jumps and calls of a stretch of bytecode with those
+// of its machine code, and returns the points after each and at their targets.
+// It returns nothing unless all of them pair up, as they do not where the JIT
+// adds branches of its own.
+func (f *Function) matchingPoints(from, to cut) []cut {
+	var points []cut
+	at := from
+	for {
+		for at.bytecode < to.bytecode && f.Bytecode[at.bytecode].Flow() == disasm.Next {
+			at.bytecode++
+		}
+		for at.inst < to.inst && f.Insts[at.inst].Flow == disasm.Next {
+			at.inst++
+		}
+		if at == to {
+			return points
+		}
+		if at.bytecode == to.bytecode || at.inst == to.inst {
+			return nil
+		}
+		bytecode, inst := &f.Bytecode[at.bytecode], &f.Insts[at.inst]
+		if flow := bytecode.Flow(); flow != inst.Flow && (flow != disasm.Return || inst.Flow != disasm.Jump) {
+			return nil
+		}
+		if bytecode.Target != NoTarget && inst.Target != NoTarget {
+			target, _ := f.searchBytecode(bytecode.Target)
+			points = append(points, cut{target, inst.Target})
+		}
+		// After a call, arm64 still has to move the result; it is no later instruction's.
+		at = cut{at.bytecode + 1, at.inst + 1}
+		after := at
+		if inst.Flow == disasm.Call && after.inst < to.inst && movesResult(f.Insts[after.inst].Bytes) {
+			after.inst++
+		}
+		points = append(points, after)
+	}
+}
+
+// movesResult recognizes arm64's "add x7, x0, #0" and "mov x7, x0", for x7 or x8.
+func movesResult(code []byte) bool {
+	switch string(code) {
+	case "\x07\x00\x00\x91", "\x08\x00\x00\x91", "\xe7\x03\x00\xaa", "\xe8\x03\x00\xaa":
+		return true
+	}
+	return false
+}

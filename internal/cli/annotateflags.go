@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/annotate"
+	"github.com/bpfprof/bpfprof/internal/bpfobj"
+	"github.com/bpfprof/bpfprof/internal/disasm"
+	"github.com/bpfprof/bpfprof/internal/text"
+)
+
+type annotateFlags struct {
+	in  inputFlags
+	out outputFlags
+
+	symbol, syntax, color     string
+	show, objects, sourceDirs []string
+	limit                     float64
+
+	stdio, json, quiet, children bool
+	source, summary, full        bool
+	samples, period              bool
+	fullPaths, rawBytes          bool
+}
+
+func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
+	f.in.add(flags)
+	f.in.filter.add(flags, "dC")
+	f.out.add(flags)
+	flags.StringVarP(&f.symbol, "symbol", "s", "", "annotate `SYMBOL`, as the argument does")
+	flags.StringSliceVar(&f.show, "show", nil, "show only these `LEVELS`: source, bytecode, asm (default all)")
+	flags.BoolVar(&f.source, "source", true, "show source lines; --no-source leaves them out")
+	flags.BoolVar(&f.full, "full", false, "show cold code too")
+	flags.Float64Var(&f.limit, "percent-limit", 0, "fold code that took less than `PERCENT` (default 0.5, less in a flat profile)")
+	flags.BoolVar(&f.children, "children", false, "charge callees to their calls in user and kernel functions too, as always in BPF")
+	flags.StringArrayVar(&f.objects, "bpf-object", nil, "name inlined functions from `FILE`, the .o that the program was loaded from")
+	flags.StringArrayVar(&f.sourceDirs, "source-dir", nil, "look for source files under `DIR`")
+	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
+	flags.BoolVar(&f.rawBytes, "asm-raw", false, "show the bytes of each machine instruction")
+	flags.BoolVarP(&f.summary, "print-line", "l", true, "start with the hottest lines; --no-print-line leaves them out")
+	flags.BoolVarP(&f.fullPaths, "full-paths", "P", false, "show the whole path of source files")
+	flags.BoolVarP(&f.samples, "show-nr-samples", "n", false, "show numbers of samples instead of percentages")
+	flags.BoolVar(&f.period, "show-total-period", false, "show sums of periods instead of percentages")
+	flags.BoolVar(&f.stdio, "stdio", false, "print text, even on a terminal")
+	flags.BoolVar(&f.stdio, "stdio2", false, "the same as --stdio")
+	flags.StringVar(&f.color, "stdio-color", "auto", "colour the text `WHEN`: always, never or auto")
+	flags.Lookup("stdio-color").NoOptDefVal = "always"
+	flags.BoolVar(&f.json, "json", false, "print JSON, with nothing folded")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings")
+}
+
+// annotation checks the flags and opens the files that they name, but for the recording.
+func (f *annotateFlags) annotation(args []string) (*annotation, error) {
+	if len(args) > 0 {
+		if f.symbol != "" && f.symbol != args[0] {
+			return nil, fmt.Errorf("both %q and --symbol %q were given; name one", args[0], f.symbol)
+		}
+		f.symbol = args[0]
+	}
+	a := &annotation{builder: annotate.Builder{SourceDirs: f.sourceDirs}}
+	var err error
+	if a.options, err = f.textOptions(); err != nil {
+		return nil, err
+	}
+	if a.builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
+		return nil, err
+	}
+	for _, dir := range f.sourceDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("--source-dir: %s is not a directory", dir)
+		}
+	}
+	for _, path := range f.objects {
+		object, err := bpfobj.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("--bpf-object: %w", err)
+		}
+		a.builder.Objects = append(a.builder.Objects, object)
+	}
+	return a, nil
+}
+
+func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
+	options := text.AnnotateOptions{
+		View:      annotate.View{Full: f.full, Limit: f.limit},
+		NoSummary: !f.summary, FullPaths: f.fullPaths, RawBytes: f.rawBytes,
+		Color: f.color == "always" || f.color == "auto" && useColor(),
+	}
+	switch {
+	case !slices.Contains([]string{"always", "never", "auto"}, f.color):
+		return options, fmt.Errorf("--stdio-color is always, never or auto, not %q", f.color)
+	case !(f.limit >= 0 && f.limit <= 100): // also NaN
+		return options, fmt.Errorf("--percent-limit is from 0 to 100, not %v", f.limit)
+	case f.samples && f.period:
+		return options, errors.New("use either --show-nr-samples or --show-total-period")
+	case f.samples:
+		options.Figure = text.AnnotateSamples
+	case f.period:
+		options.Figure = text.AnnotatePeriod
+	}
+	var err error
+	if options.Levels, err = annotate.ParseLevels(f.show); err != nil {
+		return options, fmt.Errorf("--show: %w", err)
+	}
+	if !f.source {
+		if options.Levels &^= annotate.SourceLevel; options.Levels == 0 {
+			return options, errors.New("--show source and --no-source leave nothing to show")
+		}
+	}
+	return options, nil
+}

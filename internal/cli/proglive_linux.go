@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/text"
+)
+
+// livePrograms reads programs from the kernel the way the recorder does, and
+// through the same encoding. It may return more than were selected.
+func livePrograms(stderr io.Writer, selector progSelector, forDump bool) ([]text.ProgramDump, error) {
+	var symbols bpfprog.KernelSymbols
+	if forDump {
+		var err error
+		if symbols, err = liveKernelSymbols(); err != nil && !errors.Is(err, kernelsym.ErrHidden) {
+			say(stderr, "helpers are not named: "+err.Error())
+		}
+	}
+	catalog, err := fetchCatalog(selector, symbols)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, errors.New("reading the kernel's BPF programs needs CAP_SYS_ADMIN: run with sudo, or read a recording with -i")
+	} else if err != nil {
+		return nil, err
+	}
+	var sinceBoot unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot); err != nil {
+		return nil, fmt.Errorf("read the boot time: %w", err)
+	}
+	boot := time.Now().Add(-time.Duration(sinceBoot.Nano()))
+	var owners map[uint32][]bpfprog.Owner
+	if !forDump {
+		owners = bpfprog.Owners()
+	}
+	var programs []text.ProgramDump
+	for _, p := range catalog.All() {
+		d := describeProgram(p, runtime.GOARCH, p.RunStatsAtFetch())
+		d.Info.LoadedAt = boot.Add(p.LoadTime).Unix()
+		for _, owner := range owners[p.ID] {
+			d.Info.Holders = append(d.Info.Holders, text.ProgramProcess(owner))
+		}
+		programs = append(programs, d)
+	}
+	return programs, nil
+}
+
+func fetchCatalog(selector progSelector, symbols bpfprog.KernelSymbols) (*bpfprog.Catalog, error) {
+	ids := []uint32{selector.id}
+	if selector.kind != "id" {
+		var err error
+		if ids, err = bpfprog.IDs(); err != nil {
+			return nil, err
+		}
+	}
+	var fetcher bpfprog.Fetcher
+	var catalog bpfprog.Catalog
+	for _, id := range ids {
+		p, btf, err := fetcher.FetchID(id)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if symbols.NameAt != nil {
+			fetcher.NameCallees(p, symbols)
+		}
+		if btf != nil {
+			err = catalog.AddBTF(btf.Payload())
+		}
+		if err = errors.Join(err, catalog.AddProgram(p.Payload())); err != nil {
+			return nil, err
+		}
+	}
+	if news := fetcher.Refresh(); news != nil {
+		return &catalog, catalog.AddProgram(news)
+	}
+	return &catalog, nil
+}
+
+func liveKernelSymbols() (bpfprog.KernelSymbols, error) {
+	table, err := kernelsym.LoadKallsyms(kernelsym.LiveKallsyms)
+	if err != nil {
+		return bpfprog.KernelSymbols{}, err
+	}
+	base, _ := table.Address("__bpf_call_base")
+	return bpfprog.KernelSymbols{CallBase: base, NameAt: func(addr uint64) (string, bool) {
+		if symbol, ok := table.Lookup(addr); ok && symbol.Addr == addr {
+			return symbol.Name, true
+		}
+		return "", false
+	}}, nil
+}

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package cli
+
+import (
+	"errors"
+	"io"
+
+	"github.com/bpfprof/bpfprof/internal/text"
+)
+
+func livePrograms(io.Writer, progSelector, bool) ([]text.ProgramDump, error) {
+	return nil, errors.New("only Linux has live BPF programs; name a recording with -i")
+}

@@ -1,0 +1,189 @@
+package text
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/annotate"
+)
+
+// AnnotateFigure is what the columns of an annotation count.
+type AnnotateFigure uint8
+
+// The figures.
+const (
+	AnnotatePercent AnnotateFigure = iota
+	AnnotateSamples
+	AnnotatePeriod
+)
+
+// AnnotateOptions say how to lay out a listing.
+type AnnotateOptions struct {
+	annotate.View
+	Event     string // the name of the event that was sampled
+	Figure    AnnotateFigure
+	Color     bool
+	NoSummary bool
+	FullPaths bool
+	RawBytes  bool // show the bytes of machine instructions
+}
+
+// Annotation lays out one listing as lines of text, for a stream or a screen.
+// The lines are safe to print.
+type Annotation struct {
+	AnnotateOptions
+	Listing *annotate.Listing
+
+	levels      annotate.Levels
+	hasInlines  bool
+	placeWidth  int // of "file.c:NN"
+	numberWidth int // of offsets and bytecode indexes
+	bytesWidth  int
+	indents     map[*annotate.Function]int // that all its source lines share
+}
+
+// NewAnnotation measures a listing's columns. It stays right when the listing is updated.
+func NewAnnotation(l *annotate.Listing, opts AnnotateOptions) *Annotation {
+	const widestAligned = 32
+	a := &Annotation{AnnotateOptions: opts, Listing: l, levels: l.Shown(opts.View), indents: map[*annotate.Function]int{}}
+	for _, f := range l.Functions {
+		for _, line := range f.Lines {
+			if width := len(a.place(line.Position)); width <= widestAligned || a.placeWidth == 0 {
+				a.placeWidth = max(a.placeWidth, width)
+			}
+			a.hasInlines = a.hasInlines || len(line.Inlines) > 0
+			text := annotateUntab(line.Text)
+			indent := len(text) - len(strings.TrimLeft(text, " "))
+			if least, ok := a.indents[f]; text != "" && (!ok || indent < least) {
+				a.indents[f] = indent
+			}
+		}
+		if n := len(f.Bytecode); n > 0 {
+			a.numberWidth = max(a.numberWidth, len(strconv.Itoa(f.Bytecode[n-1].Index)))
+		}
+		for i := range f.Insts {
+			a.bytesWidth = max(a.bytesWidth, 3*len(f.Insts[i].Bytes))
+		}
+		if n := len(f.Insts); n > 0 {
+			a.numberWidth = max(a.numberWidth, len(strconv.FormatUint(f.Insts[n-1].Offset, 16)))
+		}
+	}
+	return a
+}
+
+// WriteAnnotation writes a listing: what it is, its hottest lines, and its code.
+func WriteAnnotation(w io.Writer, l *annotate.Listing, opts AnnotateOptions) error {
+	a := NewAnnotation(l, opts)
+	out := bufio.NewWriterSize(w, 64<<10)
+	line := func(s string) {
+		out.WriteString(strings.TrimRight(s, " "))
+		out.WriteByte('\n')
+	}
+	for _, s := range a.Heading() {
+		line(s)
+	}
+	if summary := a.Summary(); len(summary) > 0 && !opts.NoSummary {
+		line("")
+		for _, s := range summary {
+			line(s)
+		}
+	}
+	for _, row := range l.Rows(opts.View) {
+		if row.Kind == annotate.FunctionRow {
+			line("")
+		}
+		line(a.Row(row))
+	}
+	return out.Flush()
+}
+
+// Heading says what the listing shows, what that cost, and what is missing.
+func (a *Annotation) Heading() []string {
+	lines := []string{a.title(), a.totals()}
+	for _, note := range a.Listing.Notes {
+		lines = append(lines, a.ink(annotateFaint, "note: "+note))
+	}
+	return lines
+}
+
+func (a *Annotation) title() string {
+	s := a.Listing.Subject
+	if len(s.Loads) == 0 {
+		return a.ink(annotateBold, s.Name) + "  " + a.ink(annotatePlain, s.Object)
+	}
+	first := s.Loads[0]
+	var parts []string
+	if !s.WholeProgram && s.Name != first.Name() {
+		parts = append(parts, "in "+first.Name())
+	}
+	if kind := first.Type(); kind != "" {
+		parts = append(parts, kind)
+	}
+	if len(s.Loads) > 1 {
+		parts = append(parts, annotateCount(uint64(len(s.Loads)), "load"))
+	} else if first.ID != 0 {
+		parts = append(parts, fmt.Sprintf("id %d", first.ID))
+	}
+	parts = append(parts, "tag "+first.Tag)
+	if point := s.Attach(); point != "" {
+		parts = append(parts, "at "+point)
+	}
+	return a.ink(annotateBold, s.Name) + "  " + a.ink(annotatePlain, strings.Join(parts, "  "))
+}
+
+func (a *Annotation) totals() string {
+	l := a.Listing
+	if l.Total.Period == 0 {
+		return "no samples"
+	}
+	s := fmt.Sprintf("%s, %s of %s", annotateCount(l.Total.Samples, "sample"), annotatePercent(l.Total, l.Recorded), a.Event)
+	if called := (annotate.Weight{Period: l.Total.Period - l.Self.Period}); called.Period > 0 {
+		s += fmt.Sprintf(": %s in its own code, %s in what it calls", annotatePercent(l.Self, l.Total), annotatePercent(called, l.Total))
+	}
+	return a.ink(annotatePlain, s)
+}
+
+// Summary returns the table of the hottest lines, or nil if there are none.
+func (a *Annotation) Summary() []string {
+	const maxCalleesNamed = 2
+	hottest := a.Listing.HottestLines()
+	if len(hottest) == 0 {
+		return nil
+	}
+	width := 0
+	for _, line := range hottest {
+		width = max(width, len(a.place(line.Position)))
+	}
+	lines := []string{a.columnHeads() + a.ink(annotateBold, "Hottest lines")}
+	for _, line := range hottest {
+		place := a.place(line.Position)
+		s := a.figures(line.Total, line.Self) + a.ink(annotatePlace, place) + annotateSpaces(width-len(place)+2) +
+			a.ink(annotatePlain, strings.TrimSpace(annotateUntab(line.Text)))
+		var remarks []string
+		if len(line.Inlines) > 0 {
+			remarks = append(remarks, "in "+line.Inlines[0].Function)
+		} else if line.Function != a.Listing.Functions[0] {
+			remarks = append(remarks, "in "+line.Function.Name)
+		}
+		for i, callee := range line.Callees[:min(len(line.Callees), maxCalleesNamed)] {
+			if i == 0 || callee.Weight.Period >= line.Total.Period/5 {
+				remarks = append(remarks, callee.Name+" "+a.figureText(callee.Weight))
+			}
+		}
+		if len(remarks) > 0 {
+			s += "  " + a.ink(annotateFaint, "["+strings.Join(remarks, ", ")+"]")
+		}
+		lines = append(lines, s)
+	}
+	return lines
+}
+
+func (a *Annotation) place(p annotate.Position) string {
+	if a.FullPaths {
+		return p.File + ":" + strconv.Itoa(p.Number)
+	}
+	return p.String()
+}

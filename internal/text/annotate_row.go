@@ -1,0 +1,164 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/annotate"
+)
+
+// annotateCommentColumn is where comments start, counted from the start of an instruction.
+const annotateCommentColumn = 34
+
+// Row returns one row of the listing as a line.
+func (a *Annotation) Row(row annotate.Row) string {
+	var body string
+	switch row.Kind {
+	case annotate.FunctionRow:
+		body = a.function(row.Function)
+	case annotate.SourceRow:
+		body = a.source(row, annotatePlace, annotateBold)
+	case annotate.ContextRow:
+		body = a.source(row, annotateFaint, annotateFaint)
+	case annotate.InlineRow:
+		body = annotateSpaces(a.placeWidth+2) + a.ink(annotateFaint, a.inlines(row.Source.Inlines))
+	case annotate.BytecodeRow:
+		body = a.bytecode(row.Bytecode)
+	case annotate.MachineRow:
+		body = a.machine(row.Function, row.Inst)
+	case annotate.CalleeRow:
+		body = annotateSpaces(a.calleeIndent()) + a.figure(row.Callee.Weight) + " " + a.ink(annotateOperand, row.Callee.Name)
+	case annotate.FoldRow:
+		body = a.fold(row.Fold)
+	}
+	// An instruction that calls nothing has one figure, not the same one twice.
+	if (row.Kind == annotate.MachineRow || row.Kind == annotate.BytecodeRow) && row.Total == row.Self {
+		row.Total = annotate.Weight{}
+	}
+	return a.figures(row.Total, row.Self) + body
+}
+
+func (a *Annotation) function(f *annotate.Function) string {
+	s := a.ink(annotateBold, cmp.Or(f.Signature, f.Name))
+	if f.Symbol != "" && f.Symbol != f.Name {
+		s += "  " + a.ink(annotateFaint, f.Symbol)
+	}
+	return s
+}
+
+func (a *Annotation) source(row annotate.Row, placeInk, textInk annotateInk) string {
+	if row.Source.Number == 0 {
+		return a.ink(annotateFaint, "(no source line)")
+	}
+	place, text := a.place(row.Source.Position), annotateUntab(row.Source.Text)
+	if a.levels == annotate.SourceLevel {
+		// Lines are in order here, so their indentation means something, and none needs to stand out.
+		text = strings.TrimPrefix(text, annotateSpaces(a.indents[row.Function]))
+		if row.Kind == annotate.SourceRow {
+			textInk = annotatePlain
+		}
+	} else {
+		text = strings.TrimSpace(text)
+	}
+	return a.ink(placeInk, place) + annotateSpaces(a.placeWidth-len(place)) + "  " + a.ink(textInk, text)
+}
+
+func (a *Annotation) inlines(calls []annotate.Inline) string {
+	var s strings.Builder
+	for i, call := range calls {
+		if i > 0 {
+			s.WriteString(" ")
+		}
+		s.WriteString("in " + cmp.Or(call.Function, "a function") + ", inlined")
+		if call.CallLine > 0 {
+			s.WriteString(" at " + a.place(annotate.Position{File: call.CallFile, Number: call.CallLine}))
+		}
+	}
+	return s.String()
+}
+
+// indent returns how far a level's instructions stand in from the source lines.
+func (a *Annotation) indent(level annotate.Levels) int {
+	indent := 0
+	if a.levels&annotate.SourceLevel != 0 {
+		indent += 2
+	}
+	if level == annotate.MachineLevel && a.levels&annotate.BytecodeLevel != 0 {
+		indent += 7 // past the bytecode's opcode
+	}
+	return indent
+}
+
+func (a *Annotation) calleeIndent() int {
+	switch {
+	case a.levels&annotate.MachineLevel != 0:
+		return a.indent(annotate.MachineLevel) + a.numberWidth + 4
+	case a.levels&annotate.BytecodeLevel != 0:
+		return a.indent(annotate.BytecodeLevel) + a.numberWidth + 9
+	}
+	return a.placeWidth + 4
+}
+
+// number writes an index or offset, marked if something jumps to it.
+func (a *Annotation) number(level annotate.Levels, n string, isTarget bool) string {
+	mark, ink := "  ", annotateFaint
+	if isTarget {
+		mark, ink = "> ", annotatePlain
+	}
+	return annotateSpaces(a.indent(level)+a.numberWidth-len(n)) + a.ink(ink, mark+n)
+}
+
+func (a *Annotation) commented(ink annotateInk, text, comment string, column int) string {
+	if comment == "" {
+		return a.ink(ink, text)
+	}
+	return a.ink(ink, text) + annotateSpaces(column-len(text)) + "  " + a.ink(annotateOperand, "; "+comment)
+}
+
+func (a *Annotation) bytecode(in *annotate.Bytecode) string {
+	ink, column := annotatePlain, annotateCommentColumn
+	if a.levels&annotate.MachineLevel != 0 {
+		ink = annotateFaint
+		column += a.indent(annotate.MachineLevel) - a.indent(annotate.BytecodeLevel)
+	}
+	return a.number(annotate.BytecodeLevel, strconv.Itoa(in.Index), in.IsTarget) + a.ink(annotateFaint, ": ") +
+		a.commented(ink, in.Text, in.Comment, column)
+}
+
+func (a *Annotation) machine(f *annotate.Function, in *annotate.Instruction) string {
+	s, text := a.number(annotate.MachineLevel, strconv.FormatUint(in.Offset, 16), in.IsTarget)+"  ", in.Text
+	if a.RawBytes {
+		s += a.ink(annotateFaint, fmt.Sprintf("% -*x", a.bytesWidth, in.Bytes)) + " "
+	}
+	if in.Target != annotate.NoTarget && f.Insts[in.Target].Offset <= in.Offset {
+		text += " ↑"
+	} else if in.Target != annotate.NoTarget {
+		text += " ↓"
+	}
+	return s + a.commented(annotatePlain, text, in.Comment, annotateCommentColumn)
+}
+
+func (a *Annotation) fold(f annotate.Fold) string {
+	var parts []string
+	indent := 0
+	if f.Lines > 0 {
+		parts = append(parts, annotateCount(uint64(f.Lines), "line"))
+	}
+	if f.Insts > 0 {
+		parts = append(parts, annotateCount(uint64(f.Insts), "instruction"))
+		indent = a.indent(annotate.MachineLevel) + a.numberWidth + 4
+	} else if f.Bytecode > 0 {
+		parts = append(parts, annotateCount(uint64(f.Bytecode), "BPF instruction"))
+		indent = a.indent(annotate.BytecodeLevel) + a.numberWidth + 4
+	}
+	if f.First.Number > 0 {
+		place := a.place(f.First)
+		if f.Last > f.First.Number {
+			place += "-" + strconv.Itoa(f.Last)
+		}
+		parts, indent = append(parts, place), 0
+	}
+	return annotateSpaces(indent) + a.ink(annotateFaint, "... "+strings.Join(parts, ", "))
+}
