@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 
@@ -89,7 +90,7 @@ func (f *Function) blockStarts(lines []bpfprog.Line, inlines [][]Inline) []block
 	for n, line := range lines {
 		var next blockStart
 		if line.Number != 0 {
-			next.Source = Source{Position: Position{line.File, line.Number}, Text: line.Text}
+			next.Source = Source{Position: Position{cleanPath(line.File), line.Number}, Text: line.Text}
 			if inlines != nil {
 				next.Inlines = inlines[n]
 			}
@@ -108,6 +109,13 @@ func (f *Function) blockStarts(lines []bpfprog.Line, inlines [][]Inline) []block
 		}
 	}
 	return starts
+}
+
+func cleanPath(file string) string {
+	if file == "" {
+		return ""
+	}
+	return path.Clean(file)
 }
 
 func (s *Source) sameOrigin(other *Source) bool {

@@ -72,6 +72,7 @@ func (l *Listing) Update(c *Collector) {
 	for i, f := range l.Functions {
 		f.setCosts(c.siteCosts(l.Subject.parts[i].copies))
 	}
+	l.TailCalls = c.tailCalls(l)
 	l.Lines = sumLines(l.Functions)
 	slices.SortStableFunc(l.Lines, func(a, b *Line) int {
 		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Self.Period, a.Self.Period))

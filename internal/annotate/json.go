@@ -19,6 +19,7 @@ type ListingJSON struct {
 	HasStacks        bool           `json:"has_stacks"`
 	Levels           []string       `json:"levels"`
 	Notes            []string       `json:"notes"`
+	TailCalls        []tailCallJSON `json:"tail_calls,omitempty"`
 	Lines            []lineJSON     `json:"lines"`
 	Functions        []functionJSON `json:"functions"`
 }
@@ -47,6 +48,12 @@ type costJSON struct {
 type calleeJSON struct {
 	Name string `json:"name"`
 	weightJSON
+}
+
+type tailCallJSON struct {
+	Name             string  `json:"name"`
+	Samples          uint64  `json:"samples"`
+	RecordingPercent float64 `json:"recording_percent"`
 }
 
 type sourceJSON struct {
@@ -125,6 +132,9 @@ func (l *Listing) JSON(levels Levels) ListingJSON {
 		for _, load := range s.Loads {
 			out.Program.IDs = append(out.Program.IDs, load.ID)
 		}
+	}
+	for _, call := range l.TailCalls {
+		out.TailCalls = append(out.TailCalls, tailCallJSON{call.Name, call.Weight.Samples, rounded(Percent(call.Weight, l.Recorded))})
 	}
 	for _, line := range l.Lines {
 		out.Lines = append(out.Lines, lineJSON{line.Function.Name, line.json(), l.costJSON(&line.Cost)})

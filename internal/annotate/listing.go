@@ -58,6 +58,9 @@ type Listing struct {
 	Functions []*Function
 	// Lines has each source line once, with all its code's cost, heaviest first.
 	Lines []*Line
+	// TailCalls are the programs in the program's arrays, heaviest first. A tail
+	// call leaves no frame, so each Weight is all that program's, whoever ran it.
+	TailCalls []Callee
 	// Notes say what is missing, why, and how to get it.
 	Notes []string
 	// Mismatch says why none of the Builder's Objects is the program's.

@@ -1,11 +1,7 @@
 package annotate
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/disasm"
@@ -55,50 +51,6 @@ func mapName(p *bpfprog.Program, id uint32) string {
 	return "id " + strconv.FormatUint(uint64(id), 10)
 }
 
-// tailCallName describes the tail call at index i: its array, and the programs
-// that it can reach.
-func (f *Function) tailCallName(p *bpfprog.Program, i int) string {
-	const arrayReg, slotReg, maxNames = 2, 3, 3
-	id, ok := f.lastWrite(i, arrayReg).MapRef()
-	m := p.Map(id)
-	if !ok || m == nil {
-		return ""
-	}
-	text, targets := mapName(p, id), m.TailCalls
-	if slot, ok := f.lastWrite(i, slotReg).Constant(); ok {
-		text += fmt.Sprintf("[%d]", slot)
-		targets = slices.DeleteFunc(slices.Clone(targets), func(c bpfprog.TailCall) bool { return c.Slot != uint32(slot) })
-	}
-	if len(targets) == 0 {
-		return "tail call through " + text
-	}
-	var names []string
-	for _, target := range targets {
-		if name := cmp.Or(target.Name, fmt.Sprintf("program %d", target.ProgID)); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	if len(names) > maxNames+1 {
-		names = append(names[:maxNames], fmt.Sprintf("%d more", len(names)-maxNames))
-	}
-	return "tail call to " + strings.Join(names, " or ") + " through " + text
-}
-
-// lastWrite returns the instruction that sets a register on every path to index
-// i, or the zero instruction.
-func (f *Function) lastWrite(i int, reg uint8) disasm.BPFInsn {
-	const reach = 64
-	for first := max(0, i-reach); i > first && !f.Bytecode[i].IsTarget; i-- {
-		if in := f.Bytecode[i-1].BPFInsn; in.Overwrites(reg) {
-			if in.Dst == reg {
-				return in
-			}
-			break
-		}
-	}
-	return disasm.BPFInsn{}
-}
-
 // nameMachineOperands carries names over from the bytecode. The kernel hides the
 // addresses of maps there, so they are paired by their order within a step.
 func (f *Function) nameMachineOperands(p *bpfprog.Program) {
@@ -140,23 +92,3 @@ func (s *Step) nameMapAddresses(p *bpfprog.Program) {
 // isKernelData reports whether a constant could point into the kernel's heap.
 // The top 2 GB, where negative 32-bit numbers land too, hold only code.
 func isKernelData(v uint64) bool { return v>>52 >= 0xf00 && v < 0xffffffff80000000 }
-
-// nameTailCall labels the jump that leaves the program, if the step has just one tail call.
-func (s *Step) nameTailCall() {
-	var names []string
-	for _, in := range s.Bytecode {
-		if in.IsTailCall() {
-			names = append(names, cmp.Or(in.Comment, "tail call"))
-		}
-	}
-	if len(names) != 1 {
-		return
-	}
-	for i := range s.Insts {
-		in := &s.Insts[i]
-		if in.Flow == disasm.Jump && in.Target == NoTarget && !strings.Contains(in.Callee, "return_thunk") {
-			in.Comment = names[0]
-			return
-		}
-	}
-}

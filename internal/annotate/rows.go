@@ -20,7 +20,7 @@ type RowKind uint8
 // The kinds of row.
 const (
 	FunctionRow RowKind = iota // the heading of Function
-	SourceRow                  // Source, which has code
+	SourceRow                  // Source, which has code; Fold counts that code if it is not shown
 	InlineRow                  // where the source above was inlined: Source.Inlines
 	ContextRow                 // Source, which has no code of its own
 	BytecodeRow                // Bytecode

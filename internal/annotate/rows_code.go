@@ -6,7 +6,7 @@ import "github.com/bpfprof/bpfprof/internal/disasm"
 func (w *rowWriter) codeOrder() {
 	blocks := w.function.Blocks
 	for _, line := range w.function.Lines {
-		w.shown[line.Position] = line.Block.Position == line.Position
+		w.shown[line.Position] = true
 	}
 	for i := 0; i < len(blocks); {
 		end, size := i, 0
@@ -20,9 +20,26 @@ func (w *rowWriter) codeOrder() {
 			}
 			continue
 		}
-		for ; i < end; i++ {
-			w.foldSteps(Fold{First: blocks[i].Position}, &blocks[i].Cost, blocks[i].Steps...)
+		w.coldBlocks(blocks[i:end])
+		i = end
+	}
+}
+
+// coldBlocks folds a run of blocks. Of a short one, the source lines stay.
+func (w *rowWriter) coldBlocks(blocks []Block) {
+	const fewLines = 6
+	keepLines := w.Levels&SourceLevel != 0 && w.Limit == 0 && len(blocks) <= fewLines && w.function.Total.Period > 0
+	for i := range blocks {
+		b := &blocks[i]
+		hidden := w.foldOf(b.Steps...)
+		if keepLines {
+			w.add(Row{Kind: SourceRow, Source: &b.Source, Fold: hidden}, &b.Cost)
+			continue
 		}
+		if w.Levels&SourceLevel != 0 {
+			hidden.First = b.Position
+		}
+		w.fold(hidden, &b.Cost)
 	}
 }
 
@@ -38,16 +55,11 @@ func (w *rowWriter) size(steps ...Step) (n int) {
 	return n
 }
 
-func (w *rowWriter) foldSteps(hidden Fold, cost *Cost, steps ...Step) {
-	if w.Levels&SourceLevel == 0 {
-		hidden = Fold{}
-	}
+func (w *rowWriter) foldOf(steps ...Step) Fold {
 	if w.Levels&MachineLevel != 0 {
-		hidden.Insts = w.size(steps...)
-	} else {
-		hidden.Bytecode = w.size(steps...)
+		return Fold{Insts: w.size(steps...)}
 	}
-	w.fold(hidden, cost)
+	return Fold{Bytecode: w.size(steps...)}
 }
 
 func (w *rowWriter) block(b *Block) {
@@ -60,7 +72,7 @@ func (w *rowWriter) block(b *Block) {
 		if whole || step.Total.Period >= w.hotInst || w.size(*step) <= shortRun && w.rows[len(w.rows)-1].Kind != FoldRow {
 			w.step(step)
 		} else {
-			w.foldSteps(Fold{}, &step.Cost, *step)
+			w.fold(w.foldOf(*step), &step.Cost)
 		}
 	}
 }

@@ -52,19 +52,30 @@ func (f *Function) withContext() []*Line {
 			}
 		}
 		if i == 0 || !adjoins(f.Lines[i-1], line) {
-			context(line.Number-contextRows+1, line.Number-1)
+			first := min(line.Number, len(text)+1)
+			for first > max(1, line.Number-contextRows) && !endsParagraph(text[first-2]) {
+				first--
+			}
+			context(first, line.Number-1)
 		} else {
 			context(f.Lines[i-1].Number+1, line.Number-1)
 		}
 		all = append(all, line)
 		if i+1 == len(f.Lines) || !adjoins(line, f.Lines[i+1]) {
-			context(line.Number+1, line.Number+contextRows-1)
+			last := line.Number
+			for last < min(len(text), line.Number+contextRows) && !endsParagraph(text[last-1]) {
+				last++
+			}
+			context(line.Number+1, last)
 		}
 	}
 	return all
 }
 
 func adjoins(a, b *Line) bool { return a.File == b.File && b.Number-a.Number <= maxGap }
+
+// endsParagraph reports whether a line of source is empty or closes a definition.
+func endsParagraph(text string) bool { return strings.TrimSpace(text) == "" || text[0] == '}' }
 
 // isBlank reports whether a line of C says nothing on its own.
 func isBlank(text string) bool { return strings.Trim(text, " \t{}") == "" }

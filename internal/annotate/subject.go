@@ -16,7 +16,7 @@ type Subject struct {
 	// Object is the short name of the binary, or "[bpf]".
 	Object string
 	// Loads are the loads of a BPF program that count as one, because their code
-	// and lines are the same. The code shown is the first's.
+	// and lines are the same. The first had the most samples, and its code is shown.
 	Loads []*resolve.Load
 	// Program is the first load's, and nil if the recording lacks it or this is not BPF.
 	Program      *bpfprog.Program
@@ -130,6 +130,7 @@ func (c *Collector) programs(loads []*resolve.Load) []*Subject {
 	type identity struct{ tag, name string }
 	var subjects []*Subject
 	alike := map[identity][]*Subject{}
+	slices.SortStableFunc(loads, func(a, b *resolve.Load) int { return cmp.Compare(b.Samples, a.Samples) })
 	for _, load := range loads {
 		id := identity{load.Tag, load.Name()}
 		i := slices.IndexFunc(alike[id], func(s *Subject) bool { return sameCode(s.Loads[0], load) })

@@ -1,6 +1,7 @@
 package bpfobj
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -39,7 +40,7 @@ func (o *Object) Match(p *bpfprog.Program) (Inlines, error) {
 		}
 		earliest, latest, err := f.align(lines)
 		if err != nil {
-			return nil, fmt.Errorf("its %s %w", fn.Name, err)
+			return nil, fmt.Errorf("the loaded %s %w", fn.Name, err)
 		}
 		inlines[i] = make([][]Inline, len(lines))
 		for n, line := range lines {
@@ -57,11 +58,32 @@ func (o *Object) Match(p *bpfprog.Program) (Inlines, error) {
 				end = lines[n+1].Insn
 			}
 			if f.constantsDiffer(earliest[n], loaded, line.Insn, end) {
-				return nil, fmt.Errorf("its %s has other constants at %s:%d", fn.Name, path.Base(line.File), line.Number)
+				return nil, fmt.Errorf("the loaded %s has other constants at %s:%d", fn.Name, path.Base(line.File), line.Number)
 			}
 		}
 	}
+	inlines.useLoadedPaths(p)
 	return inlines, nil
+}
+
+// useLoadedPaths spells each file as the program does, which may have been
+// compiled in another directory, if only one of its files has that name.
+func (inlines Inlines) useLoadedPaths(p *bpfprog.Program) {
+	byName := map[string]string{}
+	for i := range p.Funcs {
+		for _, line := range p.Lines(i) {
+			name, file := path.Base(line.File), path.Clean(line.File)
+			if other, seen := byName[name]; seen && other != file {
+				file = ""
+			}
+			byName[name] = file
+		}
+	}
+	for _, chain := range slices.Concat(inlines...) {
+		for i, call := range chain {
+			chain[i].CallFile = cmp.Or(byName[path.Base(call.CallFile)], call.CallFile)
+		}
+	}
 }
 
 // align returns the first and the last entry of the object's table that each of
@@ -74,7 +96,7 @@ func (f *function) align(lines []bpfprog.Line) (earliest, latest []int, err erro
 			at++
 		}
 		if at == len(f.lines) {
-			return nil, nil, fmt.Errorf("has no code for %s:%d, %q, where the loaded program has",
+			return nil, nil, fmt.Errorf("has code from %s:%d, %q, and the object has none there",
 				path.Base(line.File), line.Number, strings.TrimSpace(line.Text))
 		}
 		earliest[n] = at

@@ -19,8 +19,8 @@ import (
 
 func init() { register(newAnnotateCommand) }
 
-// browseAnnotation, if set, opens an annotation in the terminal browser.
-var browseAnnotation func(*annotation) error
+// browseAnnotation, if set, reads the recording into the terminal browser.
+var browseAnnotation func(*annotateFlags, *annotation) error
 
 func newAnnotateCommand() *cobra.Command {
 	var flags annotateFlags
@@ -52,6 +52,7 @@ type annotation struct {
 	builder   annotate.Builder
 	options   text.AnnotateOptions
 	listings  []eventListing
+	observe   func(*resolve.Sample) // if set, sees each sample that read counts
 }
 
 // eventListing is a listing with the samples that it was made from.
@@ -65,6 +66,9 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	a, err := flags.annotation(args)
 	if err != nil {
 		return err
+	}
+	if browseAnnotation != nil && !flags.stdio && !flags.json && isTerminal(os.Stdout) {
+		return browseAnnotation(flags, a)
 	}
 	if a.recording, err = flags.in.open(resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}); err != nil {
 		return err
@@ -81,11 +85,8 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	for _, reason := range skipped {
 		say(stderr, reason.Error())
 	}
-	switch {
-	case flags.json:
+	if flags.json {
 		return writeJSON(a.json())
-	case browseAnnotation != nil && !flags.stdio && isTerminal(os.Stdout):
-		return browseAnnotation(a)
 	}
 	return flags.out.write(a.writeText)
 }
@@ -108,6 +109,9 @@ func (a *annotation) read(symbol string, children bool) (skipped []error, err er
 			event, current = s.Event, collectorFor(s.Event)
 		}
 		current.Add(s)
+		if a.observe != nil {
+			a.observe(s)
+		}
 		return nil
 	}})
 	if err != nil {

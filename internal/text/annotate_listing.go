@@ -85,14 +85,16 @@ func WriteAnnotation(w io.Writer, l *annotate.Listing, opts AnnotateOptions) err
 	for _, s := range a.Heading() {
 		line(s)
 	}
-	if summary := a.Summary(); len(summary) > 0 && !opts.NoSummary {
-		line("")
-		for _, s := range summary {
-			line(s)
-		}
+	summary := a.Summary()
+	if len(summary) == 0 || opts.NoSummary {
+		summary = []string{a.ColumnHeads()}
 	}
-	for _, row := range l.Rows(opts.View) {
-		if row.Kind == annotate.FunctionRow {
+	line("")
+	for _, s := range summary {
+		line(s)
+	}
+	for i, row := range l.Rows(opts.View) {
+		if row.Kind == annotate.FunctionRow && (i > 0 || len(summary) > 1) {
 			line("")
 		}
 		line(a.Row(row))
@@ -103,6 +105,9 @@ func WriteAnnotation(w io.Writer, l *annotate.Listing, opts AnnotateOptions) err
 // Heading says what the listing shows, what that cost, and what is missing.
 func (a *Annotation) Heading() []string {
 	lines := []string{a.title(), a.totals()}
+	if calls := a.tailCalls(); calls != "" {
+		lines = append(lines, a.ink(annotatePlain, calls))
+	}
 	for _, note := range a.Listing.Notes {
 		lines = append(lines, a.ink(annotateFaint, "note: "+note))
 	}
@@ -122,7 +127,7 @@ func (a *Annotation) title() string {
 	if kind := first.Type(); kind != "" {
 		parts = append(parts, kind)
 	}
-	if len(s.Loads) > 1 {
+	if len(s.Loads) > 1 && (first.Samples == 0 || s.Loads[1].Samples > 0) {
 		parts = append(parts, annotateCount(uint64(len(s.Loads)), "load"))
 	} else if first.ID != 0 {
 		parts = append(parts, fmt.Sprintf("id %d", first.ID))
@@ -146,6 +151,26 @@ func (a *Annotation) totals() string {
 	return a.ink(annotatePlain, s)
 }
 
+// tailCalls names the programs that this one hands over to. Their time is not in its Total.
+func (a *Annotation) tailCalls() string {
+	const maxNamed = 4
+	calls := a.Listing.TailCalls
+	var parts []string
+	for _, call := range calls[:min(len(calls), maxNamed)] {
+		if call.Weight.Period > 0 {
+			call.Name += fmt.Sprintf(" (another %s of %s)", annotatePercent(call.Weight, a.Listing.Recorded), a.Event)
+		}
+		parts = append(parts, call.Name)
+	}
+	if len(calls) > maxNamed {
+		parts = append(parts, annotateCount(uint64(len(calls)-maxNamed), "other"))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "can tail-call " + strings.Join(parts, ", ")
+}
+
 // Summary returns the table of the hottest lines, or nil if there are none.
 func (a *Annotation) Summary() []string {
 	const maxCalleesNamed = 2
@@ -157,7 +182,7 @@ func (a *Annotation) Summary() []string {
 	for _, line := range hottest {
 		width = max(width, len(a.place(line.Position)))
 	}
-	lines := []string{a.columnHeads() + a.ink(annotateBold, "Hottest lines")}
+	lines := []string{a.ColumnHeads() + a.ink(annotateBold, "Hottest lines")}
 	for _, line := range hottest {
 		place := a.place(line.Position)
 		s := a.figures(line.Total, line.Self) + a.ink(annotatePlace, place) + annotateSpaces(width-len(place)+2) +

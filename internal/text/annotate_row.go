@@ -19,7 +19,9 @@ func (a *Annotation) Row(row annotate.Row) string {
 	case annotate.FunctionRow:
 		body = a.function(row.Function)
 	case annotate.SourceRow:
-		body = a.source(row, annotatePlace, annotateBold)
+		if body = a.source(row, annotatePlace, annotateBold); row.Fold != (annotate.Fold{}) {
+			body = a.source(row, annotatePlace, annotatePlain) + "  " + strings.TrimLeft(a.fold(row.Fold), " ")
+		}
 	case annotate.ContextRow:
 		body = a.source(row, annotateFaint, annotateFaint)
 	case annotate.InlineRow:

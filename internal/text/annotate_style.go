@@ -81,7 +81,8 @@ func (a *Annotation) figures(total, self annotate.Weight) string {
 
 func (a *Annotation) twoColumns() bool { return a.Listing.HasStacks || a.hasInlines }
 
-func (a *Annotation) columnHeads() string {
+// ColumnHeads returns the titles of the figures at the left of each row.
+func (a *Annotation) ColumnHeads() string {
 	heads := annotateSpaces(a.figureWidth()-len("Self")) + "Self"
 	if a.twoColumns() {
 		heads = annotateSpaces(a.figureWidth()-len("Total")) + "Total" + heads
