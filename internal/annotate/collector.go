@@ -73,6 +73,9 @@ func (c *Collector) Add(s *resolve.Sample) {
 	}
 	for _, frame := range s.Stack {
 		load := frame.Object.Load
+		if frame.Interrupt && load != nil {
+			return // it struck here
+		}
 		if f := frame.Function; f != nil && !f.Inlined && (load != nil || c.Children) {
 			if at := c.site(frame.Location); at.function.serial != c.serial {
 				at.function.serial = c.serial
@@ -131,7 +134,7 @@ func (n *counts) addCallee(f *resolve.Function, weight Weight) {
 func (n *counts) cost() Cost {
 	cost := Cost{Self: n.self, Total: n.self}
 	for f, weight := range n.callees {
-		name := "[unknown]"
+		name := "unknown code"
 		if f != nil {
 			name = f.ShortName()
 		}

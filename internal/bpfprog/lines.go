@@ -1,6 +1,9 @@
 package bpfprog
 
-import "sort"
+import (
+	"sort"
+	"sync"
+)
 
 // Line is one entry of a program's line table. It covers the code up to the
 // next entry of the same function. For inlined code it is the innermost line.
@@ -21,11 +24,11 @@ func (p *Program) LineAt(addr uint64) (Line, bool) {
 		return Line{}, false
 	}
 	f := &p.Funcs[i]
-	n := sort.Search(f.endLine-f.firstLine, func(n int) bool { return p.lineAddr(f.firstLine+n) > addr })
+	n := sort.Search(f.endLine-f.firstLine, func(n int) bool { return p.lineAddr(f, f.firstLine+n) > addr })
 	if n == 0 {
 		return Line{}, false
 	}
-	line := p.line(f.firstLine + n - 1)
+	line := p.line(f, f.firstLine+n-1)
 	if line.Number == 0 || !f.Contains(line.Addr) {
 		return Line{}, false
 	}
@@ -40,7 +43,7 @@ func (p *Program) Lines(i int) []Line {
 	}
 	lines := make([]Line, 0, f.endLine-f.firstLine)
 	for n := f.firstLine; n < f.endLine; n++ {
-		lines = append(lines, p.line(n))
+		lines = append(lines, p.line(f, n))
 	}
 	return lines
 }
@@ -48,7 +51,7 @@ func (p *Program) Lines(i int) []Line {
 // HasLineInfo reports whether the program was loaded with a line table.
 func (p *Program) HasLineInfo() bool { return p.info.count(arrayLineInfo) > 0 }
 
-func (p *Program) line(n int) Line {
+func (p *Program) line(f *Func, n int) Line {
 	const columnBits = 10
 	rec := p.info.record(arrayLineInfo, n)
 	position := p.Order.Uint32(rec[12:])
@@ -58,7 +61,7 @@ func (p *Program) line(n int) Line {
 		Text:   p.btf.str(p.Order.Uint32(rec[8:])),
 		Number: int(position >> columnBits),
 		Column: int(position & (1<<columnBits - 1)),
-		Addr:   p.lineAddr(n),
+		Addr:   p.lineAddr(f, n),
 	}
 }
 
@@ -66,7 +69,15 @@ func (p *Program) lineInsn(n int) int {
 	return int(p.Order.Uint32(p.info.record(arrayLineInfo, n)))
 }
 
-func (p *Program) lineAddr(n int) uint64 {
+func (p *Program) lineAddr(f *Func, n int) uint64 {
+	addr := p.reportedLineAddr(n)
+	if addr == 0 || n == f.firstLine {
+		return addr
+	}
+	return addr - p.lineSkew()
+}
+
+func (p *Program) reportedLineAddr(n int) uint64 {
 	if n >= p.info.count(arrayLineAddrs) {
 		return 0
 	}
@@ -82,10 +93,11 @@ func (p *Program) placeLines() {
 		if f.FirstInsn < f.EndInsn {
 			n += sort.Search(total-n, func(k int) bool { return p.lineInsn(n+k) >= f.EndInsn })
 		} else {
-			for n < total && f.Contains(p.lineAddr(n)) {
+			for n < total && f.Contains(p.reportedLineAddr(n)) {
 				n++
 			}
 		}
 		f.endLine = n
 	}
+	p.lineSkew = sync.OnceValue(p.findLineSkew)
 }

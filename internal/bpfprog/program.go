@@ -46,11 +46,12 @@ type Program struct {
 	// Maps are the maps that the program uses. A recording by perf has at most their ids.
 	Maps []Map
 
-	info    linear
-	btf     *BTF
-	callees map[callee]string
-	symbols map[uint64]string
-	target  target
+	info     linear
+	btf      *BTF
+	callees  map[callee]string
+	symbols  map[uint64]string
+	target   target
+	lineSkew func() uint64
 }
 
 // Func is the main function or a subprogram.

@@ -78,7 +78,9 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 		stderr = io.Discard
 	}
 	skipped, err := a.read(flags.symbol, flags.children)
-	a.recording.sayNotes(stderr)
+	for _, note := range a.notes() {
+		say(stderr, note)
+	}
 	if err != nil {
 		return err
 	}
@@ -160,6 +162,14 @@ func (a *annotation) addListings(event *perffile.Event, c *annotate.Collector, s
 	return skipped
 }
 
+// notes leaves out what is missing from user code if only BPF code is shown.
+func (a *annotation) notes() []string {
+	if len(a.listings) == 0 || slices.ContainsFunc(a.listings, func(l eventListing) bool { return len(l.Subject.Loads) == 0 }) {
+		return a.recording.Notes()
+	}
+	return a.recording.KernelNotes()
+}
+
 // checkObjects refuses BPF objects that belong to none of the programs shown.
 func (a *annotation) checkObjects() error {
 	var mismatch error
@@ -237,7 +247,7 @@ type annotationJSON struct {
 }
 
 func (a *annotation) json() annotationJSON {
-	out := annotationJSON{Notes: append([]string{}, a.recording.Notes()...)}
+	out := annotationJSON{Notes: append([]string{}, a.notes()...)}
 	for _, l := range a.listings {
 		listing := l.JSON(a.options.Levels)
 		listing.Event = l.event.Name

@@ -193,8 +193,8 @@ func (a *Annotation) Summary() []string {
 		} else if line.Function != a.Listing.Functions[0] {
 			remarks = append(remarks, "in "+line.Function.Name)
 		}
-		for i, callee := range line.Callees[:min(len(line.Callees), maxCalleesNamed)] {
-			if i == 0 || callee.Weight.Period >= line.Total.Period/5 {
+		for _, callee := range line.Callees[:min(len(line.Callees), maxCalleesNamed)] {
+			if callee.Weight.Period >= line.Total.Period/5 {
 				remarks = append(remarks, callee.Name+" "+a.figureText(callee.Weight))
 			}
 		}
