@@ -139,10 +139,14 @@ func (f *File) guard(what string, read func() error) bool {
 		return read()
 	})
 	if err != nil {
-		wrapped := fmt.Errorf("%s: %w", what, err)
-		f.damage.CompareAndSwap(nil, &wrapped)
+		f.noteDamage(what, err)
 	}
 	return err == nil
+}
+
+func (f *File) noteDamage(what string, err error) {
+	wrapped := fmt.Errorf("%s: %w", what, err)
+	f.damage.CompareAndSwap(nil, &wrapped)
 }
 
 // release gives back the pages that a scan of the file made resident.

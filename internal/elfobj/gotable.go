@@ -201,17 +201,15 @@ func (fn goFunc) frames(addr uint64) (frames []Frame) {
 			if file == "" {
 				return nil
 			}
-			return append(frames, Frame{fn.name(), file, line})
+			return append(frames, Frame{Function: fn.name(), File: file, Line: line})
 		}
 		record := tree[uint64(call)*size:]
-		frames = append(frames, Frame{cString(fn.names, uint64(fn.uint32(record, nameAt))), file, line})
+		name := cString(fn.names, uint64(fn.uint32(record, nameAt)))
+		frames = append(frames, Frame{Function: name, File: file, Line: line})
 		addr = fn.addr + uint64(fn.uint32(record, nameAt+4)) // an instruction at the call site
 	}
 	return nil
 }
-
-// HasGoTable reports whether the file holds Go code.
-func (f *File) HasGoTable() bool { return f.goTable() != nil }
 
 // withGoFunc calls use if Go's table has a function at addr.
 func (f *File) withGoFunc(addr uint64, use func(goFunc)) {

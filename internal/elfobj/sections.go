@@ -5,13 +5,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"strings"
 
-	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 )
@@ -42,63 +43,57 @@ func (f *File) section(name string) *elf.Section {
 
 // contents returns a section's bytes, decompressed; nil for a nil section.
 func (f *File) contents(s *elf.Section) ([]byte, error) {
-	if s == nil || s.Type == elf.SHT_NOBITS {
-		return nil, nil
+	data, rest, err := f.openSection(s)
+	if rest != nil {
+		data = data[:cap(data)]
+		_, err = io.ReadFull(rest, data)
 	}
-	raw := f.bytesIn(s.Offset, s.FileSize)
-	if uint64(len(raw)) != s.FileSize {
-		return nil, fmt.Errorf("section %s runs past the end of the file", s.Name)
-	}
-	method, size := elf.COMPRESS_ZLIB, s.Size
-	switch {
-	case s.Flags&elf.SHF_COMPRESSED != 0:
-		method, raw = elf.CompressionType(f.elf.ByteOrder.Uint32(raw)), raw[3*f.wordSize():]
-	case strings.HasPrefix(s.Name, ".zdebug_") && len(raw) > 12 && string(raw[:4]) == "ZLIB":
-		size = 0
-		for _, b := range raw[4:12] {
-			size = size<<8 | uint64(b)
-		}
-		raw = raw[12:]
-	default:
-		return raw, nil
-	}
-	data, err := unpackSection(method, raw, size)
 	if err != nil {
 		return nil, fmt.Errorf("section %s: %w", s.Name, err)
 	}
 	return data, nil
 }
 
-func unpackSection(method elf.CompressionType, packed []byte, size uint64) ([]byte, error) {
-	if limit := unpackLimit(uint64(len(packed))); size > limit {
-		return nil, fmt.Errorf("it claims to unpack to %d bytes, over the limit of %d", size, limit)
+// openSection returns a section's bytes or, if it is compressed, an empty slice
+// with room for exactly those, and a reader that gives them.
+func (f *File) openSection(s *elf.Section) (data []byte, rest io.Reader, err error) {
+	if s == nil || s.Type == elf.SHT_NOBITS {
+		return nil, nil, nil
 	}
-	var src io.ReadCloser
-	var err error
-	switch method {
-	case elf.COMPRESS_ZLIB:
-		src, err = zlib.NewReader(bytes.NewReader(packed))
-	case elf.COMPRESS_ZSTD:
-		src, err = newZstdReader(bytes.NewReader(packed))
+	raw := f.bytesIn(s.Offset, s.FileSize)
+	if uint64(len(raw)) != s.FileSize {
+		return nil, nil, errors.New("it runs past the end of the file")
+	}
+	const zdebugHeader, zlibHeader = 12, 2
+	method, size := elf.COMPRESS_ZLIB, s.Size
+	switch {
+	case s.Flags&elf.SHF_COMPRESSED != 0 && uint64(len(raw)) > 3*f.wordSize()+zlibHeader:
+		method, raw = elf.CompressionType(f.elf.ByteOrder.Uint32(raw)), raw[3*f.wordSize():]
+	case strings.HasPrefix(s.Name, ".zdebug_") && len(raw) > zdebugHeader+zlibHeader && string(raw[:4]) == "ZLIB":
+		size, raw = binary.BigEndian.Uint64(raw[4:]), raw[zdebugHeader:]
 	default:
-		err = fmt.Errorf("unknown compression %d", method)
+		return raw, nil, nil
+	}
+	switch limit := unpackLimit(uint64(len(raw))); {
+	case size > limit:
+		err = fmt.Errorf("it claims to unpack to %d bytes, over the limit of %d", size, limit)
+	case method == elf.COMPRESS_ZLIB: // without the checksum, since most readers stop early
+		rest = flate.NewReader(bytes.NewReader(raw[zlibHeader:]))
+	case method == elf.COMPRESS_ZSTD:
+		rest, err = newZstdReader(bytes.NewReader(raw))
+	default:
+		err = fmt.Errorf("its compression is of the unknown kind %d", method)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	defer src.Close()
-	data := make([]byte, size)
-	_, err = io.ReadFull(src, data)
-	return data, err
+	return make([]byte, 0, size), rest, nil
 }
 
-// newZstdReader decodes on the caller's goroutine, where guard catches faults.
-func newZstdReader(src io.Reader) (io.ReadCloser, error) {
-	d, err := zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxUnpacked))
-	if err != nil {
-		return nil, err
-	}
-	return d.IOReadCloser(), nil
+// newZstdReader decodes on the caller's goroutine, where guard catches faults. It needs no closing.
+func newZstdReader(src io.Reader) (io.Reader, error) {
+	const maxWindow = 128 << 20
+	return zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 }
 
 // newXZReader refuses a dictionary above 256 MiB, which the decoder would allocate

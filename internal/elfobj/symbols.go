@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // Symbol is a named range of virtual addresses.
@@ -19,7 +20,8 @@ type Symbols struct {
 	binary  *File
 	rename  func(string) string
 	tables  []symtab
-	entries []entry // by address; aliases stay in the order of their tables
+	entries []entry  // by address; aliases stay in the order of their tables
+	chosen  sync.Map // the Symbol for each set of aliases looked up, by the index of the first
 }
 
 // entry places a symbol. Its name stays in the file until it is asked for.
@@ -40,7 +42,7 @@ const (
 // to it, of which any may be nil. Names go through rename, if it is not nil.
 func NewSymbols(rename func(string) string, binary *File, debug ...*File) *Symbols {
 	if rename == nil {
-		rename = func(name string) string { return name }
+		rename = keepName
 	}
 	s := &Symbols{binary: binary, rename: rename}
 	for _, f := range debug {
@@ -125,13 +127,23 @@ func (s *Symbols) lookupTables(addr uint64) (Symbol, bool) {
 			covers = covers || addr-e.addr < uint64(e.size) || e.size == 0 && nested == 0
 		}
 		if covers {
-			if sym, ok := s.choose(start, end); ok && addr-sym.Addr < sym.Size {
+			if sym := s.chooseOnce(start, end); sym.Name != "" && addr-sym.Addr < sym.Size {
 				return sym, true
 			}
 		}
 		end = start
 	}
 	return Symbol{}, false
+}
+
+// chooseOnce saves demangling a name again for each address in its function.
+func (s *Symbols) chooseOnce(start, end int) Symbol {
+	if sym, ok := s.chosen.Load(start); ok {
+		return sym.(Symbol)
+	}
+	sym, _ := s.choose(start, end)
+	s.chosen.Store(start, sym)
+	return sym
 }
 
 // All yields the symbols of the symbol tables by address, one for each set of aliases.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/unwind"
+	"github.com/bpfprof/bpfprof/internal/usym"
 )
 
 const (
@@ -27,13 +28,18 @@ const (
 type unwinder struct {
 	jobs    []unwindJob // those past len keep their memory
 	workers []*unwindWorker
-	busy    bool // it is unwinding jobs
 }
 
 type unwindJob struct {
 	sample Sample
 	frames []uint64
 	end    unwind.End
+	unseen []fileAddress // the frames that have no Location yet
+}
+
+type fileAddress struct {
+	file   *usym.Object
+	offset uint64
 }
 
 // unwindWorker is one core's unwinder, and the unwind.Space of the process at hand.
@@ -100,9 +106,8 @@ func (s *Session) flushUnwinds() error {
 	}
 	jobs := s.unwinder.jobs
 	s.unwinder.jobs = jobs[:0]
-	s.unwinder.busy = true
 	s.unwindAll(jobs)
-	s.unwinder.busy = false
+	s.loadTables(jobs)
 	for i := range jobs {
 		job, sample := &jobs[i], &jobs[i].sample
 		for _, ip := range job.frames {
@@ -144,7 +149,40 @@ func (w *unwindWorker) run(job *unwindJob, limit int) {
 	w.process = sample.Thread.process
 	regs := w.arch.Registers(sample.Event.Attr.UserRegs, sample.UserRegs)
 	job.frames, job.end = w.Unwind(job.frames, w, &regs, sample.UserStack, limit)
+	for _, ip := range job.frames {
+		if m := w.process.find(ip); m != nil && m.object.locations[exact].Get(ip-m.bias) == nil && m.object.Binary() != nil {
+			job.unseen = append(job.unseen, fileAddress{m.object.Binary(), ip - m.bias})
+		}
+	}
 	w.process = nil
+}
+
+// loadTables looks up the new frames ahead of naming them, each file on a core
+// of its own: reading symbols and DWARF takes far longer than unwinding.
+func (s *Session) loadTables(jobs []unwindJob) {
+	byFile := map[*usym.Object][]uint64{}
+	for i := range jobs {
+		for _, at := range jobs[i].unseen {
+			byFile[at.file] = append(byFile[at.file], at.offset)
+		}
+		clear(jobs[i].unseen)
+		jobs[i].unseen = jobs[i].unseen[:0]
+	}
+	if len(byFile) < 2 {
+		return
+	}
+	var wg sync.WaitGroup
+	for file, offsets := range byFile {
+		wg.Go(func() {
+			slices.Sort(offsets)
+			for _, offset := range slices.Compact(offsets) {
+				if file.Symbol(offset); s.opts.Inline != InlineNever {
+					file.Lines(offset)
+				}
+			}
+		})
+	}
+	wg.Wait()
 }
 
 func (sample *Sample) hasUserFrames() bool {

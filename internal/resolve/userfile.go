@@ -96,9 +96,6 @@ func (f *fileSource) frameTable() *unwind.Table {
 	f.described.Do(func() {
 		if file := f.open(); file != nil {
 			f.frames = unwind.NewTable(file.Binary(), file.DebugFile)
-			if f.session.unwinder.busy { // its frames are about to be named: a spare core can load the tables
-				go file.Preload(f.session.opts.Inline != InlineNever)
-			}
 		}
 	})
 	return f.frames

@@ -79,7 +79,7 @@ func (o *Object) loadLines() *elfobj.LineTable {
 	if !o.dwarfFile().HasDWARF() {
 		return nil
 	}
-	return elfobj.NewLineTable(o.dwarfFile(), o.shared())
+	return elfobj.NewRenamedLineTable(o.rename, o.dwarfFile(), o.shared())
 }
 
 func (o *Object) rename(name string) string {
@@ -96,15 +96,6 @@ func (o *Object) warnOfDamage() {
 			o.finder.opts.Warn(fmt.Sprintf("%s is damaged, so names or lines are missing: %v; give a good copy with --symfs DIR",
 				file.Path(), file.Damage()))
 		}
-	}
-}
-
-// Preload builds the symbol table and, with lines, the index of the DWARF, so
-// that a spare core can do it ahead of the first lookup.
-func (o *Object) Preload(lines bool) {
-	o.symbols()
-	if lines && !o.file.HasGoTable() && o.lines() != nil {
-		o.lines().Lookup(0)
 	}
 }
 
@@ -138,9 +129,6 @@ func (o *Object) Lines(offset uint64) []Frame {
 	if frames == nil {
 		o.warnOfDamage()
 		return nil
-	}
-	for i := range frames {
-		frames[i].Function = o.rename(frames[i].Function)
 	}
 	if sym, ok := o.Symbol(offset); ok {
 		frames[len(frames)-1].Function = sym.Name

@@ -1,4 +1,4 @@
-package elfobj
+package dwarfline
 
 import (
 	"cmp"
@@ -16,15 +16,10 @@ type span[T any] struct {
 	value      T
 }
 
-// isLive reports whether a range describes code that exists. Linkers leave the
-// DWARF of discarded functions in place, at address 0, 1 or -1.
-func isLive(start, end uint64) bool { return start > 1 && start < end }
-
-func (s *spans[T]) add(ranges [][2]uint64, value T) {
-	for _, r := range ranges {
-		if isLive(r[0], r[1]) {
-			*s = append(*s, span[T]{start: r[0], end: r[1], value: value})
-		}
+// add leaves out the ranges of discarded functions, whose DWARF linkers keep at address 0, 1 or -1.
+func (s *spans[T]) add(start, end uint64, value T) {
+	if start > 1 && start < end {
+		*s = append(*s, span[T]{start: start, end: end, value: value})
 	}
 }
 

@@ -1,0 +1,167 @@
+package dwarfline
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+)
+
+// maxInlineDepth bounds a chain of inlined calls.
+const maxInlineDepth = 256
+
+// unitCode is what a unit says of its instructions.
+type unitCode struct {
+	lines     lineTable
+	functions spans[*scope]
+	ranges    int // read so far
+}
+
+// scope is a function, or a copy of one that was inlined into another.
+type scope struct {
+	offset   uint64
+	name     string // filled on first use
+	callFile value
+	callLine uint64
+	inlined  spans[*scope]
+	walked   bool // of a function: inlined is filled in, all the way down
+}
+
+func (t *Table) frames(u *unit, addr uint64) (frames []Frame) {
+	if u.code == nil {
+		u.code = &unitCode{}
+		if at := u.root[atStmtList]; at.form != 0 && !u.code.lines.read(u, at.n) {
+			t.fail("the line table", at.n)
+		}
+		t.findFunctions(u)
+	}
+	var leaf Frame
+	leaf.File, leaf.Line = u.code.lines.lookup(addr)
+	s := first(u.code.functions, addr)
+	if s == nil && leaf.File != "" {
+		return []Frame{leaf}
+	}
+	if s != nil && !s.walked {
+		s.walked = true
+		t.findInlined(u, s)
+	}
+	for s != nil {
+		if s.name == "" {
+			s.name = t.nameOf(reference{u.file, s.offset}, maxReferences)
+		}
+		frame := Frame{s.name, leaf.File, leaf.Line}
+		if s = first(s.inlined, addr); s != nil {
+			if frame.File, frame.Line = "", int(s.callLine); s.callFile.form != 0 {
+				frame.File = u.code.lines.path(s.callFile.n)
+			}
+		}
+		frames = append(frames, frame)
+	}
+	slices.Reverse(frames)
+	return frames
+}
+
+func first(scopes spans[*scope], addr uint64) *scope {
+	for s := range scopes.covering(addr) {
+		return s
+	}
+	return nil
+}
+
+// findFunctions walks the whole unit, since functions can lie in classes and in other functions.
+func (t *Table) findFunctions(u *unit) {
+	defer u.code.functions.seal()
+	var e entry
+	for c := u.cursor(u.first); c.more(); {
+		offset := c.at
+		switch a := u.next(&c); {
+		case a == nil:
+		case a.tag == dwarf.TagSubprogram && a.hasCode:
+			u.readEntry(&c, a, &e)
+			c.failed = c.failed || !t.place(u, &u.code.functions, &e, &scope{offset: offset})
+		default:
+			u.skipEntry(&c, a)
+		}
+		if c.failed {
+			t.fail("the entry", offset)
+		}
+	}
+}
+
+func (t *Table) place(u *unit, in *spans[*scope], e *entry, s *scope) bool {
+	for low, high := range u.rangesOf(e) {
+		if u.code.ranges++; u.code.ranges > maxRanges {
+			t.err = cmp.Or(t.err, errTooManyRanges)
+			return false
+		}
+		in.add(low, high, s)
+	}
+	return true
+}
+
+// findInlined walks the entries below a function.
+func (t *Table) findInlined(u *unit, function *scope) {
+	type level struct {
+		in    *scope // what its entries are inlined into; nil inside another function
+		depth int
+	}
+	var e entry
+	var open []level
+	scopes := []*scope{function}
+	for c := u.cursor(function.offset); c.more(); {
+		offset, here := c.at, level{function, 0}
+		if len(open) > 0 {
+			here = open[len(open)-1]
+		}
+		a := u.next(&c)
+		switch {
+		case a == nil:
+			open = open[:max(len(open)-1, 0)]
+		case a.tag == dwarf.TagInlinedSubroutine && here.in != nil && here.depth < maxInlineDepth:
+			u.readEntry(&c, a, &e)
+			s := &scope{offset: offset, callFile: e[atCallFile], callLine: e[atCallLine].n}
+			c.failed = c.failed || !t.place(u, &here.in.inlined, &e, s)
+			here, scopes = level{s, here.depth + 1}, append(scopes, s)
+		default:
+			if u.skipEntry(&c, a); a.tag == dwarf.TagSubprogram && len(open) > 0 {
+				here.in = nil
+			}
+		}
+		if a != nil && a.children {
+			open = append(open, here)
+		}
+		if len(open) == 0 {
+			break
+		}
+	}
+	for _, s := range scopes {
+		s.inlined.seal()
+	}
+}
+
+// maxReferences bounds the way from an inlined copy to its name, which takes three steps at most.
+const maxReferences = 8
+
+// nameOf returns the name of a function's entry or of the one that it refers
+// to. It prefers the linkage name, which is qualified.
+func (t *Table) nameOf(ref reference, steps int) string {
+	if name, ok := t.names[ref]; ok || ref.file == nil || steps == 0 {
+		return name
+	}
+	u := ref.file.unitAt(ref.offset)
+	if u == nil {
+		return ""
+	}
+	c := u.cursor(ref.offset)
+	a := u.next(&c)
+	if a == nil {
+		return ""
+	}
+	var e entry
+	u.readEntry(&c, a, &e)
+	name := t.rename(u.text(e[atLinkageName], u.file.info))
+	if name == "" {
+		name = cmp.Or(t.nameOf(u.reference(e[atOrigin]), steps-1), u.text(e[atName], u.file.info))
+	}
+	t.names[ref] = name
+	return name
+}

@@ -1,0 +1,186 @@
+package dwarfline
+
+import (
+	"iter"
+	"math"
+)
+
+// unit is a compilation unit, or a partial one that others refer to.
+type unit struct {
+	file        *File
+	start, end  uint64 // in .debug_info
+	loaded      bool
+	*unitHeader // nil until loaded, or if it cannot be
+}
+
+type unitHeader struct {
+	layout
+	abbrevs *abbrevTable
+	root    entry
+	first   uint64 // the offset of the entry after root
+
+	code *unitCode // nil until an address falls in the unit
+}
+
+// The DW_UT_* types of unit whose headers are longer.
+const (
+	unitType = iota + 2
+	_
+	unitSkeleton
+	unitSplitCompile
+	unitSplitType
+)
+
+// load reads the header and the first entry.
+func (u *unit) load() bool {
+	if u.loaded {
+		return u.unitHeader != nil
+	}
+	u.loaded = true
+	c, h := u.cursor(u.start), &unitHeader{}
+	_, h.offsetSize = c.length()
+	var abbrevs uint64
+	if h.version = int(c.fixed(2)); h.version < 5 {
+		abbrevs, h.addressSize = c.fixed(h.offsetSize), int(c.byte())
+	} else {
+		kind := c.byte()
+		h.addressSize, abbrevs = int(c.byte()), c.fixed(h.offsetSize)
+		switch kind {
+		case unitSkeleton, unitSplitCompile:
+			c.skip(8)
+		case unitType, unitSplitType:
+			c.skip(8 + uint64(h.offsetSize))
+		}
+	}
+	if c.failed || h.version < 2 || h.version > 5 || h.addressSize != 4 && h.addressSize != 8 {
+		return false
+	}
+	if h.abbrevs = u.file.abbrevsAt(abbrevs, h.layout); h.abbrevs == nil {
+		return false
+	}
+	if a := h.next(&c); a != nil {
+		h.readEntry(&c, a, &h.root)
+	}
+	if h.first = c.at; !c.failed {
+		u.unitHeader = h
+	}
+	return !c.failed
+}
+
+func (u *unit) cursor(at uint64) cursor { return u.file.cursor(u.file.info(u.end)[:u.end], at) }
+
+// next reads the code that an entry starts with. It returns nil at the end of a list of children.
+func (h *unitHeader) next(c *cursor) *abbrev {
+	code := c.uleb()
+	if code == 0 {
+		return nil
+	}
+	a := h.abbrevs.find(code)
+	c.failed = c.failed || a == nil
+	return a
+}
+
+func (h *unitHeader) readEntry(c *cursor, a *abbrev, e *entry) {
+	*e = entry{}
+	for _, s := range a.specs {
+		if e[s.slot] = h.read(c, s.form); s.form == formImplicitConst {
+			e[s.slot].n = uint64(s.constant)
+		}
+	}
+}
+
+func (h *unitHeader) skipEntry(c *cursor, a *abbrev) {
+	if a.size >= 0 {
+		c.skip(uint64(a.size))
+		return
+	}
+	for _, s := range a.specs {
+		if size := h.sizeOf(s.form); size >= 0 {
+			c.skip(uint64(size))
+		} else {
+			h.read(c, s.form)
+		}
+	}
+}
+
+// rangesOf yields the start and end of each piece of an entry's code.
+func (u *unit) rangesOf(e *entry) iter.Seq2[uint64, uint64] {
+	return func(yield func(low, high uint64) bool) {
+		base, _ := u.address(u.root[atLowPC])
+		switch list := e[atRanges]; {
+		case list.form == formRnglistx:
+			table := u.root[atRnglistsBase].n
+			if offset, ok := u.indexed(u.file.rnglists, table, list.n, u.offsetSize); ok {
+				u.rangeList(table+offset, base, yield)
+			}
+		case list.form != 0 && u.version >= 5:
+			u.rangeList(list.n, base, yield)
+		case list.form != 0:
+			u.rangePairs(list.n, base, yield)
+		case e[atHighPC].form != 0:
+			low, _ := u.address(e[atLowPC])
+			high, absolute := u.address(e[atHighPC])
+			if !absolute {
+				high = low + e[atHighPC].n
+			}
+			yield(low, high)
+		}
+	}
+}
+
+// rangePairs reads a list of ranges from before DWARF 5.
+func (u *unit) rangePairs(offset, base uint64, yield func(low, high uint64) bool) {
+	selectsBase := uint64(math.MaxUint64) >> (64 - 8*u.addressSize)
+	for c := u.file.cursor(u.file.ranges(whole), offset); ; {
+		switch low, high := c.fixed(u.addressSize), c.fixed(u.addressSize); {
+		case c.failed || low == 0 && high == 0:
+			return
+		case low == selectsBase:
+			base = high
+		case !yield(base+low, base+high):
+			return
+		}
+	}
+}
+
+// The DW_RLE_* kinds of entry in a list of ranges.
+const (
+	rangeBaseIndex = iota + 1
+	rangeStartEndIndex
+	rangeStartIndexLength
+	rangeOffsetPair
+	rangeBase
+	rangeStartEnd
+	rangeStartLength
+)
+
+func (u *unit) rangeList(offset, base uint64, yield func(low, high uint64) bool) {
+	for c := u.file.cursor(u.file.rnglists(whole), offset); ; {
+		var low, high uint64
+		switch c.byte() {
+		case rangeBaseIndex:
+			base = u.addressAt(c.uleb())
+			continue
+		case rangeBase:
+			base = c.fixed(u.addressSize)
+			continue
+		case rangeStartEndIndex:
+			low, high = u.addressAt(c.uleb()), u.addressAt(c.uleb())
+		case rangeStartIndexLength:
+			low = u.addressAt(c.uleb())
+			high = low + c.uleb()
+		case rangeOffsetPair:
+			low, high = base+c.uleb(), base+c.uleb()
+		case rangeStartEnd:
+			low, high = c.fixed(u.addressSize), c.fixed(u.addressSize)
+		case rangeStartLength:
+			low = c.fixed(u.addressSize)
+			high = low + c.uleb()
+		default:
+			return
+		}
+		if c.failed || !yield(low, high) {
+			return
+		}
+	}
+}
