@@ -19,6 +19,8 @@ func (s *Session) location(o *Object, addr uint64, role addressRole) *Location {
 	l := s.newLocation(Location{Object: o, Addr: addr, Return: isReturn, Function: o.function(addr, isReturn)})
 	if l.Function != nil && o.Kind == KindKernel {
 		l.trap, l.Interrupt = hasAnyPrefix(l.Function.Name, trapEntries), hasAnyPrefix(l.Function.Name, interruptEntries)
+	} else if o.Kind == KindBPF {
+		l.Interrupt = s.interruptedBPF(l)
 	}
 	o.locations[role&1].Put(addr, l)
 	return l

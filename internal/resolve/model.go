@@ -24,6 +24,9 @@ type Sample struct {
 	// was, and nil if there is none. An interrupt belongs to no program that
 	// it merely landed on.
 	Load *Load
+	// Repeats is the number of further samples that this one stands for, where
+	// summed samples are replayed. Period covers them all.
+	Repeats uint64
 }
 
 // Frames returns Stack or, without one, Leaf alone.
@@ -50,6 +53,15 @@ type Thread struct {
 	process *process
 	named   bool
 	exited  uint64
+	latest  *string // the name that the thread has now
+}
+
+// LatestComm returns the name that the thread was last seen with.
+func (t *Thread) LatestComm() string {
+	if t.latest == nil {
+		return t.Comm
+	}
+	return *t.latest
 }
 
 // Kind tells what sort of code an Object holds.

@@ -57,7 +57,7 @@ func (s *Session) failureWithoutSamples() error {
 
 // Notes says what is missing or unknown so far, each with its cause and its cure.
 func (s *Session) Notes() []string {
-	notes := s.fileNotes()
+	notes := s.FileNotes()
 	said := map[string]bool{}
 	for _, note := range s.trouble.recorder {
 		notes, said[note.Topic] = append(notes, note.Text), true
@@ -68,6 +68,7 @@ func (s *Session) Notes() []string {
 		{Topic: perffile.TopicKernelSymbols, Text: s.kernel.symbols.Unnamed()},
 		{Topic: perffile.TopicBPFCode, Text: s.unknownCodeNote()},
 		{Topic: perffile.TopicBPFCode, Text: s.bareProgramsNote()},
+		{Topic: "tracepoint-formats", Text: s.tracepoints.problem},
 	} {
 		if note.Text != "" && !said[note.Topic] {
 			notes = append(notes, note.Text)
@@ -76,7 +77,8 @@ func (s *Session) Notes() []string {
 	return slices.Concat(notes, s.kernel.symbols.Problems(), s.unseenBPFNotes(), s.user.notes())
 }
 
-func (s *Session) fileNotes() []string {
+// FileNotes returns those of Notes that concern the file: parts that are missing, damaged or skipped.
+func (s *Session) FileNotes() []string {
 	var notes []string
 	if reason := s.reader.Incomplete(); reason != "" {
 		notes = append(notes, "the recording is incomplete: "+reason+". Every whole record in it was used")

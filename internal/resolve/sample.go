@@ -48,6 +48,8 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		return s.deferStack(sample, cookie)
 	case len(sample.UserStack) > 0 && len(sample.UserRegs) > 0:
 		return s.queueUnwind(sample)
+	case len(sample.UserRegs) > 0:
+		s.addLeafCaller(sample)
 	}
 	if err := s.flushUnwinds(); err != nil {
 		return err

@@ -62,14 +62,15 @@ type Session struct {
 	filter  compiledFilter
 	handler Handler
 
-	tasks    tasks
-	kernel   kernelSpace
-	programs programs
-	user     userSpace
-	unwinder unwinder
-	unknown  [perffile.ModeGuestUser + 1]*Object
-	cgroups  map[uint64]string
-	buildIDs buildIDIndex
+	tasks       tasks
+	kernel      kernelSpace
+	programs    programs
+	user        userSpace
+	unwinder    unwinder
+	unknown     [perffile.ModeGuestUser + 1]*Object
+	cgroups     map[uint64]string
+	buildIDs    buildIDIndex
+	tracepoints tracepoints
 
 	sample    Sample
 	scratch   []Frame
@@ -93,6 +94,7 @@ func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
 	s.tasks.init()
 	s.programs.init()
 	s.initUser()
+	s.nameTracepoints()
 	return s, s.initKernel()
 }
 

@@ -57,7 +57,10 @@ func unnamed(pid, tid int32, p *process) Thread {
 
 func (t *tasks) put(th Thread) *Thread {
 	t.serial++
-	th.Serial = t.serial
+	if th.Serial = t.serial; th.latest == nil {
+		th.latest = new(string)
+	}
+	*th.latest = th.Comm
 	t.threads[th.TID] = &th
 	t.recent[uint32(th.TID)%uint32(len(t.recent))] = &th
 	return &th

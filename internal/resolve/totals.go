@@ -14,7 +14,7 @@ func (w *Weight) Add(other Weight) {
 }
 
 // Weight returns what the sample adds to a total.
-func (s *Sample) Weight() Weight { return Weight{1, s.Period} }
+func (s *Sample) Weight() Weight { return Weight{1 + s.Repeats, s.Period} }
 
 // EventTotals sums up the samples of one event, before the filter.
 type EventTotals struct {

@@ -1,0 +1,263 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/hist"
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/text"
+)
+
+func init() { register(newReportCommand) }
+
+// browseReport opens a report in the terminal browser.
+var browseReport func(*reportFlags) error
+
+type reportFlags struct {
+	input  inputFlags
+	output outputFlags
+	stacks stackFlags
+	header headerFlags
+	flags  *pflag.FlagSet
+
+	stdio, tui, json, csv, stats bool
+	sort, fields, callGraph      string
+	children, inverted           bool
+	group, skipEmpty             bool
+	percentage                   string
+	options                      text.ReportOptions
+}
+
+func newReportCommand() *cobra.Command {
+	var f reportFlags
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Show where a recording's time went",
+		Long: `Sums up a recording by function, source line, BPF program or any other key.
+On a terminal it opens a browser; otherwise it prints perf's layout.`,
+		Example: `  bpfprof report --sort prog                      # the cost of each BPF program
+  bpfprof report --sort srcline --prog my_prog    # its hot lines
+  bpfprof report --stdio --no-children -g none    # a flat list of functions`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return f.run() },
+	}
+	flags := cmd.Flags()
+	f.flags = flags
+	f.input.add(flags)
+	f.input.filter.add(flags, "cdSC")
+	f.output.add(flags)
+	f.stacks.add(flags)
+	f.header.add(flags)
+	flags.BoolVar(&f.stdio, "stdio", false, "print text, even on a terminal")
+	flags.BoolVar(&f.tui, "tui", false, "open the browser, and fail if there is no terminal")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	flags.BoolVar(&f.csv, "csv", false, "print CSV")
+	flags.BoolVar(&f.stats, "stats", false, "count the records of each type")
+	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: comm, pid, tid, tgid, cpu, dso, sym, srcline, srcfile, prog, prog_id, cgroup, trace (default comm,dso,sym)")
+	flags.StringVarP(&f.fields, "fields", "F", "", "show and order by these `COLUMNS`: overhead, overhead_children, overhead_sys, overhead_us, sample, period, and the sort keys")
+	flags.StringVarP(&f.callGraph, "call-graph", "g", "", "show call graphs in this `STYLE`: graph|fractal|flat|folded|none,THRESHOLD[,LIMIT],caller|callee,function|srcline|address,percent|period|count")
+	takesNextWord(flags, "call-graph", "graph")
+	flags.BoolVar(&f.children, "children", true, "add the time of callees to their callers; --no-children turns it off")
+	flags.BoolVarP(&f.inverted, "inverted", "G", false, "same as -g caller")
+	flags.BoolVar(&f.group, "group", false, "show all events side by side; --no-group shows even a recorded group one by one")
+	flags.BoolVar(&f.skipEmpty, "skip-empty", true, "leave out events without samples")
+	flags.StringVar(&f.percentage, "percentage", "absolute", "`BASE` of percentages: absolute (all samples) or relative (those that pass the filters)")
+	flags.Float64Var(&f.options.PercentLimit, "percent-limit", 0, "hide rows and branches below this `PERCENT`")
+	flags.BoolVarP(&f.options.ShowSamples, "show-nr-samples", "n", false, "add a column of sample counts")
+	flags.BoolVar(&f.options.ShowPeriod, "show-total-period", false, "add a column of event counts")
+	flags.BoolVar(&f.options.ShowModes, "show-cpu-utilization", false, "add columns for kernel and user mode")
+	flags.StringVarP(&f.options.Separator, "field-separator", "t", "", "put `SEP` between columns")
+	flags.BoolVarP(&f.options.Quiet, "quiet", "q", false, "print only the rows, without headings or notes")
+	cmd.MarkFlagsMutuallyExclusive("tui", "json", "csv", "stats", "header-only")
+	cmd.MarkFlagsMutuallyExclusive("tui", "stdio")
+	for _, data := range []string{"json", "csv"} {
+		for _, textOnly := range []string{"header", "field-separator", "group"} {
+			cmd.MarkFlagsMutuallyExclusive(data, textOnly)
+		}
+	}
+	return cmd
+}
+
+func (f *reportFlags) run() error {
+	if f.stats || f.header.only {
+		return f.describeRecording()
+	}
+	wantsText := f.stdio || f.json || f.csv || f.header.wanted() || f.options.Separator != "" || f.options.Quiet || f.fields != "" || f.group
+	if canBrowse := isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" && browseReport != nil; canBrowse && (f.tui || !wantsText) {
+		return browseReport(f)
+	} else if f.tui {
+		return errors.New("--tui needs a terminal")
+	}
+	r, report, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	if err := r.run(resolve.Handler{Sample: report.Set.Add}); err != nil {
+		return err
+	}
+	err = f.output.write(func(w io.Writer) error {
+		switch {
+		case f.json:
+			return report.WriteJSON(w)
+		case f.csv:
+			return report.WriteCSV(w)
+		case f.header.wanted():
+			if err := f.header.write(w, r); err != nil {
+				return err
+			}
+		}
+		return report.WriteText(w, f.header.wanted())
+	})
+	if err == nil && !f.options.Quiet {
+		r.sayNotes(os.Stderr)
+		sayIfEmpty(r, report)
+	}
+	return err
+}
+
+// sayIfEmpty explains a report without rows.
+func sayIfEmpty(r *recording, report *text.Report) {
+	passed := func(e *perffile.Event) bool { return report.Set.Profile(e).Sum().Samples > 0 }
+	if r.Reader().Counts()[perffile.RecordSample] == 0 {
+		say(os.Stderr, r.name+" has no samples; record for longer, or with a higher -F")
+	} else if !slices.ContainsFunc(r.Header().Events, passed) {
+		say(os.Stderr, "no sample passes the filters")
+	}
+}
+
+func (f *reportFlags) describeRecording() error {
+	r, err := f.input.open(resolve.Options{NoStacks: true})
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	if f.header.only {
+		return f.output.write(func(w io.Writer) error { return f.header.write(w, r) })
+	}
+	if err := r.run(resolve.Handler{}); err != nil {
+		return err
+	}
+	for _, note := range r.FileNotes() {
+		say(os.Stderr, note)
+	}
+	return f.output.write(func(w io.Writer) error {
+		if f.header.wanted() {
+			if err := f.header.write(w, r); err != nil {
+				return err
+			}
+		}
+		return text.WriteStats(w, r.Session)
+	})
+}
+
+// open opens the recording, and returns a report whose Set is ready for its samples.
+func (f *reportFlags) open() (*recording, *text.Report, error) {
+	report := &text.Report{ReportOptions: f.options}
+	if err := f.parse(&report.ReportOptions); err != nil {
+		return nil, nil, err
+	}
+	histOpts := hist.Options{
+		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key,
+		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || f.callGraph != ""),
+	}
+	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks}
+	opts.Filter.AnyFrame = histOpts.Children
+	if err := f.stacks.apply(&opts); err != nil {
+		return nil, nil, err
+	}
+	r, err := f.input.open(opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	events := r.Header().Events
+	if !slices.ContainsFunc(events, func(e *perffile.Event) bool { return e.Attr.SampleType&perffile.SampleCallchain != 0 }) {
+		if histOpts.Stacks && f.flags.Changed("call-graph") {
+			say(os.Stderr, "there are no call graphs: the recording has no call stacks; record with -g")
+		}
+		histOpts.Children, histOpts.Stacks = false, false
+	}
+	if len(report.Sort) == 0 {
+		report.Sort = defaultSort(r)
+	}
+	histOpts.Keys = text.Keys(slices.Concat(report.Fields, report.Sort))
+	histOpts.Cgroup = func(id uint64) string { return cmp.Or(r.Cgroup(id), "unknown") }
+	histOpts.Trace = func(s *resolve.Sample) string { return string(r.AppendTrace(nil, s)) }
+	report.Session, report.Set, report.Filter = r.Session, hist.NewSet(histOpts), r.filter
+	return r, report, nil
+}
+
+const usualSort = "comm,dso,symbol"
+
+// defaultSort is perf's: a recording of tracepoints alone is summed up by their fields.
+func defaultSort(r *recording) []text.Column {
+	keys := "trace"
+	for _, e := range r.Header().Events {
+		if !e.Attr.IsDummy() && r.TraceFormat(e) == nil {
+			keys = usualSort
+		}
+	}
+	columns, _ := text.ParseColumns(keys) // both lists are valid
+	return columns
+}
+
+func (f *reportFlags) parse(o *text.ReportOptions) error {
+	var err error
+	if more, adds := strings.CutPrefix(f.sort, "+"); adds {
+		f.sort = usualSort + "," + more
+	}
+	if f.sort != "" {
+		if o.Sort, err = text.ParseColumns(f.sort); err != nil {
+			return fmt.Errorf("--sort: %w", err)
+		}
+	}
+	if more, adds := strings.CutPrefix(f.fields, "+"); adds {
+		f.fields = "overhead," + more + "," + cmp.Or(f.sort, usualSort)
+	}
+	if f.fields != "" {
+		if o.Fields, err = text.ParseColumns(f.fields); err != nil {
+			return fmt.Errorf("--fields: %w", err)
+		}
+		if len(o.Sort) == 0 && len(text.Keys(o.Fields)) > 0 {
+			o.Sort = o.Fields
+		}
+		// Callers without samples of their own would be rows of zeros.
+		f.children = f.children && (f.flags.Changed("children") || strings.Contains(f.fields, "overhead_c"))
+	}
+	if o.PercentLimit < 0 || o.PercentLimit > 100 {
+		return fmt.Errorf("--percent-limit %g is not between 0 and 100", o.PercentLimit)
+	}
+	threshold := 0.5
+	if f.flags.Changed("percent-limit") || o.PercentLimit != 0 {
+		threshold = o.PercentLimit
+	}
+	if o.CallGraph, err = text.ParseCallGraph(f.callGraph, threshold); err != nil {
+		return fmt.Errorf("--call-graph: %w", err)
+	}
+	if f.csv && f.flags.Changed("call-graph") && o.CallGraph.Style != "none" {
+		return errors.New("CSV cannot hold call graphs; use --json, or 'bpfprof export --format folded'")
+	}
+	if f.inverted {
+		o.CallGraph.Order = "caller"
+	}
+	if f.percentage != "absolute" && f.percentage != "relative" {
+		return fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
+	}
+	if f.group {
+		o.Grouping = text.GroupAll
+	} else if f.flags.Changed("group") {
+		o.Grouping = text.GroupNone
+	}
+	o.Relative, o.ShowEmpty, o.Color = f.percentage == "relative", !f.skipEmpty, useColor() && o.Separator == ""
+	return nil
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// stackFlags shape the call stacks that a command sees.
+type stackFlags struct {
+	maxStack int
+	inline   bool
+	flags    *pflag.FlagSet
+}
+
+func (f *stackFlags) add(flags *pflag.FlagSet) {
+	f.flags = flags
+	flags.IntVar(&f.maxStack, "max-stack", 0, "keep only the innermost `N` frames of each stack")
+	flags.BoolVar(&f.inline, "inline", false, "give inlined functions frames in all stacks, not only in DWARF ones; --no-inline in none")
+}
+
+func (f *stackFlags) apply(opts *resolve.Options) error {
+	if f.maxStack < 0 || f.maxStack == 0 && f.flags.Changed("max-stack") {
+		return fmt.Errorf("--max-stack %d leaves no frame", f.maxStack)
+	}
+	if opts.MaxStack = f.maxStack; f.inline {
+		opts.Inline = resolve.InlineAlways
+	} else if f.flags.Changed("inline") {
+		opts.Inline = resolve.InlineNever
+	}
+	return nil
+}
