@@ -1,0 +1,114 @@
+package elfobj
+
+import (
+	"bytes"
+	"compress/gzip"
+	"debug/elf"
+	"encoding/binary"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/bpfprof/bpfprof/internal/testenv"
+)
+
+// smallLibrary builds a library of a few kilobytes that has a little of everything.
+func smallLibrary(t testing.TB, command string) []byte {
+	testenv.NeedLinux(t)
+	s, words := testenv.New(t), strings.Fields(command)
+	s.Write("a.c", []byte(`int elsewhere(int);
+static inline int twice(int n) { return n ? elsewhere(n) * 2 : elsewhere(7) + 1; }
+int entry(int n) { return twice(n) + twice(n + 1); }`))
+	s.Output(testenv.Tool(t, words[0]), append(words[1:], "-O2", "-g", "-shared", "-fPIC", "-nostdlib", "-o", "a.so", "a.c",
+		"-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=4096")...)
+	data, err := os.ReadFile(s.Path("a.so"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// askEverything returns how many addresses have an inlined frame.
+func askEverything(data []byte) (inlined int, f *File) {
+	f, err := Parse("test", data)
+	if err != nil {
+		return 0, nil
+	}
+	f.DebugLink()
+	f.SharedDebugLink()
+	f.EHFrame()
+	f.DebugFrame()
+	symbols, lines := NewSymbols(nil, f, f.MiniDebugInfo()), NewLineTable(f, f)
+	for range symbols.All() {
+		symbols.AddressOf("entry")
+	}
+	for offset := uint64(0); offset < 0x600; offset += 8 {
+		addr, _ := f.Address(offset)
+		symbols.Lookup(addr)
+		f.GoLines(addr)
+		f.GoFrame(addr)
+		_, _ = f.Code(addr, 1<<40)
+		if len(lines.Lookup(addr)) > 1 {
+			inlined++
+		}
+	}
+	return inlined, f
+}
+
+var builds = []string{"gcc -gdwarf-4", "gcc -gz", "clang -fuse-ld=lld", "aarch64-linux-gnu-gcc"}
+
+func TestDamagedFilesAreSurvived(t *testing.T) {
+	for _, command := range builds {
+		whole := smallLibrary(t, command)
+		if inlined, f := askEverything(whole); inlined == 0 || f.Damage() != nil {
+			t.Fatalf("%s: %d addresses with inlined frames, damage %v", command, inlined, f.Damage())
+		}
+		rapid.Check(t, func(t *rapid.T) {
+			data := slices.Clone(whole)
+			for range rapid.IntRange(1, 20).Draw(t, "writes") {
+				at := rapid.Uint64().Draw(t, "at") * 0x9e3779b97f4a7c15 >> 32 % uint64(len(data))
+				copy(data[at:], rapid.SampledFrom([]string{"\x00", "\x7f", "\x80", "\xff\xff\xff\xff\x0f"}).Draw(t, "bytes"))
+			}
+			askEverything(data)
+		})
+	}
+}
+
+func TestCutOffFileKeepsItsBuildIDAndCode(t *testing.T) {
+	whole := smallLibrary(t, "gcc")
+	before, _ := Parse("whole", whole)
+	after, err := Parse("cut", whole[:len(whole)-100])
+	if err != nil || !after.BuildID().Matches(before.BuildID()) {
+		t.Fatalf("got %v", err)
+	}
+	if frame, _ := after.EHFrame(); len(frame.Data) == 0 {
+		t.Error("no .eh_frame")
+	}
+}
+
+func TestClaimedSizesAreRefused(t *testing.T) {
+	data := smallLibrary(t, "gcc -gz")
+	file, _ := elf.NewFile(bytes.NewReader(data))
+	binary.LittleEndian.PutUint64(data[file.Section(".debug_info").Offset+8:], 1<<29)
+	if inlined, f := askEverything(data); inlined > 0 || !strings.Contains(f.Damage().Error(), "over the limit") {
+		t.Errorf("damage: %v", f.Damage())
+	}
+
+	var bomb bytes.Buffer
+	w := gzip.NewWriter(&bomb)
+	_, _ = w.Write(append([]byte(elf.ELFMAG), make([]byte, 32<<20)...))
+	w.Close()
+	if _, err := unpackFile(bomb.Bytes(), bytes.NewReader(bomb.Bytes())); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzELF(f *testing.F) {
+	for _, command := range builds {
+		f.Add(smallLibrary(f, command))
+	}
+	f.Fuzz(func(_ *testing.T, data []byte) { askEverything(data) })
+}
