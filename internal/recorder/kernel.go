@@ -3,6 +3,9 @@
 package recorder
 
 import (
+	"errors"
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +44,7 @@ func (k *kernel) prefetch() { go k.load() }
 
 func readKernelImage() *kernelImage {
 	image := &kernelImage{startName: "_text", modules: readModules()}
-	table, err := kernelsym.LoadKallsyms(kernelsym.LiveKallsyms)
+	table, err := readKallsyms()
 	if err != nil {
 		return image // diagnose tells the user why
 	}
@@ -55,6 +58,31 @@ func readKernelImage() *kernelImage {
 	image.end = max(image.start, image.end)
 	image.callBase, _ = table.Address("__bpf_call_base")
 	return image
+}
+
+// readKallsyms parses on one core while the kernel, which takes longer, prints on another.
+func readKallsyms() (*kernelsym.Table, error) {
+	file, err := os.Open(kernelsym.LiveKallsyms)
+	if err != nil {
+		return nil, err
+	}
+	parsed, printed := io.Pipe()
+	defer parsed.Close()
+	go func() {
+		defer file.Close()
+		chunk := make([]byte, 60<<10)
+		for {
+			n, err := io.ReadFull(file, chunk)
+			if _, closed := printed.Write(chunk[:n]); closed != nil || err != nil {
+				if errors.Is(err, io.ErrUnexpectedEOF) {
+					err = nil
+				}
+				printed.CloseWithError(err)
+				return
+			}
+		}
+	}()
+	return kernelsym.ParseKallsyms(parsed)
 }
 
 func readModules() []module {
