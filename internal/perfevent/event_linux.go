@@ -204,7 +204,7 @@ func newDummy(model *Event, name string, flags perffile.AttrFlags) *Event {
 // NewTracker returns the event that reports processes and their mappings. It is
 // apart from the sampled events so that it can cover more CPUs and more time.
 func NewTracker(model *Event, settings Settings) *Event {
-	return newDummy(model, "the event that follows processes", trackingFlags|perffile.FlagDisabled|
+	return newDummy(model, "perf events", trackingFlags|perffile.FlagDisabled|
 		flag(!settings.NoInherit, perffile.FlagInherit)|
 		flag(!settings.NoBuildIDs, perffile.FlagBuildID)|
 		flag(settings.Address, perffile.FlagMmapData)|

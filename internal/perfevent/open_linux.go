@@ -62,7 +62,7 @@ func (e *OpenError) cause() string {
 	case e.Errno == unix.ENOSYS:
 		return "this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)"
 	case e.Errno == unix.ENOENT && e.Scope.flags != 0:
-		return "the cgroup has no perf_event controller, or this machine lacks the event"
+		return "this machine lacks the event, or the cgroup lacks its perf_event controller; enabling any other brings that along: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control"
 	case e.Errno == unix.ENOENT || e.Errno == unix.ENODEV || e.Errno == unix.ENXIO:
 		return "this machine does not support it; 'bpfprof list' shows what it has"
 	case e.Errno == unix.EOVERFLOW:

@@ -30,6 +30,9 @@ func (s *starter) followBPF() error {
 		s.source.tracker.Attr.Flags |= perffile.FlagKsymbol | perffile.FlagBPFEvent
 		refusal := s.whyRefused(s.host.Events(diagnose.SystemWide))
 		refusal.Loss = "BPF programs that other processes load are not followed, and no BPF code is saved"
+		if s.bpfRefused != nil {
+			refusal.Cure = s.bpfRefused.Cure // which cures both
+		}
 		s.bpfRefused = &refusal
 	case errors.Is(err, unix.EINVAL):
 		s.notes.add(topicSideBand, "BPF programs that are loaded during the recording have no names: this kernel does not report them; use Linux 5.1 or later")

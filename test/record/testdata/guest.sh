@@ -1,0 +1,87 @@
+#!/bin/sh
+# Runs as root in a throw-away guest. Each step leaves NAME.data, NAME.err and
+# NAME.status in /out, for guest_test.go to judge. The arguments are the hooks to attach to.
+cd /out || exit
+chmod 777 /out /tmp
+export one='workload brief -n 1 -life 300ms'
+
+step() {
+	name=$1
+	shift
+	"$@" >"$name.out" 2>"$name.err"
+	echo $? >"$name.status"
+}
+record() { name=$1; shift; step "$name" bpfprof record -N -F 500 -o "$name.data" "$@"; }
+as_nobody() { name=$1; shift; step "$name" su nobody -c "PATH=$PATH $*"; }
+record_as_nobody() { name=$1; shift; as_nobody "$name" bpfprof record -N -F 500 -o "$name.data" "$@"; }
+await() { until grep -q "$1" "$2" 2>/dev/null; do sleep 0.05; done; }
+setting() { echo "$2" >"/proc/sys/$1"; }
+
+step doctor bpfprof doctor
+step list bpfprof list
+
+# Programs that are attached during the recording, with modules, trampolines and run statistics.
+record attached -a -g --kcore --bpf-stats -- workload attach -for 1200ms "$@"
+step stats-after cat /proc/sys/kernel/bpf_stats_enabled
+
+# The same, attached before, in a cgroup, while CPU 1 goes away and comes back.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/hooks
+sh -c 'echo 0 >/sys/fs/cgroup/hooks/cgroup.procs; exec workload attach -for 0 "$@"' - "$@" >before.loaded &
+hooks=$!
+await ready before.loaded
+record before -G hooks -g -- sleep 1
+kill $hooks
+wait $hooks 2>/dev/null
+
+echo 0 >/sys/devices/system/cpu/cpu1/online
+record hotplug -a -e cpu-clock,sched:sched_process_exec -- sh -c '
+	echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 1.5
+	echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 1.5
+	taskset 2 $one'
+
+step tracepoint bpfprof record -N -o tracepoint.data -e syscalls:sys_enter_kill --filter 'sig == 0' -- \
+	sh -c 'kill -0 $$; kill -0 $$; kill -CONT $$; kill -0 $$'
+
+mkdir /tmp/small && mount -t tmpfs -o size=64k tmpfs /tmp/small
+step full bpfprof record -N -g -o /tmp/small/full.data -- workload brief -n 1 -life 1h
+cp /tmp/small/full.data .
+
+record_as_nobody paranoid3 -g -- true
+as_nobody doctor-nobody bpfprof doctor
+setting kernel/perf_event_paranoid 2
+record_as_nobody paranoid2 -g -- workload spin -for 200ms
+record_as_nobody paranoid2-all -a -- true
+setting kernel/perf_event_paranoid 1
+record_as_nobody paranoid1 -g -- workload spin -for 200ms
+setting kernel/perf_event_paranoid 0
+workload brief -n 1 -life 1h >steady.loaded &
+steady=$!
+await ready steady.loaded
+sleep 0.5
+record_as_nobody paranoid0 -a -- sleep 0.5
+setting net/core/bpf_jit_kallsyms 0
+record nokallsyms -u root -- sleep 0.5
+setting net/core/bpf_jit_kallsyms 1
+kill $steady
+
+setting kernel/kptr_restrict 2
+record kptr -g -- $one
+setting kernel/kptr_restrict 0
+setting net/core/bpf_jit_harden 2
+record harden -- $one
+setting net/core/bpf_jit_harden 0
+if setting net/core/bpf_jit_enable 0 2>/dev/null; then
+	record nojit -- $one
+	setting net/core/bpf_jit_enable 1
+fi
+step container unshare -p -f -m sh -c 'mount -t proc proc /proc; bpfprof record -N -e cpu-clock:u -o container.data -a -- true'
+setting kernel/perf_event_max_sample_rate 1000
+step throttled bpfprof record -N -e cpu-clock -F 5000 -o throttled.data -- \
+	sh -c 'echo 100 >/proc/sys/kernel/perf_event_max_sample_rate; workload spin -for 300ms'
+
+# Lockdown cannot be undone.
+mount -t securityfs securityfs /sys/kernel/security
+echo confidentiality >/sys/kernel/security/lockdown
+record lockdown --kcore -e cpu-clock:u -- true
+step doctor-lockdown bpfprof doctor
