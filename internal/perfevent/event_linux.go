@@ -148,8 +148,9 @@ func (e *Event) setCallGraph(graph CallGraph) (err error) {
 	e.Attr.MaxStack = cmp.Or(uint16(e.MaxStack), graph.MaxDepth)
 	switch graph.Unwinder {
 	case FramePointers:
+		e.Attr.Flags |= flag(graph.KernelOnly, perffile.FlagExcludeCallchainUser)
 		// An arm64 leaf function has no frame: only the link register names its caller.
-		if runtime.GOARCH == "arm64" {
+		if runtime.GOARCH == "arm64" && !graph.KernelOnly {
 			const linkRegister = 1 << 30
 			e.Attr.SampleType |= perffile.SampleUserRegs
 			e.Attr.UserRegs = linkRegister

@@ -20,9 +20,10 @@ const (
 
 // A CallGraph says how call stacks are recorded. The zero value records none.
 type CallGraph struct {
-	Unwinder  Unwinder
-	StackSize uint32 // bytes of user stack to copy, for DWARF
-	MaxDepth  uint16 // frames, for FramePointers; 0 for the kernel's limit
+	Unwinder   Unwinder
+	StackSize  uint32 // bytes of user stack to copy, for DWARF
+	MaxDepth   uint16 // frames, for FramePointers; 0 for the kernel's limit
+	KernelOnly bool   // leave out user frames, for FramePointers
 }
 
 const (
