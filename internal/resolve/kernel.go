@@ -78,6 +78,9 @@ func (s *Session) addKernelMapping(m perffile.Mmap) {
 	if o.BuildID = m.BuildID; !o.BuildID.Known() {
 		o.BuildID = s.buildIDOf(m.Path)
 	}
+	if !o.BuildID.Known() {
+		o.Path = o.Name // as in perf
+	}
 	k.modules[name] = o
 	k.symbols.AddModule(kernelsym.Module{Name: name, Start: m.Addr, End: m.Addr + m.Len, BuildID: o.BuildID})
 }
@@ -135,7 +138,7 @@ func (s *Session) staticKernelObject(addr uint64) *Object {
 		return k.core
 	case module != nil && !k.generated.Ever(addr):
 		return k.modules[module.Name]
-	case k.start <= addr && addr < k.end, k.start == 0 && k.end == 0:
+	case k.start <= addr && addr < k.end:
 		return k.core
 	}
 	return s.unknownObject(perffile.ModeKernel)

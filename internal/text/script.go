@@ -110,7 +110,7 @@ func (p *scriptPrinter) sample(s *resolve.Sample) error {
 	case l.stacks:
 		b = l.frames.appendStack(append(b, '\n'), s.Stack)
 	case l.fields&fieldIP != 0:
-		b = l.frames.appendPlace(appendNumber(append(b, ' '), s.IP, 16, 17), s.Leaf)
+		b = l.frames.appendPlace(appendNumber(b, s.IP, 16, 17), s.Leaf)
 	case l.fields&fieldAddr == 0:
 		b = l.frames.appendPlace(b, s.Leaf)
 	}
