@@ -79,16 +79,6 @@ func (l *Listing) Update(c *Collector) {
 	})
 }
 
-// HottestLines returns the heaviest lines, for a summary.
-func (l *Listing) HottestLines() []*Line {
-	const fewest, most, notable = 3, 10, 1.0
-	n := 0
-	for n < min(most, len(l.Lines)) && l.Lines[n].Total.Period > 0 && (n < fewest || Percent(l.Lines[n].Total, l.Total) >= notable) {
-		n++
-	}
-	return l.Lines[:n]
-}
-
 func (b *Builder) buildProgram(l *Listing, session *resolve.Session) {
 	s := l.Subject
 	arch, _ := disasm.ParseArch(session.Header().Arch)
@@ -146,7 +136,7 @@ func (l *Listing) explainMissingLevels(arch string) {
 	case p.HasLineInfo() && p.BTF() == nil:
 		l.note("no source lines: the recording lacks the program's BTF; record it with bpfprof, as root")
 	default:
-		l.note("no source lines: the program was loaded without BTF line info; compile it with clang -g")
+		l.note("no source lines: the program was loaded without BTF line info, which clang adds with -g")
 	}
 	switch {
 	case l.Levels&BytecodeLevel != 0:

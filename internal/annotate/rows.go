@@ -35,8 +35,10 @@ type Row struct {
 	Kind     RowKind
 	Function *Function
 	// Self and Total are the figures to show beside it. A bytecode row has them
-	// only without the machine level; they cover the bytecode up to the end of its step.
+	// only without the machine level. Self is then a whole step's, and stands on
+	// its first row; the others have SharesSelf.
 	Self, Total Weight
+	SharesSelf  bool
 
 	Source   *Source
 	Bytecode *Bytecode

@@ -32,6 +32,10 @@ func (w *rowWriter) coldBlocks(blocks []Block) {
 	for i := range blocks {
 		b := &blocks[i]
 		hidden := w.foldOf(b.Steps...)
+		if last := &w.rows[len(w.rows)-1]; keepLines && i > 0 && b.Number == 0 && b.Total.Period == 0 {
+			last.Fold.Insts, last.Fold.Bytecode = last.Fold.Insts+hidden.Insts, last.Fold.Bytecode+hidden.Bytecode
+			continue
+		}
 		if keepLines {
 			w.add(Row{Kind: SourceRow, Source: &b.Source, Fold: hidden}, &b.Cost)
 			continue
@@ -63,7 +67,8 @@ func (w *rowWriter) foldOf(steps ...Step) Fold {
 }
 
 func (w *rowWriter) block(b *Block) {
-	if w.Levels&SourceLevel != 0 {
+	// A scrap that the compiler gave no line is not worth a heading unless it has samples.
+	if w.Levels&SourceLevel != 0 && (b.Number != 0 || b.Total.Period > 0 || w.size(b.Steps...) > shortRun) {
 		w.sourceAround(b)
 	}
 	whole := w.Full || w.size(b.Steps...) <= shortStep
@@ -138,10 +143,17 @@ func (w *rowWriter) bytecode(s *Step) {
 			w.fold(Fold{Bytecode: 1}, nil)
 			continue
 		}
-		var cost *Cost
-		if i == 0 && w.Levels&MachineLevel == 0 {
-			cost = &s.Cost
+		row := Row{Kind: BytecodeRow, Bytecode: &s.Bytecode[i]}
+		if w.Levels&MachineLevel == 0 {
+			if row.SharesSelf = i > 0 && s.Self.Period > 0; i == 0 {
+				row.Self, row.Total = s.Self, s.Self
+			}
+			if i == n-1 {
+				for _, callee := range s.Callees {
+					row.Total.Add(callee.Weight)
+				}
+			}
 		}
-		w.add(Row{Kind: BytecodeRow, Bytecode: &s.Bytecode[i]}, cost)
+		w.add(row, nil)
 	}
 }

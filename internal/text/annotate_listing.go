@@ -141,6 +141,9 @@ func (a *Annotation) title() string {
 
 func (a *Annotation) totals() string {
 	l := a.Listing
+	if l.Total.Period == 0 && len(l.Subject.Loads) > 0 {
+		return "no samples: it ran too seldom, outside what was recorded, or with interrupts off, where a timer cannot sample it"
+	}
 	if l.Total.Period == 0 {
 		return "no samples"
 	}
@@ -171,12 +174,13 @@ func (a *Annotation) tailCalls() string {
 	return "can tail-call " + strings.Join(parts, ", ")
 }
 
-// Summary returns the table of the hottest lines, or nil if there are none.
+// Summary returns the table of the hottest lines or, without lines,
+// instructions. It is nil if there are no samples.
 func (a *Annotation) Summary() []string {
 	const maxCalleesNamed = 2
 	hottest := a.Listing.HottestLines()
 	if len(hottest) == 0 {
-		return nil
+		return a.instructionSummary()
 	}
 	width := 0
 	for _, line := range hottest {
@@ -200,6 +204,22 @@ func (a *Annotation) Summary() []string {
 		}
 		if len(remarks) > 0 {
 			s += "  " + a.ink(annotateFaint, "["+strings.Join(remarks, ", ")+"]")
+		}
+		lines = append(lines, s)
+	}
+	return lines
+}
+
+func (a *Annotation) instructionSummary() []string {
+	var lines []string
+	for _, hot := range a.Listing.HottestInstructions() {
+		if lines == nil {
+			lines = append(lines, a.ColumnHeads()+a.ink(annotateBold, "Hottest instructions"))
+		}
+		s := a.figures(hot.Total, hot.Self) + a.ink(annotatePlace, fmt.Sprintf("%*x", a.numberWidth, hot.Offset)) + "  " +
+			a.commented(annotatePlain, hot.Text, hot.About, annotateCommentColumn)
+		if hot.Function != a.Listing.Functions[0] {
+			s += "  " + a.ink(annotateFaint, "[in "+hot.Function.Name+"]")
 		}
 		lines = append(lines, s)
 	}

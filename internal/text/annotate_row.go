@@ -39,6 +39,13 @@ func (a *Annotation) Row(row annotate.Row) string {
 	if (row.Kind == annotate.MachineRow || row.Kind == annotate.BytecodeRow) && row.Total == row.Self {
 		row.Total = annotate.Weight{}
 	}
+	if row.SharesSelf {
+		figures := annotateSpaces(a.figureWidth()-2) + a.ink(annotateFaint, "│") + "   "
+		if a.twoColumns() {
+			figures = a.figure(row.Total) + figures
+		}
+		return figures + body
+	}
 	return a.figures(row.Total, row.Self) + body
 }
 
