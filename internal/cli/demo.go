@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bpfprof/bpfprof/internal/demo"
+)
+
+func init() { register(newDemoCommand) }
+
+func newDemoCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Profile an example BPF program, and show the result",
+		Long: `Load an example BPF program, run it for a second on a made-up packet, record it,
+and print the report and the annotation. The program is attached to nothing, and
+is unloaded before its code is shown. Without privilege, a recording of the same
+program that comes with bpfprof is shown instead.`,
+		Example: `  sudo bpfprof demo
+  bpfprof demo -o perf.data && bpfprof report`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, output) },
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "keep the recording in `FILE`, to try other commands on")
+	return cmd
+}
+
+func runDemo(cmd *cobra.Command, output string) error {
+	if output == standardStream {
+		return errors.New("-o needs a file name; standard output has the report")
+	}
+	dir, err := os.MkdirTemp("", "bpfprof-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // an error instead of death, so that dir goes
+	path, stderr := filepath.Join(dir, defaultRecording), cmd.ErrOrStderr()
+	if err := demo.Record(path); err == nil {
+		say(stderr, "loaded "+demo.ProgramName+", recorded it for a second, and unloaded it")
+	} else {
+		say(stderr, err.Error()+"\nso this is a recording that comes with bpfprof, made in an emulator")
+		if err := os.WriteFile(path, []byte(demo.Recording), 0o600); err != nil {
+			return err
+		}
+	}
+	if output != "" {
+		if err := keepRecording(path, output); err != nil {
+			return err
+		}
+	}
+	for _, args := range [][]string{
+		{"report", "--sort", "prog"},
+		{"annotate", demo.ProgramName, "--percent-limit", "5"},
+	} {
+		if err := showCommand(args, path); err != nil {
+			return err
+		}
+	}
+	say(stderr, "for your own programs: 'sudo bpfprof record -a -g -- sleep 10', then the two commands above")
+	return nil
+}
+
+// keepRecording copies a recording. An earlier one becomes .old, as with record.
+func keepRecording(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(to); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		if err := os.Rename(to, to+".old"); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(to, content, 0o600)
+}
+
+// showCommand prints a command as a user would type it, and runs it on a recording.
+func showCommand(args []string, path string) error {
+	prompt := "$ bpfprof " + strings.Join(args, " ")
+	if useColor() {
+		prompt = "\x1b[1m" + prompt + "\x1b[0m"
+	}
+	if _, err := fmt.Printf("\n%s\n", prompt); err != nil {
+		return err
+	}
+	if status := Main(slices.Concat(args, []string{"--stdio", "--no-pager", "-i", path})); status != 0 {
+		return exitError{status: status}
+	}
+	return nil
+}
