@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/agent"
+	"github.com/bpfprof/bpfprof/internal/otlp"
+	"github.com/bpfprof/bpfprof/internal/perfevent"
+)
+
+const noAgentDestination = `the agent needs a destination; give it one or more of
+--otlp URL       send profiles to an OpenTelemetry Collector, as in http://localhost:4318
+--dir DIR        keep rotating recordings, limited by --keep
+--metrics ADDR   serve Prometheus metrics, as in 127.0.0.1:9464`
+
+type agentFlags struct {
+	sampling           samplingFlags
+	symbols            symbolFlags
+	otlp, dir, metrics string
+	keep, labels       []string
+	interval           string
+	callGraph          string
+	compression        int
+}
+
+func (f *agentFlags) addTo(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.StringVar(&f.otlp, "otlp", "", "send profiles by OTLP over HTTP to the collector at `URL`")
+	flags.StringVar(&f.dir, "dir", "", "write a recording for each interval into `DIR`")
+	flags.StringSliceVar(&f.keep, "keep", nil, "remove recordings beyond `LIMIT`: a size (500M), an age (30m, 7d) or both (default 1G)")
+	flags.IntVarP(&f.compression, "compression-level", "z", 0, "compress the recordings with zstd at `LEVEL` 1 to 22")
+	flags.Lookup("compression-level").NoOptDefVal = "1"
+	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics on `HOST:PORT`")
+	flags.StringArrayVar(&f.labels, "label", nil, "add `KEY=VALUE` to every profile; may be repeated")
+	flags.StringVar(&f.interval, "interval", "10s", "cut a profile after each `DURATION`")
+	f.sampling.addTo(flags, agent.DefaultFrequency)
+	flags.Lookup("event").Usage = "sample these `EVENTS` (default cpu-clock); see 'bpfprof list'"
+	flags.StringVar(&f.callGraph, "call-graph", "fp", "record call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr")
+	f.symbols.add(flags, "k")
+}
+
+func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) {
+	o = agent.Options{Dir: f.dir, Metrics: f.metrics, Version: version()}
+	if o.OTLP, err = otlp.Configure(f.otlp, os.Getenv); err != nil {
+		return o, err
+	}
+	switch {
+	case o.Dir == "" && (flags.Changed("keep") || f.compression != 0):
+		return o, errors.New("--keep and -z need --dir")
+	case o.OTLP == nil && o.Dir == "" && o.Metrics == "":
+		return o, errors.New(noAgentDestination)
+	}
+	const shortest = 200 * time.Millisecond // the recorder's own pace
+	if o.Interval = parseAgentDuration(f.interval); o.Interval < shortest {
+		return o, fmt.Errorf("--interval needs a duration of at least %v, as in 10s, not %q", shortest, f.interval)
+	}
+	for _, choose := range []func() error{
+		func() error { return f.chooseSampling(&o, flags) },
+		func() error { return f.chooseRetention(&o.Keep) },
+		func() error { return f.chooseLabels(&o) },
+		func() error { return f.symbols.apply(&o.Symbols, nil) },
+	} {
+		if err := choose(); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+func (f *agentFlags) chooseSampling(o *agent.Options, flags *pflag.FlagSet) (err error) {
+	if o.Recorder, err = f.sampling.options(flags); err != nil {
+		return err
+	}
+	o.Recorder.Cmdline, o.Recorder.Compression = withoutURLs(os.Args), f.compression
+	// Unlike record, the agent does not sample every hit of a tracepoint unless told to with -c.
+	rate := &o.Recorder.Sampling
+	if rate.Frequency == 0 && rate.Period == 0 {
+		rate.Frequency = agent.DefaultFrequency
+	}
+	rate.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
+	return err
+}
+
+// withoutURLs makes a command line fit for a recording's header: any part of a URL may be a credential.
+func withoutURLs(args []string) []string {
+	var safe []string
+	for _, arg := range args {
+		if start, _, isURL := strings.Cut(arg, "://"); isURL {
+			arg = start + "://..."
+		}
+		safe = append(safe, arg)
+	}
+	return safe
+}
+
+func (f *agentFlags) chooseRetention(keep *agent.Retention) error {
+	if len(f.keep) == 0 {
+		keep.Size = 1 << 30
+	}
+	for _, limit := range f.keep {
+		if size, ok := parseByteSize(limit); ok {
+			keep.Size = size
+		} else if keep.Age = parseAgentDuration(limit); keep.Age <= 0 {
+			return fmt.Errorf("--keep takes a size (500M, 2G) or an age (30m, 12h, 7d), not %q", limit)
+		}
+	}
+	return nil
+}
+
+func (f *agentFlags) chooseLabels(o *agent.Options) (err error) {
+	if o.Labels, err = otlp.EnvironmentAttributes(os.Getenv); err != nil {
+		return err
+	}
+	for _, label := range f.labels {
+		key, value, found := strings.Cut(label, "=")
+		if !found || key == "" {
+			return fmt.Errorf("--label needs KEY=VALUE, not %q", label)
+		}
+		o.Labels = append(o.Labels, otlp.Attribute{Key: key, Value: value})
+	}
+	return nil
+}
+
+// parseAgentDuration takes Go's durations and whole days, and returns 0 for anything else.
+func parseAgentDuration(text string) time.Duration {
+	if count, inDays := strings.CutSuffix(text, "d"); inDays {
+		days, err := strconv.ParseUint(count, 10, 16)
+		if err != nil {
+			return 0
+		}
+		return time.Duration(days) * 24 * time.Hour
+	}
+	d, _ := time.ParseDuration(text)
+	return d
+}

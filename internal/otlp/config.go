@@ -1,0 +1,176 @@
+package otlp
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Config says where and how profiles are sent. It holds credentials, so no
+// error about it quotes an endpoint or a header.
+type Config struct {
+	url     *url.URL
+	headers http.Header
+	tls     *tls.Config
+	gzip    bool
+	timeout time.Duration
+}
+
+// An Environment looks up a variable, as os.Getenv does.
+type Environment func(name string) string
+
+// setting returns the variable for profiles or, if that is empty, the one for all signals.
+func (env Environment) setting(suffix string) (name, value string) {
+	name = "OTEL_EXPORTER_OTLP_PROFILES_" + suffix
+	if strings.TrimSpace(env(name)) == "" {
+		name = "OTEL_EXPORTER_OTLP_" + suffix
+	}
+	return name, strings.TrimSpace(env(name))
+}
+
+// Configure reads the OTEL_EXPORTER_OTLP_* variables. A base URL, unless empty,
+// overrides their endpoint. Without any endpoint the Config is nil.
+func Configure(baseURL string, env Environment) (*Config, error) {
+	source, endpoint := "--otlp", baseURL
+	if baseURL == "" {
+		source, endpoint = env.setting("ENDPOINT")
+		if endpoint == "" || strings.EqualFold(env("OTEL_SDK_DISABLED"), "true") {
+			return nil, nil
+		}
+		if name, protocol := env.setting("PROTOCOL"); protocol != "" && !strings.EqualFold(protocol, "http/protobuf") {
+			return nil, fmt.Errorf("%s is %q, and the agent sends only http/protobuf; give --otlp the Collector's HTTP address (port 4318)", name, protocol)
+		}
+	}
+	address, err := parseEndpoint(endpoint, strings.Contains(source, "PROFILES"))
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", source, err)
+	}
+	c := &Config{url: address, headers: http.Header{}, tls: &tls.Config{}, timeout: 10 * time.Second}
+	for _, read := range []func(Environment) error{c.readHeaders, c.readCompression, c.readTimeout, c.readAuthority, c.readIdentity} {
+		if err := read(env); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Destination names the collector, without the parts of its URL that may be secret.
+func (c *Config) Destination() string { return c.url.Scheme + "://" + c.url.Host }
+
+func parseEndpoint(text string, complete bool) (*url.URL, error) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return nil, errors.New("needs an http or https URL, as in http://localhost:4318")
+	case u.User == nil && strings.Contains(text, "@") && strings.Contains(u.Host, ":"):
+		// Such a password makes its own start look like a host and port.
+		return nil, errors.New("has an @ after its host; write /, ? and # in a password, and @ elsewhere, with %-escapes")
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		return nil, errors.New("needs a port from 1 to 65535")
+	}
+	if !complete && !strings.HasSuffix(u.Path, profilesPath) {
+		u = u.JoinPath(profilesPath)
+	}
+	return u, nil
+}
+
+func (c *Config) readHeaders(env Environment) error {
+	name, list := env.setting("HEADERS")
+	headers, err := ParseAttributes(list)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for i, h := range headers {
+		if strings.ContainsFunc(h.Key, isNotInHeaderName) || strings.ContainsFunc(h.Value, isControl) {
+			return fmt.Errorf("%s: entry %d has a character that an HTTP header may not have", name, i+1)
+		}
+		c.headers.Set(h.Key, h.Value)
+	}
+	return nil
+}
+
+func isNotInHeaderName(r rune) bool {
+	return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+}
+
+func isControl(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
+
+func (c *Config) readCompression(env Environment) error {
+	name, method := env.setting("COMPRESSION")
+	if c.gzip = strings.EqualFold(method, "gzip"); !c.gzip && method != "" && !strings.EqualFold(method, "none") {
+		return fmt.Errorf("%s is gzip or none, not %q", name, method)
+	}
+	return nil
+}
+
+func (c *Config) readTimeout(env Environment) error {
+	name, text := env.setting("TIMEOUT")
+	if text == "" {
+		return nil
+	}
+	ms, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return fmt.Errorf("%s needs a number of milliseconds, not %q", name, text)
+	}
+	c.timeout = time.Duration(ms) * time.Millisecond // 0 is no limit
+	return nil
+}
+
+func (c *Config) readAuthority(env Environment) error {
+	name, path := env.setting("CERTIFICATE")
+	if path == "" {
+		return nil
+	}
+	pem, err := readPEM(name, path)
+	if err != nil {
+		return err
+	}
+	if c.tls.RootCAs = x509.NewCertPool(); !c.tls.RootCAs.AppendCertsFromPEM(pem) {
+		return fmt.Errorf("%s: %s holds no PEM certificate", name, path)
+	}
+	return nil
+}
+
+func (c *Config) readIdentity(env Environment) error {
+	certName, certPath := env.setting("CLIENT_CERTIFICATE")
+	keyName, keyPath := env.setting("CLIENT_KEY")
+	if certPath == "" && keyPath == "" {
+		return nil
+	} else if certPath == "" || keyPath == "" {
+		return fmt.Errorf("%s and %s are needed together", certName, keyName)
+	}
+	// The files are read for each connection, since the agent outlives certificates.
+	c.tls.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		cert, certErr := readPEM(certName, certPath)
+		key, keyErr := readPEM(keyName, keyPath)
+		if err := errors.Join(certErr, keyErr); err != nil {
+			return nil, err
+		}
+		pair, err := tls.X509KeyPair(cert, key)
+		if err != nil {
+			return nil, fmt.Errorf("%s and %s: %w", certName, keyName, err)
+		}
+		return &pair, nil
+	}
+	_, err := c.tls.GetClientCertificate(nil)
+	return err
+}
+
+func readPEM(variable, path string) ([]byte, error) {
+	if strings.Contains(path, "-----BEGIN") {
+		return nil, fmt.Errorf("%s needs the name of a file, not its content", variable)
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", variable, err)
+	}
+	return pem, nil
+}
