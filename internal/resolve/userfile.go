@@ -101,17 +101,14 @@ func (f *fileSource) frameTable() *unwind.Table {
 	return f.frames
 }
 
-// symbol looks before a return address: a call that never returns may be the
-// last instruction of its function.
 func (f *fileSource) symbol(addr uint64, isReturn bool) (name string, start, size uint64, ok bool) {
 	if f.open() == nil {
 		return "", 0, 0, false
 	}
 	var sym usym.Symbol
 	if isReturn {
-		sym, ok = f.file.Symbol(addr - 1)
-	}
-	if !ok {
+		sym, ok = f.file.Caller(addr)
+	} else {
 		sym, ok = f.file.Symbol(addr)
 	}
 	return sym.Name, sym.Start, sym.Size, ok

@@ -24,10 +24,21 @@ func Demangle(name string) (plain string) {
 			plain = name
 		}
 	}()
-	mangled, _, _ := strings.Cut(name, "@") // a symbol version follows
+	mangled, _, _ := strings.Cut(name, "@")
+	version := name[len(mangled):]
+	if strings.HasPrefix(mangled, "_R") {
+		mangled = mendRust(mangled)
+	} else if strings.HasPrefix(mangled, "_ZN") && strings.Contains(mangled, "17h") {
+		mangled = mendLegacyRust(mangled)
+	}
 	plain, err := demangle.ToString(mangled, demangle.NoParams, demangle.MaxLength(maxDemangledLog2))
 	if err != nil || plain == "" {
 		return name
 	}
-	return plain + name[len(mangled):]
+	if strings.HasPrefix(mangled, "_R") { // a constructor is an item with an empty name
+		plain = strings.TrimSuffix(emptyItems.Replace(plain), "::")
+	}
+	return plain + version
 }
+
+var emptyItems = strings.NewReplacer("::>", ">", "::,", ",", "::)", ")", ":: ", " ", "::::", "::")

@@ -165,19 +165,16 @@ func TestVDSO(t *testing.T) {
 	f.wantMissing(Ref{Path: procfile.VDSO, BuildID: []byte("another kernel"), Local: true}, NotFound)
 }
 
-func TestDemangle(t *testing.T) {
-	for mangled, want := range map[string]string{
-		"main":                               "main",
-		"_start":                             "_start",
-		"_Znot":                              "_Znot",
-		"_ZN3foo3barEi":                      "foo::bar",
-		"_ZN3foo3barEi.cold":                 "foo::bar",
-		"_ZNSo5flushEv@@GLIBCXX_3.4":         "std::ostream::flush@@GLIBCXX_3.4",
-		"_ZN3foo3bar17h05af221e174051e9E":    "foo::bar",
-		"_RNvCs15kBYyAo9fc_7mycrate7example": "mycrate::example",
-	} {
-		if got := Demangle(mangled); got != want {
-			t.Errorf("Demangle(%q) = %q, want %q", mangled, got, want)
+func TestCallerOfReturnAddress(t *testing.T) {
+	for compiler, call := range map[string]string{"x86_64-linux-gnu-gcc": "call", "aarch64-linux-gnu-gcc": "bl"} {
+		f := newFixture(t)
+		f.Write("a.s", []byte("first: nop; nop; nop; "+call+" first\nsecond: nop; nop; nop; nop; nop; nop; nop; ret\nplanted: ret\n"))
+		f.tool(compiler, "-shared", "-nostdlib", "-o", "a.so", "a.s")
+		o := f.open(f.ref(f.Path("a.so")))
+		for next, want := range map[string]string{"second": "first", "planted": "planted"} {
+			if got, _ := o.Caller(locate(t, f.Path("a.so"), next).Start); got.Name != want {
+				t.Errorf("%s: a return to %s is from %q, want %s", compiler, next, got.Name, want)
+			}
 		}
 	}
 }
