@@ -38,15 +38,15 @@ func (s Setting) Origin() string {
 	return s.File + ":" + strconv.Itoa(s.Line)
 }
 
-// Bool reads the value as a switch.
-func (s Setting) Bool() (bool, error) {
-	switch strings.ToLower(s.Value) {
+// ParseBool reads a value as a switch.
+func ParseBool(value string) (bool, error) {
+	switch strings.ToLower(value) {
 	case "true", "yes", "on":
 		return true, nil
 	case "false", "no", "off", "":
 		return false, nil
 	}
-	n, err := strconv.Atoi(s.Value)
+	n, err := strconv.Atoi(value)
 	if err != nil {
 		return false, errors.New("expected true or false")
 	}
@@ -63,15 +63,18 @@ type Config struct {
 
 // Lookup returns the setting of a key.
 func (c Config) Lookup(key string) (Setting, bool) {
-	key = canonical(key)
-	i := slices.IndexFunc(c.Settings, func(s Setting) bool { return s.Key == key })
+	i := slices.IndexFunc(c.Settings, func(s Setting) bool { return SameKey(s.Key, key) })
 	if i < 0 {
 		return Setting{}, false
 	}
 	return c.Settings[i], true
 }
 
-// canonical hides that perf spells some keys with _ and others with -.
+// SameKey ignores case, and that perf spells some keys with _ and others with -.
+func SameKey(a, b string) bool {
+	return canonical(a) == canonical(b)
+}
+
 func canonical(key string) string {
 	return strings.ReplaceAll(strings.ToLower(key), "_", "-")
 }
@@ -133,7 +136,7 @@ func LoadFiles(files ...string) (Config, error) {
 }
 
 func isSet(variable string) bool {
-	on, _ := Setting{Value: os.Getenv(variable)}.Bool()
+	on, _ := ParseBool(os.Getenv(variable))
 	return on
 }
 
