@@ -169,7 +169,7 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 	}
 	histOpts := hist.Options{
 		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key,
-		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || f.callGraph != ""),
+		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || f.flags.Changed("call-graph")),
 	}
 	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks}
 	opts.Filter.AnyFrame = histOpts.Children

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/intmap"
 	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/relay"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -47,30 +48,29 @@ type Histogram struct {
 	keys keySet
 
 	contexts contexts
-	// cellAt finds the cell of a context and a location. It is the only table
-	// that a known frame touches, so it holds all that the frame needs.
-	cellAt  intmap.Map[cellRef]
-	places  map[Place]int32
-	placeOf intmap.Map[int32] // by Location.ID; places count from 1
-	rowAt   intmap.Map[int32] // by context and place; row index + 1
-	rows    []*Row
-	counts  []rowCounts // by row index; apart from rows, to stay in cache
-	stacks  stackTable
-	sum     resolve.Weight
+	cells    cellIndex
+	places   placeTable
+	rowAt    intmap.Map[int32] // by context and place; row index + 1
+	rows     []*Row
+	own      []ownCounts // by row index; apart from rows, to stay in cache
+	sum      resolve.Weight
+
+	sites siteTable
+	// Whatever walks whole stacks needs only numbers, so another core does it.
+	pending relay.Relay[stackBatch]
+	sums    stackSums
+	index   occurrenceIndex
 }
 
-// cellRef is a row together with a frame of a call tree. Cells count from 1.
-type cellRef struct{ row, cell int32 }
-
-type rowCounts struct {
-	self, total  resolve.Weight
+type ownCounts struct {
+	weight       resolve.Weight
 	kernelPeriod uint64
-	lastSample   uint64 // so that recursion counts once
 }
 
 // New returns an empty Histogram.
 func New(opts Options) *Histogram {
-	h := &Histogram{opts: opts, places: map[Place]int32{}}
+	h := &Histogram{opts: opts}
+	h.sums.children, h.sums.keep = opts.Children, opts.Stacks
 	for _, k := range opts.Keys {
 		h.keys |= 1 << k
 	}
@@ -85,78 +85,84 @@ func (h *Histogram) Add(s *resolve.Sample) {
 	weight := s.Weight()
 	h.sum.Add(weight)
 	context := uint64(h.contexts.of(h, s)) << 32
-	leaf := h.cellAt.Get(context | uint64(s.Leaf.ID))
-	if leaf.cell == 0 {
-		leaf = h.newCell(context, s, s.Leaf, 0)
+	leaf, known := h.cells.recent(context | uint64(s.Leaf.ID))
+	if !known {
+		leaf = h.findCell(context, s, s.Leaf, 0)
 	}
-	own := &h.counts[leaf.row]
-	own.self.Add(weight)
-	own.total.Add(weight)
-	if own.lastSample = h.sum.Samples; s.Leaf.Object.Mode == perffile.ModeKernel {
+	own := &h.own[leaf.row]
+	if own.weight.Add(weight); s.Leaf.Object.Mode == perffile.ModeKernel {
 		own.kernelPeriod += s.Period
 	}
 	if len(s.Stack) == 0 || !h.opts.Children && !h.opts.Stacks {
 		return
 	}
-	cells, children, serial := h.stacks.scratch[:0], h.opts.Children, h.sum.Samples
+	batch := h.pending.Batch()
+	cells := batch.cells
 	for depth, frame := range s.Stack {
-		ref := h.cellAt.Get(context | uint64(frame.ID))
-		if ref.cell == 0 {
-			ref = h.newCell(context, s, frame.Location, depth)
+		c, known := h.cells.recent(context | uint64(frame.ID))
+		if !known {
+			c = h.findCell(context, s, frame.Location, depth)
 		}
-		if c := &h.counts[ref.row]; children && c.lastSample != serial {
-			c.lastSample = serial
-			c.total.Add(weight)
-		}
-		cells = append(cells, ref.cell)
+		cells = append(cells, c)
 	}
-	if h.stacks.scratch = cells; h.opts.Stacks {
-		h.stacks.add(leaf.row, cells, weight)
+	batch.cells, batch.rows = cells, len(h.rows)
+	batch.samples = append(batch.samples, batchedSample{weight: weight, leafRow: leaf.row, depth: int32(len(s.Stack))})
+	if len(cells) >= batchCells {
+		h.pending.Pass(h.sums.add)
 	}
 }
 
-func (h *Histogram) newCell(context uint64, s *resolve.Sample, l *resolve.Location, depth int) cellRef {
+// settle brings the sums of the stacks up to date.
+func (h *Histogram) settle() {
+	h.pending.Wait()
+	if batch := h.pending.Batch(); len(batch.samples) > 0 || len(h.sums.inherited) < len(h.rows) {
+		batch.rows = len(h.rows)
+		h.sums.add(batch)
+	}
+}
+
+func (h *Histogram) total(row int32) resolve.Weight {
+	w := h.own[row].weight
+	w.Add(h.sums.inherited[row].weight)
+	return w
+}
+
+func (h *Histogram) findCell(context uint64, s *resolve.Sample, l *resolve.Location, depth int) cell {
+	if c, known := h.cells.get(context | uint64(l.ID)); known {
+		return c
+	}
 	key := context | uint64(h.place(l))
-	row := h.rowAt.Get(key) - 1
-	if row < 0 {
-		row = int32(len(h.rows))
-		h.rowAt.Put(key, row+1)
+	c := cell{row: h.rowAt.Get(key) - 1, site: 1}
+	if c.row < 0 {
+		c.row = int32(len(h.rows))
+		h.rowAt.Put(key, c.row+1)
 		h.rows = append(h.rows, &Row{
 			Identity: Identity{h.contexts.list[context>>32], h.keys.placeOf(l)},
-			Thread:   s.Thread, Location: l, index: row, depth: int32(depth),
+			Thread:   s.Thread, Location: l, index: c.row, depth: int32(depth),
 		})
-		h.counts = append(h.counts, rowCounts{})
+		h.own = append(h.own, ownCounts{})
 	}
 	if !l.Excluded {
-		h.rows[row].shown = true
+		h.rows[c.row].shown = true
 	}
-	ref := cellRef{row, 1}
 	if h.opts.Stacks {
-		ref.cell = h.stacks.cell(row, l, h.opts.StackKey)
+		c.site = h.sites.of(l, h.opts.StackKey)
 	}
-	h.cellAt.Put(context|uint64(l.ID), ref)
-	return ref
+	h.cells.put(context|uint64(l.ID), c)
+	return c
 }
 
 func (h *Histogram) place(l *resolve.Location) int32 {
-	id := h.placeOf.Get(uint64(l.ID))
-	if id == 0 {
-		place := h.keys.placeOf(l)
-		if id = h.places[place]; id == 0 {
-			id = int32(len(h.places)) + 1
-			h.places[place] = id
-		}
-		h.placeOf.Put(uint64(l.ID), id)
-	}
-	return id
+	return h.places.number(l, !h.keys.has(KeySourceLine, KeySourceFile), h.keys.placeOf)
 }
 
 // Rows returns the rows that have samples, heaviest first. The next call updates them in place.
 func (h *Histogram) Rows() []*Row {
+	h.settle()
 	rows := make([]*Row, 0, len(h.rows))
 	for i, row := range h.rows {
-		c := &h.counts[i]
-		if row.Self, row.Total, row.KernelPeriod = c.self, c.total, c.kernelPeriod; row.Total.Samples > 0 && row.shown {
+		row.Self, row.Total, row.KernelPeriod = h.own[i].weight, h.total(row.index), h.own[i].kernelPeriod
+		if row.Total.Samples > 0 && row.shown {
 			rows = append(rows, row)
 		}
 	}

@@ -8,94 +8,130 @@ import (
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
-// StackKey says when two frames of a call tree are the same.
-type StackKey uint8
-
-// The stack keys.
-const (
-	ByFunction StackKey = iota
-	BySourceLine
-	ByAddress
-)
-
-// stackTable holds each distinct stack once, as a run of cells. Call trees
-// are built from it later, and only for the rows that are shown.
-type stackTable struct {
-	sites     []*resolve.Location // the frames that trees tell apart
-	siteByKey map[Place]int32
-	siteOf    intmap.Map[int32] // by Location.ID; index + 1
-	cells     []cell            // the first is unused
-	cellAt    intmap.Map[int32] // by row and site
-
-	stacks  []stack
-	byHash  intmap.Map[int32] // index + 1
-	block   []int32           // where the next stack's cells go
-	scratch []int32
-
-	occurrences occurrenceIndex
+// stackBatch is the stacks of some samples, end to end.
+type stackBatch struct {
+	samples []batchedSample
+	cells   []cell
+	rows    int // how many rows there are
 }
 
-type cell struct{ row, site int32 }
+type batchedSample struct {
+	weight         resolve.Weight
+	leafRow, depth int32
+	hash           uint64
+}
+
+// batchCells makes a batch worth waking another core for.
+const batchCells = 32 << 10
+
+// stackSums charges samples to their callers, and holds each distinct stack
+// once. Call trees are built from those later, and only for the rows shown.
+type stackSums struct {
+	children, keep bool
+
+	inherited []inheritedCounts // by row
+	serial    uint64
+
+	stacks []stack
+	byHash intmap.Map[int32] // index + 1
+	block  []cell            // where the next stack's cells go
+	found  []int32
+}
+
+type inheritedCounts struct {
+	weight     resolve.Weight
+	lastSample uint64 // so that recursion counts once
+}
 
 type stack struct {
-	cells   []int32 // innermost first
+	cells   []cell // innermost first
 	weight  resolve.Weight
 	leafRow int32
 }
 
-func (t *stackTable) cell(row int32, l *resolve.Location, key StackKey) int32 {
-	if t.cells == nil {
-		t.cells, t.siteByKey = make([]cell, 1), map[Place]int32{}
+// add takes in a batch, and empties it.
+func (t *stackSums) add(batch *stackBatch) {
+	t.inherited = append(t.inherited, make([]inheritedCounts, max(0, batch.rows-len(t.inherited)))...)
+	rest := batch.cells
+	for i := range batch.samples {
+		s := &batch.samples[i]
+		cells := rest[:s.depth]
+		if rest = rest[s.depth:]; t.children {
+			t.inherit(s, cells)
+		}
+		if t.keep {
+			s.hash = hashStack(s.leafRow, cells)
+		}
 	}
-	site := t.site(l, key)
-	id := t.cellAt.Get(uint64(row)<<32 | uint64(site))
-	if id == 0 {
-		id = int32(len(t.cells))
-		t.cells = append(t.cells, cell{row, site})
-		t.cellAt.Put(uint64(row)<<32|uint64(site), id)
+	if t.keep {
+		t.keepStacks(batch)
 	}
-	return id
+	batch.samples, batch.cells = batch.samples[:0], batch.cells[:0]
 }
 
-func (t *stackTable) site(l *resolve.Location, key StackKey) int32 {
-	if site := t.siteOf.Get(uint64(l.ID)); site != 0 {
-		return site - 1
+func (t *stackSums) inherit(s *batchedSample, cells []cell) {
+	t.serial++
+	t.inherited[s.leafRow].lastSample = t.serial
+	for _, c := range cells {
+		if row := &t.inherited[c.row]; row.lastSample != t.serial {
+			row.lastSample = t.serial
+			row.weight.Add(s.weight)
+		}
 	}
-	place := Place{Object: l.Object.Name}
-	place.identifyFunction(l)
-	switch {
-	case key == BySourceLine:
-		place.SourceLine = SourceLine(l)
-	case key == ByAddress && l.Function != nil:
-		place.start += l.Addr - l.Function.Start
-	}
-	site, known := t.siteByKey[place]
-	if !known {
-		site = int32(len(t.sites))
-		t.sites, t.siteByKey[place] = append(t.sites, l), site
-	}
-	t.siteOf.Put(uint64(l.ID), site+1)
-	return site
 }
 
-func (t *stackTable) add(leafRow int32, cells []int32, weight resolve.Weight) {
-	const prime, blockSize = 0x9e3779b97f4a7c15, 64 << 10
+func hashStack(leafRow int32, cells []cell) uint64 {
+	const prime = 0x9e3779b97f4a7c15
 	hash := uint64(leafRow) + 1
 	for _, c := range cells {
-		hash = (hash ^ hash>>29 ^ uint64(c)) * prime
+		hash = (hash ^ hash>>29 ^ uint64(c.row)<<32 ^ uint64(c.site)) * prime
 	}
+	return hash
+}
+
+func (t *stackSums) keepStacks(batch *stackBatch) {
+	// The table is far larger than any cache. Looking all stacks up in a loop
+	// of its own lets the processor wait for many of them at once.
+	t.found = t.found[:0]
+	for i := range batch.samples {
+		t.found = append(t.found, t.byHash.Get(batch.samples[i].hash))
+	}
+	rest := batch.cells
+	for i := range batch.samples {
+		s := &batch.samples[i]
+		cells := rest[:s.depth]
+		rest = rest[s.depth:]
+		if t.found[i] == 0 || !t.stacks[t.found[i]-1].absorb(s, cells) {
+			t.insert(s, cells)
+		}
+	}
+}
+
+func (s *stack) absorb(sample *batchedSample, cells []cell) bool {
+	same := s.leafRow == sample.leafRow && slices.Equal(s.cells, cells)
+	if same {
+		s.weight.Add(sample.weight)
+	}
+	return same
+}
+
+func (t *stackSums) insert(s *batchedSample, cells []cell) {
+	const blockSize = 64 << 10
+	hash := s.hash
 	for ; t.byHash.Get(hash) != 0; hash++ {
-		if s := &t.stacks[t.byHash.Get(hash)-1]; s.leafRow == leafRow && slices.Equal(s.cells, cells) {
-			s.weight.Add(weight)
+		if t.stacks[t.byHash.Get(hash)-1].absorb(s, cells) {
 			return
 		}
 	}
 	if len(cells) > cap(t.block)-len(t.block) {
-		t.block = make([]int32, 0, max(len(cells), min(blockSize, 2*cap(t.block)+256)))
+		t.block = make([]cell, 0, max(len(cells), min(blockSize, 2*cap(t.block)+256)))
 	}
 	start := len(t.block)
 	t.block = append(t.block, cells...)
-	t.stacks = append(t.stacks, stack{t.block[start:], weight, leafRow})
+	if len(t.stacks) == cap(t.stacks) {
+		t.stacks = slices.Grow(t.stacks, len(t.stacks))
+	}
+	t.stacks = append(t.stacks, stack{t.block[start:], s.weight, s.leafRow})
 	t.byHash.Put(hash, int32(len(t.stacks)))
 }
 
@@ -109,56 +145,16 @@ type Stack struct {
 // Stacks yields the stacks that were kept. Frames is reused from one to the next.
 func (h *Histogram) Stacks() iter.Seq[Stack] {
 	return func(yield func(Stack) bool) {
-		t := &h.stacks
+		h.settle()
 		var frames []*resolve.Location
-		for _, s := range t.stacks {
+		for _, s := range h.sums.stacks {
 			frames = frames[:0]
 			for _, c := range s.cells {
-				frames = append(frames, t.sites[t.cells[c].site])
+				frames = append(frames, h.sites.first[c.site-1])
 			}
 			if !yield(Stack{frames, h.rows[s.leafRow], s.weight}) {
 				return
 			}
 		}
 	}
-}
-
-// occurrenceIndex lists, for each row, the stacks that it has a share in.
-type occurrenceIndex struct {
-	byRow     [][]int32
-	minPeriod uint64 // lighter rows were left out
-	samples   uint64 // how many had been added
-}
-
-// stacksOf returns the stacks of a row whose total is at least minPeriod.
-func (h *Histogram) stacksOf(row *Row, minPeriod uint64) []int32 {
-	t := &h.stacks
-	index := &t.occurrences
-	if index.byRow != nil && index.samples == h.sum.Samples && index.minPeriod <= minPeriod {
-		return index.byRow[row.index]
-	}
-	*index = occurrenceIndex{byRow: make([][]int32, len(h.rows)), minPeriod: minPeriod, samples: h.sum.Samples}
-	wanted := make([]bool, len(h.rows))
-	for i := range h.counts {
-		wanted[i] = h.counts[i].total.Period >= minPeriod
-	}
-	note := func(row, stack int32) {
-		if list := index.byRow[row]; len(list) == 0 || list[len(list)-1] != stack {
-			index.byRow[row] = append(list, stack)
-		}
-	}
-	for i, s := range t.stacks {
-		if wanted[s.leafRow] {
-			note(s.leafRow, int32(i))
-		}
-		if !h.opts.Children {
-			continue
-		}
-		for _, c := range s.cells {
-			if row := t.cells[c].row; wanted[row] {
-				note(row, int32(i))
-			}
-		}
-	}
-	return index.byRow[row.index]
 }

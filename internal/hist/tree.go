@@ -2,8 +2,12 @@ package hist
 
 import (
 	"cmp"
+	"iter"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/bpfprof/bpfprof/internal/intmap"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -33,107 +37,136 @@ type TreeOptions struct {
 	MinShare  float64
 }
 
-// walk is what is left of one stack on the way down a tree.
-type walk struct {
-	stack int32
-	next  int32 // index into its cells; out of range at the end
+func (o TreeOptions) step() int32 {
+	if o.Callees {
+		return -1
+	}
+	return 1
 }
 
 // Tree returns a row's call tree. It needs Options.Stacks.
 func (h *Histogram) Tree(row *Row, opts TreeOptions) *Node {
-	b := treeBuilder{table: &h.stacks, opts: opts, step: 1}
-	if opts.Callees {
-		b.step = -1
+	h.settle()
+	b := treeBuilder{h: h, opts: opts}
+	return b.build(h.occurrences(opts).byRow[row.index])
+}
+
+// Trees yields the call trees of rows, which it builds on all cores, a few
+// ahead. A nil row has an empty tree.
+func (h *Histogram) Trees(rows []*Row, opts TreeOptions) iter.Seq2[int, *Node] {
+	return func(yield func(int, *Node) bool) {
+		h.settle()
+		index := h.occurrences(opts)
+		builders := slices.Repeat([]treeBuilder{{h: h, opts: opts}}, runtime.GOMAXPROCS(0))
+		trees := make([]*Node, 32*len(builders))
+		for done := 0; done < len(rows); done += len(trees) {
+			part := rows[done:min(done+len(trees), len(rows))]
+			var taken atomic.Int32
+			var working sync.WaitGroup
+			for i := range builders {
+				working.Go(func() {
+					for n := int(taken.Add(1)) - 1; n < len(part); n = int(taken.Add(1)) - 1 {
+						if trees[n] = new(Node); part[n] != nil {
+							trees[n] = builders[i].build(index.byRow[part[n].index])
+						}
+					}
+				})
+			}
+			working.Wait()
+			for n := range part {
+				if !yield(done+n, trees[n]) {
+					return
+				}
+			}
+		}
 	}
-	root := &Node{}
-	if h.counts[row.index].total.Period < opts.MinPeriod {
-		return root
-	}
-	stacks := h.stacksOf(row, opts.MinPeriod)
-	walks := make([]walk, len(stacks))
-	for i, index := range stacks {
-		s := &b.table.stacks[index]
-		walks[i] = walk{index, b.start(s, row.index)}
-		root.Total.Add(s.weight)
-	}
-	b.branch(root, walks)
-	return root
 }
 
 type treeBuilder struct {
-	table *stackTable
+	h     *Histogram
 	opts  TreeOptions
-	step  int32
+	paths []trail
+	spare []trail
 }
 
-// start finds the row's first frame in the direction of the walk.
-func (b *treeBuilder) start(s *stack, row int32) int32 {
-	first := int32(0)
-	if b.opts.Callees {
-		first = int32(len(s.cells)) - 1
+// trail is a walk with all that it needs at hand.
+type trail struct {
+	stack  *stack
+	weight resolve.Weight
+	next   int32
+	site   int32 // at next
+	group  int32
+}
+
+const ended = 0 // as a site
+
+func (b *treeBuilder) build(walks []walk) *Node {
+	root := &Node{}
+	b.paths = b.paths[:0]
+	for _, w := range walks {
+		s := &b.h.sums.stacks[w.stack]
+		b.paths = append(b.paths, trail{stack: s, weight: s.weight, next: w.next})
+		root.Total.Add(s.weight)
 	}
-	if s.leafRow == row && b.opts.WholeOwnStacks {
-		return first
-	}
-	for i := first; uint(i) < uint(len(s.cells)); i += b.step {
-		if b.table.cells[s.cells[i]].row == row {
-			return i
+	b.spare = slices.Grow(b.spare[:0], len(walks))
+	advance(b.paths, 0)
+	b.branch(root, b.paths)
+	return root
+}
+
+// advance moves all paths on, and reports whether they have come to the same
+// site. The stacks are seldom in cache; a loop this plain waits for many at once.
+func advance(paths []trail, step int32) (together bool) {
+	var differ int32
+	for i := range paths {
+		p := &paths[i]
+		if p.next, p.site = p.next+step, ended; uint(p.next) < uint(len(p.stack.cells)) {
+			p.site = p.stack.cells[p.next].site
 		}
+		differ |= p.site ^ paths[0].site
 	}
-	return 0 // the row is that of the sampled address, which the stack lacks
+	return differ == 0
 }
 
-const ended = -1
-
-func (b *treeBuilder) siteAt(w walk) int32 {
-	cells := b.table.stacks[w.stack].cells
-	if uint(w.next) >= uint(len(cells)) {
-		return ended
-	}
-	return b.table.cells[cells[w.next]].site
-}
-
-// branch groups walks by their next frame, and makes a child of each group that is heavy enough.
-func (b *treeBuilder) branch(n *Node, walks []walk) {
+// branch groups paths by their site, and makes a child of each group that is heavy enough.
+func (b *treeBuilder) branch(n *Node, paths []trail) {
 	type group struct {
-		weight resolve.Weight
-		count  int
-		walks  []walk
+		weight     resolve.Weight
+		start, end int
 	}
-	var groups []group
+	groups := make([]group, 1, 8) // the first is the paths that have ended
 	var groupOf intmap.Map[int32]
-	membership := make([]int32, len(walks))
-	for i, w := range walks {
-		site, weight := b.siteAt(w), b.table.stacks[w.stack].weight
-		if site == ended {
-			n.Self.Add(weight)
-			continue
+	for i := range paths {
+		p := &paths[i]
+		if p.group = groupOf.Get(uint64(p.site)); p.group == 0 && p.site != ended {
+			p.group, groups = int32(len(groups)), append(groups, group{})
+			groupOf.Put(uint64(p.site), p.group)
 		}
-		g := groupOf.Get(uint64(site))
-		if g == 0 {
-			groups = append(groups, group{})
-			g = int32(len(groups))
-			groupOf.Put(uint64(site), g)
-		}
-		groups[g-1].weight.Add(weight)
-		groups[g-1].count++
-		membership[i] = g
+		groups[p.group].weight.Add(p.weight)
+		groups[p.group].end++
 	}
+	n.Self = groups[0].weight
 	threshold := max(b.opts.MinPeriod, uint64(math.Ceil(float64(n.Total.Period-n.Self.Period)*b.opts.MinShare)))
-	for i, w := range walks {
-		if membership[i] == 0 {
-			continue
-		}
-		if g := &groups[membership[i]-1]; g.weight.Period >= threshold {
-			if g.walks == nil {
-				g.walks = make([]walk, 0, g.count)
-			}
-			g.walks = append(g.walks, w)
+	const dropped = -1
+	kept := 0
+	for i := range groups {
+		if g := &groups[i]; i == 0 || g.weight.Period < threshold {
+			g.start = dropped
+		} else {
+			g.start, g.end, kept = kept, kept, kept+g.end
 		}
 	}
+	sorted := b.spare[:kept]
+	for _, p := range paths {
+		if g := &groups[p.group]; g.start != dropped {
+			sorted[g.end] = p
+			g.end++
+		}
+	}
+	copy(paths, sorted)
 	for _, g := range groups {
-		if g.walks != nil {
-			n.Children = append(n.Children, b.follow(g.walks, g.weight))
+		if g.start != dropped {
+			n.Children = append(n.Children, b.follow(paths[g.start:g.end], g.weight))
 		}
 	}
 	slices.SortStableFunc(n.Children, func(x, y *Node) int {
@@ -144,18 +177,13 @@ func (b *treeBuilder) branch(n *Node, walks []walk) {
 	})
 }
 
-// follow makes the node of walks that share their next frame, and takes in
-// all further frames that they share.
-func (b *treeBuilder) follow(walks []walk, weight resolve.Weight) *Node {
+// follow makes the node of paths that are at one site, with all further frames that they share.
+func (b *treeBuilder) follow(paths []trail, weight resolve.Weight) *Node {
 	n := &Node{Total: weight}
-	for site := b.siteAt(walks[0]); site != ended; {
-		n.Frames = append(n.Frames, b.table.sites[site])
-		for i := range walks {
-			walks[i].next += b.step
-		}
-		site = b.siteAt(walks[0])
-		if slices.ContainsFunc(walks[1:], func(w walk) bool { return b.siteAt(w) != site }) {
-			b.branch(n, walks)
+	for paths[0].site != ended {
+		n.Frames = append(n.Frames, b.h.sites.first[paths[0].site-1])
+		if !advance(paths, b.opts.step()) {
+			b.branch(n, paths)
 			return n
 		}
 	}

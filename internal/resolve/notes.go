@@ -1,9 +1,11 @@
 package resolve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -159,15 +161,21 @@ func (s *Session) unseenBPFNotes() []string {
 	}
 	for _, load := range s.programs.all {
 		if p := load.Program(); p != nil && s.runsUninterrupted(p) {
-			return append(notes, fmt.Sprintf("a timer cannot sample %s programs such as %s while they run with interrupts off, so their time shows on other code; "+
-				"record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1), or time them with --bpf-stats", p.Type, load.Name()))
+			return append(notes, fmt.Sprintf("a timer cannot sample programs that run with interrupts off, such as %s (%s), so their time shows on other code; "+
+				"record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1), or time them with --bpf-stats", load.Name(), cmp.Or(p.Attach, p.Type.String())))
 		}
 	}
 	return notes
 }
 
+// uninterruptedHooks are common tracepoints that fire with interrupts off.
+var uninterruptedHooks = []string{
+	"sched_switch", "sched_wakeup", "sched_wakeup_new", "sched_waking", "irq_handler_entry", "irq_handler_exit",
+	"hrtimer_expire_entry", "hrtimer_expire_exit", "cpu_idle",
+}
+
 func (s *Session) runsUninterrupted(p *bpfprog.Program) bool {
 	onArm := s.header.Arch == "aarch64" || s.header.Arch == "arm64"
-	return p.Type == bpfprog.TypePerfEvent || strings.Contains(p.Attach, "sched_ext") ||
+	return p.Type == bpfprog.TypePerfEvent || strings.Contains(p.Attach, "sched_ext") || slices.Contains(uninterruptedHooks, path.Base(p.Attach)) ||
 		p.Type == bpfprog.TypeKprobe && onArm && !strings.HasPrefix(p.Attach, "u")
 }

@@ -163,7 +163,8 @@ func (r *Report) writeRows(w *bufio.Writer, t table, shown []Column) error {
 	}
 	r.writeHeaders(w, grid)
 	cells := make([]string, len(shown))
-	for j, row := range rows {
+	for j, tree := range r.trees(t, rows) {
+		row := rows[j]
 		for i, c := range shown {
 			if c.measure == nil {
 				cells[i] = keyCells[i][j]
@@ -177,9 +178,7 @@ func (r *Report) writeRows(w *bufio.Writer, t table, shown []Column) error {
 		if err := r.writeCells(w, grid, cells); err != nil {
 			return err
 		}
-		if leader := row.members[0]; r.Set.Options().Stacks && leader.Location != nil {
-			r.writeCallGraph(w, t.members[0], leader)
-		}
+		r.writeCallGraph(w, t.members[0], row.members[0], tree)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,15 +58,25 @@ func ParseCallGraph(setting string, defaultThreshold float64) (CallGraph, error)
 	return g, nil
 }
 
-func (r *Report) tree(m member, row *hist.Row) *hist.Node {
-	g := r.CallGraph
+// trees yields each row's position, with its call tree if the report has them.
+func (r *Report) trees(t table, rows []tableRow) iter.Seq2[int, *hist.Node] {
+	if !r.Set.Options().Stacks {
+		return slices.All(make([]*hist.Node, len(rows)))
+	}
+	leaders := make([]*hist.Row, len(rows))
+	for i, row := range rows {
+		if row.members[0].Location != nil {
+			leaders[i] = row.members[0]
+		}
+	}
+	g, m := r.CallGraph, t.members[0]
 	opts := hist.TreeOptions{Callees: g.Order == "caller" || g.Order == "" && r.Set.Options().Children, WholeOwnStacks: true}
 	if g.Style == "fractal" {
 		opts.MinShare = g.Threshold / 100
 	} else {
 		opts.MinPeriod = uint64(float64(m.whole.Period) * g.Threshold / 100)
 	}
-	return m.Tree(row, opts)
+	return m.Trees(leaders, opts)
 }
 
 func (g *CallGraph) frameName(l *resolve.Location) string {
@@ -104,9 +115,8 @@ type graphPrinter struct {
 	whole uint64
 }
 
-func (r *Report) writeCallGraph(w *bufio.Writer, m member, row *hist.Row) {
-	root := r.tree(m, row)
-	if len(root.Children) == 0 {
+func (r *Report) writeCallGraph(w *bufio.Writer, m member, row *hist.Row, root *hist.Node) {
+	if root == nil || len(root.Children) == 0 {
 		return
 	}
 	p := graphPrinter{r, w, m.whole.Period}

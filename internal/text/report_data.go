@@ -113,8 +113,9 @@ func (r *Report) WriteJSON(w io.Writer) error {
 			}
 		} else {
 			event.Rows = []reportRowJSON{}
-			for _, row := range r.rows(t) {
-				event.Rows = append(event.Rows, r.rowAsJSON(m, row.Row))
+			rows := r.rows(t)
+			for i, tree := range r.trees(t, rows) {
+				event.Rows = append(event.Rows, r.rowAsJSON(m, rows[i].Row, tree))
 			}
 		}
 		out.Events = append(out.Events, event)
@@ -134,7 +135,7 @@ func costAsJSON(p *hist.ProgramRow, whole resolve.Weight) costJSON {
 	return out
 }
 
-func (r *Report) rowAsJSON(m member, row *hist.Row) reportRowJSON {
+func (r *Report) rowAsJSON(m member, row *hist.Row, tree *hist.Node) reportRowJSON {
 	out := reportRowJSON{
 		Self: weigh(row.Self, m.whole), Cgroup: row.Cgroup, Trace: row.Trace, Prog: row.Program.Name, ProgID: row.Program.ID,
 		DSO: row.Object, Symbol: row.Symbol, SrcLine: row.SourceLine, SrcFile: row.SourceFile,
@@ -157,8 +158,8 @@ func (r *Report) rowAsJSON(m member, row *hist.Row) reportRowJSON {
 			out.Mode, out.Inlined = modeName(row.Location.Object.Mode), inlinedSuffix(row.Location) != ""
 		}
 	}
-	if opts.Stacks {
-		out.CallGraph = r.nodesAsJSON(r.tree(m, row).Children, m.whole)
+	if tree != nil {
+		out.CallGraph = r.nodesAsJSON(tree.Children, m.whole)
 	}
 	return out
 }

@@ -31,11 +31,12 @@ type ScriptOptions struct {
 // a frame, is rendered once and copied after that.
 type scriptPrinter struct {
 	ScriptOptions
-	session *resolve.Session
-	out     *asyncWriter
-	layouts []*sampleLayout // by event index
-	frames  map[frameStyle]*frameCache
-	scratch []byte
+	session   *resolve.Session
+	out       *scriptOutput
+	layouts   []*sampleLayout // by event index
+	frames    map[scriptFields]*frameCache
+	scratch   []byte
+	lineCount uint32 // of the lines that out has been given
 
 	firstTime, lastTime uint64
 }
@@ -51,7 +52,7 @@ type sampleLayout struct {
 
 // WriteScript runs a session and prints it as perf script does, or as a line of JSON for each sample.
 func WriteScript(out io.Writer, s *resolve.Session, opts ScriptOptions) error {
-	p := &scriptPrinter{ScriptOptions: opts, session: s, out: newAsyncWriter(out), frames: map[frameStyle]*frameCache{}}
+	p := &scriptPrinter{ScriptOptions: opts, session: s, out: newScriptOutput(out), frames: map[scriptFields]*frameCache{}}
 	handler := resolve.Handler{Sample: p.sample}
 	if len(opts.Records) > 0 {
 		handler.Record = p.record
@@ -93,10 +94,10 @@ func (p *scriptPrinter) sample(s *resolve.Sample) error {
 		return err
 	}
 	if p.JSON {
-		p.out.buffer = p.appendSampleJSON(p.out.buffer, l, s)
+		p.out.text = p.appendSampleJSON(p.out.text, l, s)
 		return p.out.flushIfFull()
 	}
-	b := p.appendHeading(p.out.buffer, l, s.Thread, s.SampleID, s.Mode())
+	b := p.appendHeading(p.out.text, l, s.Thread, s.SampleID, s.Mode())
 	if l.fields&fieldPeriod != 0 {
 		b = append(appendNumber(b, s.Period, 10, 10), ' ')
 	}
@@ -108,9 +109,11 @@ func (p *scriptPrinter) sample(s *resolve.Sample) error {
 	}
 	switch {
 	case l.stacks:
-		b = l.frames.appendStack(append(b, '\n'), s.Stack)
+		b = append(b, '\n')
+		p.out.text = b
+		p.printStack(l.frames, s.Stack)
 	case l.fields&fieldIP != 0:
-		b = l.frames.appendPlace(appendNumber(b, s.IP, 16, 17), s.Leaf)
+		b = l.frames.appendPlace(appendAddress(append(b, ' '), s.IP), s.Leaf)
 	case l.fields&fieldAddr == 0:
 		b = l.frames.appendPlace(b, s.Leaf)
 	}
@@ -120,7 +123,7 @@ func (p *scriptPrinter) sample(s *resolve.Sample) error {
 	if l.fields&fieldPhysAddr != 0 {
 		b = appendNumber(b, s.PhysAddr, 16, 16)
 	}
-	p.out.buffer = append(b, '\n')
+	p.out.text = append(b, '\n')
 	return p.out.flushIfFull()
 }
 

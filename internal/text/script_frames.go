@@ -7,70 +7,54 @@ import (
 	"github.com/bpfprof/bpfprof/internal/safetext"
 )
 
-// frameStyle is the fields that describe a frame.
-type frameStyle scriptFields
-
-// frameCache renders each location once in one style.
+// frameCache renders each location once, with one set of fields.
 type frameCache struct {
 	fields   scriptFields
-	json     bool
 	fullPath bool
-	byID     []renderedFrame // by Location.ID
+	// These are by Location.ID, and filled as needed.
+	lineNumbers []uint32 // in the output's table, + 1
+	places      []string
+	objects     []jsonFrame
 }
-
-type renderedFrame struct {
-	ip   uint64
-	text []byte // a whole line of a stack, or a JSON object, for that ip
-}
-
-// stackPrefix is the length of the tab and the address that begin a line of a stack.
-const stackPrefix = 17
 
 func (p *scriptPrinter) frameCache(fields scriptFields) *frameCache {
 	fields &= placeFields | fieldDSOOffset | fieldSourceLine
-	if p.frames[frameStyle(fields)] == nil {
-		p.frames[frameStyle(fields)] = &frameCache{fields: fields, json: p.JSON, fullPath: p.FullSourcePath}
+	if p.frames[fields] == nil {
+		p.frames[fields] = &frameCache{fields: fields, fullPath: p.FullSourcePath}
 	}
-	return p.frames[frameStyle(fields)]
+	return p.frames[fields]
 }
 
-func (c *frameCache) appendStack(b []byte, stack []resolve.Frame) []byte {
-	for _, frame := range stack {
-		if id := int(frame.ID); id < len(c.byID) && c.byID[id].ip == frame.IP && c.byID[id].text != nil {
-			b = append(b, c.byID[id].text...)
-		} else {
-			b = append(b, c.render(frame).text...)
-		}
+// entry returns the element of *table for a location, growing the table to hold it.
+func entry[T uint32 | string | jsonFrame](table *[]T, l *resolve.Location) *T {
+	if missing := int(l.ID) + 1 - len(*table); missing > 0 {
+		*table = append(*table, make([]T, missing)...)
 	}
-	return b
+	return &(*table)[l.ID]
+}
+
+// printStack adds a line for each frame after the text so far.
+func (p *scriptPrinter) printStack(c *frameCache, stack []resolve.Frame) {
+	frames, offset := p.out.frames, uint32(len(p.out.text))
+	for _, frame := range stack {
+		if int(frame.ID) >= len(c.lineNumbers) || c.lineNumbers[frame.ID] == 0 {
+			p.scratch = append(c.describe(p.scratch[:0], frame.Location), '\n')
+			p.out.newLines = append(p.out.newLines, string(p.scratch))
+			p.lineCount++
+			*entry(&c.lineNumbers, frame.Location) = p.lineCount
+		}
+		frames = append(frames, outputFrame{frame.IP, c.lineNumbers[frame.ID] - 1, offset})
+	}
+	p.out.frames = frames
 }
 
 // appendPlace appends what follows an address.
 func (c *frameCache) appendPlace(b []byte, l *resolve.Location) []byte {
-	if int(l.ID) >= len(c.byID) || c.byID[l.ID].text == nil {
-		c.render(resolve.Frame{Location: l})
+	place := entry(&c.places, l)
+	if *place == "" {
+		*place = string(c.describe(nil, l))
 	}
-	line := c.byID[l.ID].text
-	return append(b, line[stackPrefix:len(line)-1]...)
-}
-
-func (c *frameCache) render(frame resolve.Frame) *renderedFrame {
-	for int(frame.ID) >= len(c.byID) {
-		c.byID = append(c.byID, renderedFrame{})
-	}
-	r := &c.byID[frame.ID]
-	switch {
-	case c.json:
-		r.text = c.appendFrameJSON(r.text[:0], frame)
-	case r.text != nil: // another process has the same code at another address
-		appendNumber(r.text[:1], frame.IP, 16, stackPrefix-1)
-	default:
-		var scratch [256]byte
-		line := c.describe(appendNumber(append(scratch[:0], '\t'), frame.IP, 16, stackPrefix-1), frame.Location)
-		r.text = append(append(make([]byte, 0, len(line)+1), line...), '\n')
-	}
-	r.ip = frame.IP
-	return r
+	return append(b, *place...)
 }
 
 func (c *frameCache) describe(b []byte, l *resolve.Location) []byte {

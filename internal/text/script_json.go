@@ -82,7 +82,7 @@ func (p *scriptPrinter) appendSampleJSON(b []byte, l *sampleLayout, s *resolve.S
 	o = p.extrasAsJSON(o, fields, s)
 	o = l.frames.frameMembers(o, resolve.Frame{IP: s.IP, Location: s.Leaf})
 	if l.stacks {
-		o = closeArray(l.frames.appendStack(append(o.key("stack"), '['), s.Stack))
+		o = closeArray(l.frames.appendStackJSON(append(o.key("stack"), '['), s.Stack))
 	}
 	return append(o, "}\n"...)
 }
@@ -133,8 +133,21 @@ func (p *scriptPrinter) extrasAsJSON(o jsonObject, fields scriptFields, s *resol
 	return o
 }
 
-func (c *frameCache) appendFrameJSON(b []byte, frame resolve.Frame) []byte {
-	return append(c.frameMembers(append(b, '{'), frame), "},"...)
+// jsonFrame is a location as an element of a stack, at the address that it had last.
+type jsonFrame struct {
+	ip   uint64
+	text []byte
+}
+
+func (c *frameCache) appendStackJSON(b []byte, stack []resolve.Frame) []byte {
+	for _, frame := range stack {
+		cached := entry(&c.objects, frame.Location)
+		if cached.text == nil || cached.ip != frame.IP {
+			*cached = jsonFrame{frame.IP, append(c.frameMembers(append(cached.text[:0], '{'), frame), "},"...)}
+		}
+		b = append(b, cached.text...)
+	}
+	return b
 }
 
 func (c *frameCache) frameMembers(o jsonObject, frame resolve.Frame) jsonObject {

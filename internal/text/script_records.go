@@ -16,7 +16,7 @@ func (p *scriptPrinter) record(rec *perffile.Record) error {
 	}
 	text := "PERF_RECORD_" + rec.Type.String()
 	if rec.Type == perffile.RecordFinishedRound {
-		p.out.buffer = append(p.out.buffer, text+"\n"...)
+		p.out.text = append(p.out.text, text+"\n"...)
 		return p.out.flushIfFull()
 	}
 	events := p.session.Header().Events
@@ -42,11 +42,11 @@ func (p *scriptPrinter) record(rec *perffile.Record) error {
 	// perf names the task that the record is about, but numbers the one that caused it.
 	shown := &resolve.Thread{PID: id.PID, TID: id.TID, Comm: subject.Comm}
 	if p.JSON {
-		o := append(jsonObject(p.out.buffer), '{').text("record", rec.Type.String()).text("comm", shown.Comm)
+		o := append(jsonObject(p.out.text), '{').text("record", rec.Type.String()).text("comm", shown.Comm)
 		o = o.signed("pid", id.PID).signed("tid", id.TID).signed("cpu", id.CPU).number("time_ns", p.shownTime(id.Time))
-		p.out.buffer = append(o.text("text", text+details), "}\n"...)
+		p.out.text = append(o.text("text", text+details), "}\n"...)
 	} else {
-		p.out.buffer = append(p.appendHeading(p.out.buffer, l, shown, id, rec.Mode()), safetext.String(text+details)+"\n"...)
+		p.out.text = append(p.appendHeading(p.out.text, l, shown, id, rec.Mode()), safetext.String(text+details)+"\n"...)
 	}
 	return p.out.flushIfFull()
 }
