@@ -35,7 +35,7 @@ const (
 	indexBits = 28
 	// maxNested is how many symbols may lie inside another before it no
 	// longer covers the gaps between them.
-	maxNested = 64
+	maxNested = 256
 )
 
 // NewSymbols indexes the symbols of binary and of the debug files that belong
@@ -118,22 +118,26 @@ func (s *Symbols) Lookup(addr uint64) (Symbol, bool) {
 	return s.binary.goSymbol(addr)
 }
 
+// lookupTables prefers the nearest symbol whose size covers addr to a label inside it.
 func (s *Symbols) lookupTables(addr uint64) (Symbol, bool) {
-	end := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].addr > addr })
-	for nested := 0; end > 0 && nested < maxNested; nested++ {
-		start, covers := end, false
-		for ; start > 0 && s.entries[start-1].addr == s.entries[end-1].addr; start-- {
-			e := s.entries[start-1]
-			covers = covers || addr-e.addr < uint64(e.size) || e.size == 0 && nested == 0
-		}
-		if covers {
-			if sym := s.chooseOnce(start, end); sym.Name != "" && addr-sym.Addr < sym.Size {
-				return sym, true
-			}
-		}
-		end = start
+	after := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].addr > addr })
+	if after == 0 {
+		return Symbol{}, false
 	}
-	return Symbol{}, false
+	found := after - 1
+	for i := found; i >= max(after-maxNested, 0); i-- {
+		if e := s.entries[i]; addr-e.addr < uint64(e.size) {
+			found = i
+			break
+		}
+	}
+	start := sort.Search(found, func(i int) bool { return s.entries[i].addr >= s.entries[found].addr })
+	end := sort.Search(after, func(i int) bool { return s.entries[i].addr > s.entries[found].addr })
+	sym := s.chooseOnce(start, end)
+	if sym.Name == "" || addr-sym.Addr >= sym.Size {
+		return Symbol{}, false
+	}
+	return sym, true
 }
 
 // chooseOnce saves demangling a name again for each address in its function.

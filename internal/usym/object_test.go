@@ -165,6 +165,18 @@ func TestVDSO(t *testing.T) {
 	f.wantMissing(Ref{Path: procfile.VDSO, BuildID: []byte("another kernel"), Local: true}, NotFound)
 }
 
+func TestLabelsNameOnlyWhatNoFunctionCovers(t *testing.T) {
+	f := newFixture(t)
+	f.Write("a.s", []byte(".type outer,%function\nouter: nop\ninside: nop; ret\n.size outer,.-outer\nalone: nop; ret\n"))
+	f.tool("gcc", "-shared", "-nostdlib", "-o", "a.so", "a.s")
+	o, alone := f.open(f.ref(f.Path("a.so"))), locate(t, f.Path("a.so"), "alone")
+	wantSymbol(t, o, locate(t, f.Path("a.so"), "outer"))
+	wantSymbol(t, o, Symbol{"alone", alone.Start, 2})
+	if sym, ok := o.Symbol(alone.Start + 64); ok {
+		t.Errorf("%s reaches past its section", sym.Name)
+	}
+}
+
 func TestCallerOfReturnAddress(t *testing.T) {
 	for compiler, call := range map[string]string{"x86_64-linux-gnu-gcc": "call", "aarch64-linux-gnu-gcc": "bl"} {
 		f := newFixture(t)
