@@ -31,7 +31,6 @@ type editor struct {
 	listing      *listing // for the next batch
 	started      bool
 	roundTime    uint64 // when the last round was taken
-	cpusChecked  time.Time
 	sweepAt      time.Time // zero unless exits may have been lost
 	reportedLost losses    // by the kernel's records; samples includes mappings
 
@@ -59,10 +58,6 @@ func (e *editor) next(last bool) *batch {
 	e.state.processes.settle()
 	if !e.started && e.samplesKernel {
 		e.described = append(e.kernel.load().appendKernel(nil, e.first), e.described...)
-	}
-	if b.time.Sub(e.cpusChecked) >= time.Second && !last {
-		e.cpusChecked = b.time
-		e.followCPUs()
 	}
 	taken := e.now()
 	e.takeRound()
@@ -98,25 +93,23 @@ func (e *editor) nameKernel(b *batch) {
 	b.table = image.table
 }
 
-func (e *editor) followCPUs() {
-	since := e.now()
-	if !e.source.followCPUs() {
+// takeRound also looks afresh at whatever the round may have missed.
+func (e *editor) takeRound() {
+	r := &e.round
+	r.reset()
+	e.source.take(r)
+	if len(r.overflows) > 0 {
+		e.relist(e.timeOfRecordBefore(r.overflows[0]))
+	} else if r.replugged != 0 {
+		e.relist(r.replugged)
+	} else {
 		return
 	}
-	e.relist(since)
-	if e.source.coverage.cpuWide {
-		e.described = e.describer.appendProcesses(e.described, allProcesses(), since)
+	if r.replugged != 0 && e.source.coverage.cpuWide {
+		e.described = e.describer.appendProcesses(e.described, allProcesses(), r.replugged)
 		e.sweepAt = time.Now()
 	}
-}
-
-func (e *editor) takeRound() {
-	e.round.reset()
-	e.source.take(&e.round)
-	if len(e.round.overflows) > 0 {
-		e.relist(e.timeOfRecordBefore(e.round.overflows[0]))
-		e.source.take(&e.round) // what happened during the listing
-	}
+	e.source.take(r) // what happened meanwhile
 }
 
 func (e *editor) timeOfRecordBefore(offset int) (time uint64) {

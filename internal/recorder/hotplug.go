@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,12 +13,12 @@ import (
 	"github.com/bpfprof/bpfprof/internal/perfevent"
 )
 
-// followCPUs opens CPU-wide events again on CPUs that came online, and reports
-// whether there were any. What happened on them before that was not seen.
-func (s *source) followCPUs() (changed bool) {
+// followCPUs opens CPU-wide events again on CPUs that came online. What
+// happened on them before that was not seen.
+func (s *source) followCPUs() {
 	online, err := perfevent.OnlineCPUs()
 	if err != nil {
-		return false
+		return
 	}
 	generations := make(map[int]uint64, len(online))
 	for _, cpu := range online {
@@ -25,14 +26,20 @@ func (s *source) followCPUs() (changed bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.listed || s.closed {
+		return
+	}
 	s.drain()
+	now := readClock(s.tracker.Attr.ClockID)
 	if s.sideBand != nil {
 		s.side = s.renew(s.side, generations, s.openSideRing)
 	}
 	if s.coverage.cpuWide {
 		s.sampling = s.renew(s.sampling, generations, s.openEnabledRing)
 	}
-	return len(s.pending.newIDs) > 0
+	if len(s.pending.newIDs) > 0 {
+		s.pending.replugged = cmp.Or(s.pending.replugged, now)
+	}
 }
 
 func (s *source) openEnabledRing(cpu int) (*ring, error) {

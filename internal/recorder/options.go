@@ -46,6 +46,11 @@ type Options struct {
 	// MaxSize ends the recording once about so many bytes are written.
 	MaxSize int64
 
+	// Frugal suits a recording that runs for ever: a round ends every second
+	// instead of five times as often, and attach points and CPUs are looked for
+	// only every few seconds.
+	Frugal bool
+
 	// Version and Cmdline are stored in the header.
 	Version string
 	Cmdline []string
@@ -77,6 +82,22 @@ type Rotation struct {
 	MaxFiles int           // older parts of this recording are removed; 0 keeps all
 	// Finished, if set, is called with the name of each finished part.
 	Finished func(path string)
+}
+
+// A pace is how often the recorder wakes when nothing makes it.
+type pace struct {
+	flush    time.Duration // the longest that a record waits to be written
+	cpuCheck time.Duration
+	// refresh are the pauses between looks for attach points after a load; the last repeats.
+	refresh []time.Duration
+}
+
+func (o *Options) pace() pace {
+	const ms = time.Millisecond
+	if o.Frugal {
+		return pace{flush: time.Second, cpuCheck: 5 * time.Second, refresh: []time.Duration{5 * time.Second}}
+	}
+	return pace{flush: 200 * ms, cpuCheck: time.Second, refresh: []time.Duration{10 * ms, 20 * ms, 70 * ms, 200 * ms, time.Second}}
 }
 
 func (t *Target) hasThreads() bool { return len(t.PIDs)+len(t.TIDs) > 0 || t.User != "" }

@@ -36,12 +36,12 @@ type knownProgram struct {
 	loadTime time.Duration // since boot
 }
 
-func newPrograms(runs *runCounter) *programs {
+func newPrograms(runs *runCounter, refreshPauses []time.Duration) *programs {
 	p := &programs{
 		loaded: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
 		known: map[uint32]*knownProgram{}, runs: runs,
 	}
-	go p.keepRefreshing()
+	go p.keepRefreshing(refreshPauses)
 	return p
 }
 
@@ -127,33 +127,29 @@ func (p *programs) take(b *batch, kernel *kernel) {
 }
 
 // keepRefreshing looks for attach points, which are made after a program's load
-// and vanish with its owner: soon after each load, then every second. Looking
-// can be slow, so under a steady stream of loads it keeps to a budget.
-func (p *programs) keepRefreshing() {
-	const fullBudget, share, longestPause = time.Second / 2, 1000, 5 * time.Second
-	pauses := [...]time.Duration{10 * time.Millisecond, 20 * time.Millisecond, 70 * time.Millisecond, 200 * time.Millisecond, time.Second}
+// and vanish with its owner: several times soon after a load, then at leisure.
+// Under a steady stream of loads, only some of them get that haste.
+func (p *programs) keepRefreshing(pauses []time.Duration) {
+	const hasteEvery, hasteBurst = 10 * time.Second, 16
 	defer close(p.done)
-	budget, last := fullBudget, time.Now()
-	for step := 0; ; step = min(step+1, len(pauses)-1) {
-		pause, loaded := pauses[step], p.loaded
-		if budget <= 0 {
-			pause = longestPause
-		}
-		if budget <= 0 || step == 0 {
+	timer := time.NewTimer(pauses[0])
+	defer timer.Stop()
+	paidUntil := time.Now()
+	for step := 0; ; {
+		loaded := p.loaded
+		if step < 2 || time.Until(paidUntil) > hasteBurst*hasteEvery {
 			loaded = nil
 		}
 		select {
 		case <-p.stop:
 			return
 		case <-loaded:
-			step = -1
-			continue
-		case <-time.After(pause):
+			step, paidUntil = 0, time.Now().Add(max(time.Until(paidUntil), 0)+hasteEvery)
+		case <-timer.C:
+			p.refresh()
+			step = min(step+1, len(pauses)-1)
 		}
-		budget = min(budget+time.Since(last)/share, fullBudget)
-		last = time.Now()
-		p.refresh()
-		budget = max(budget-time.Since(last), -longestPause/share*10)
+		timer.Reset(pauses[step])
 	}
 }
 

@@ -11,9 +11,6 @@ import (
 	"time"
 )
 
-// flushInterval is the longest that a record waits to be written.
-const flushInterval = 200 * time.Millisecond
-
 // A Recorder is a recording in progress. Its methods may be called from any goroutine.
 type Recorder struct {
 	options Options
@@ -99,7 +96,7 @@ func (r *Recorder) SaveHistory(path string) error {
 // run writes batches until the recording ends.
 func (r *Recorder) run() {
 	defer close(r.done)
-	ticker := time.NewTicker(flushInterval)
+	ticker := time.NewTicker(r.options.pace().flush)
 	defer ticker.Stop()
 	var delay <-chan time.Time
 	if r.options.Delay > 0 {

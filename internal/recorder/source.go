@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -30,6 +31,8 @@ type round struct {
 	overflows []int
 	// newIDs are the descriptors of CPUs that came online.
 	newIDs []perfevent.Descriptor
+	// replugged is the time just before the first of those was opened.
+	replugged uint64
 }
 
 func (r *round) reset() {
@@ -71,6 +74,7 @@ type source struct {
 	sampling, side  []*ring
 	threads         int // the trackers that hang up when their thread ends
 	enabled, closed bool
+	listed          bool // the descriptors are in the header, so new ones must be announced
 	pending         round
 	lostByClosed    losses
 }
@@ -80,9 +84,14 @@ type losses struct{ samples, mappings, sideBand uint64 }
 
 // run empties the rings whenever one fills, until the source is closed. It calls
 // filled after that, and ended when all sampled threads have ended.
-func (s *source) run(filled, ended func()) {
-	for {
-		s.poller.Wait(time.Time{})
+func (s *source) run(cpuCheckInterval time.Duration, filled, ended func()) {
+	for nextCheck := time.Now().Add(cpuCheckInterval); ; {
+		s.poller.Wait(nextCheck)
+		checkDue := !time.Now().Before(nextCheck)
+		if checkDue {
+			s.followCPUs()
+			nextCheck = time.Now().Add(cpuCheckInterval)
+		}
 		s.mu.Lock()
 		closed, threads := s.closed, s.threads
 		s.drain()
@@ -92,7 +101,7 @@ func (s *source) run(filled, ended func()) {
 			return
 		case threads > 0 && s.poller.Ended() >= threads:
 			ended()
-		default:
+		case !checkDue:
 			filled()
 		}
 	}
@@ -113,7 +122,7 @@ func (s *source) take(r *round) {
 		r.overflows = append(r.overflows, len(r.sideBand)+offset)
 	}
 	r.sideBand = append(r.sideBand, p.sideBand...)
-	r.dropped += p.dropped
+	r.dropped, r.replugged = r.dropped+p.dropped, cmp.Or(r.replugged, p.replugged)
 	r.newIDs = append(r.newIDs, p.newIDs...)
 	*p = round{records: p.records[:0]}
 }
@@ -214,10 +223,11 @@ func (s *source) addLosses(sum losses, rings []*ring) losses {
 	return sum
 }
 
-// descriptors returns every open descriptor.
+// descriptors returns every open descriptor. From then on, CPUs are followed.
 func (s *source) descriptors() []perfevent.Descriptor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.listed = true
 	var all []perfevent.Descriptor
 	for _, r := range slices.Concat(s.sampling, s.side) {
 		all = append(all, r.Descriptors...)

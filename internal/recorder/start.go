@@ -114,7 +114,7 @@ func (s *starter) prepareOutput() (err error) {
 
 func (s *starter) startCollecting() error {
 	s.collecting.Go(func() {
-		s.source.run(s.hurry, func() {
+		s.source.run(s.options.pace().cpuCheck, s.hurry, func() {
 			if !s.options.Target.isCommand() { // whose end is known by other means
 				s.Stop()
 			}

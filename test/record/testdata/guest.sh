@@ -17,6 +17,9 @@ record_as_nobody() { name=$1; shift; as_nobody "$name" bpfprof record -N -F 500 
 await() { until grep -q "$1" "$2" 2>/dev/null; do sleep 0.05; done; }
 setting() { echo "$2" >"/proc/sys/$1"; }
 
+# An emulated CPU takes so long over a sample that the kernel would lower the rate.
+setting kernel/perf_cpu_time_max_percent 0
+
 step doctor bpfprof doctor
 step list bpfprof list
 
@@ -35,9 +38,15 @@ kill $hooks
 wait $hooks 2>/dev/null
 
 echo 0 >/sys/devices/system/cpu/cpu1/online
+# The recorder has a thread for each CPU, which shows when it has noticed.
 record hotplug -a -e cpu-clock,sched:sched_process_exec -- sh -c '
-	echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 1.5
-	echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 1.5
+	watcher() { grep -l "Cpus_allowed_list:.1$" /proc/$PPID/task/*/status 2>/dev/null; }
+	for round in new again; do
+		old=$(watcher)
+		echo 0 >/sys/devices/system/cpu/cpu1/online
+		echo 1 >/sys/devices/system/cpu/cpu1/online
+		until now=$(watcher) && [ "$now" != "$old" ]; do sleep 0.2; done
+	done
 	taskset 2 $one'
 
 step tracepoint bpfprof record -N -o tracepoint.data -e syscalls:sys_enter_kill --filter 'sig == 0' -- \
@@ -76,6 +85,7 @@ if setting net/core/bpf_jit_enable 0 2>/dev/null; then
 	setting net/core/bpf_jit_enable 1
 fi
 step container unshare -p -f -m sh -c 'mount -t proc proc /proc; bpfprof record -N -e cpu-clock:u -o container.data -a -- true'
+setting kernel/perf_cpu_time_max_percent 99
 setting kernel/perf_event_max_sample_rate 1000
 step throttled bpfprof record -N -e cpu-clock -F 5000 -o throttled.data -- \
 	sh -c 'echo 100 >/proc/sys/kernel/perf_event_max_sample_rate; workload spin -for 300ms'
