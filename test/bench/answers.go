@@ -33,12 +33,22 @@ func readAnswer(path string, read answerReader) (answer, error) {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 1<<20), 1<<20)
 	for lines.Scan() {
-		read(lines.Bytes(), a)
+		if !inRuntime(lines.Bytes()) {
+			read(lines.Bytes(), a)
+		}
 	}
 	if len(a) == 0 {
 		return nil, errors.Join(lines.Err(), errors.New("its output has no answer"))
 	}
 	return a, lines.Err()
+}
+
+// inRuntime reports a line about code that is not the workload's or the kernel's. perf
+// leaves some of it unnamed, and takes a label after a call for the caller.
+func inRuntime(line []byte) bool {
+	return slices.ContainsFunc([]string{"libc.so", "ld-linux", "[vdso]", "@plt"}, func(name string) bool {
+		return bytes.Contains(line, []byte(name))
+	})
 }
 
 // comparableName returns "" for an address without a name. It drops a BPF function's
@@ -96,12 +106,15 @@ func readAnnotation(line []byte, a answer) {
 	}
 }
 
-// differences lists, largest first, what differs by more than rounding.
-func differences(ours, theirs answer) []string {
+// differences lists, largest first, what differs by more than rounding. Our shares with
+// children may be higher by surplus.
+func differences(ours, theirs answer, surplus float64) []string {
 	const rounding = 0.011
 	gap := func(key string) float64 { return math.Abs(ours[key] - theirs[key]) }
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(ours)), maps.Keys(theirs))
-	keys = slices.DeleteFunc(keys, func(key string) bool { return gap(key) < rounding })
+	keys = slices.DeleteFunc(keys, func(key string) bool {
+		return gap(key) < rounding || strings.HasSuffix(key, "column 1") && ours[key] > theirs[key] && gap(key) < surplus
+	})
 	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(gap(b), gap(a)), cmp.Compare(a, b)) })
 	keys = slices.Compact(keys)
 	for i, key := range keys {

@@ -24,12 +24,13 @@ import (
 )
 
 type bench struct {
-	dir     string
-	samples int
-	runs    int
-	reuse   bool
-	self    tool
-	peers   []tool
+	dir       string
+	samples   int
+	functions int
+	runs      int
+	reuse     bool
+	self      tool
+	peers     []tool
 }
 
 type tool struct{ name, path string }
@@ -48,7 +49,7 @@ func main() {
 
 func run() error {
 	cache, _ := os.UserCacheDir()
-	b := bench{self: tool{name: "bpfprof"}, peers: []tool{{name: "perf-6.1"}, {name: "perf-6.12"}}}
+	b := bench{functions: 4000, self: tool{name: "bpfprof"}, peers: []tool{{name: "perf-6.1"}, {name: "perf-6.12"}}}
 	flag.StringVar(&b.dir, "dir", "", "keep the recordings in this `directory`, and use those that are there")
 	flag.IntVar(&b.samples, "samples", 1_000_000, "size of the large recordings")
 	flag.IntVar(&b.runs, "runs", 3, "take the fastest of this many runs; a command slower than "+slowCommand.String()+" runs once")

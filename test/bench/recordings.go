@@ -21,10 +21,8 @@ import (
 //go:embed load.c
 var loadSource []byte
 
-const (
-	functions      = 4000
-	samplesPerPath = 5 // with the frames in BPF and the kernel, three in ten samples have a new stack
-)
+// With the frames in BPF and the kernel, three in ten samples then have a new stack.
+const samplesPerPath = 5
 
 // recipe says how to make a recording.
 type recipe struct {
@@ -100,11 +98,11 @@ func (b *bench) recording(r recipe) (string, error) {
 func (b *bench) compileLoad(path string) error {
 	var declarations, definitions strings.Builder
 	random := rand.New(rand.NewPCG(1, 1))
-	for i := range functions {
+	for i := range b.functions {
 		fmt.Fprintf(&declarations, "u64 fn_%d(u64, int, int);\n", i)
 		// The first callee makes every function reachable.
 		fmt.Fprintf(&definitions, "FUNCTION(fn_%d, fn_%d, fn_%d, fn_%d, fn_%d)\n",
-			i, (i+1)%functions, random.IntN(functions), random.IntN(functions), random.IntN(functions))
+			i, (i+1)%b.functions, random.IntN(b.functions), random.IntN(b.functions), random.IntN(b.functions))
 	}
 	return errors.Join(
 		os.WriteFile(b.path("load.c"), loadSource, 0o644),

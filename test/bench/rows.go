@@ -19,6 +19,8 @@ type row struct {
 	function string
 	// scale compares bpfprof with itself, on a recording that is this many times as long.
 	scale int
+	// surplus allows for the stacks, about one in a hundred, that only bpfprof unwinds to the end.
+	surplus float64
 }
 
 const (
@@ -34,7 +36,7 @@ var rows = []row{
 	{name: "flat", recording: stacks, command: flatReport, read: readReport},
 	{name: "annotate", recording: stacks, command: "annotate --stdio", read: readAnnotation, function: "fn_1"},
 	{name: "annotate-bpf", recording: stacks, command: "annotate --stdio", read: readAnnotation, function: bpfFunction},
-	{name: "dwarf", recording: dwarf, command: fullReport, read: readReport},
+	{name: "dwarf", recording: dwarf, command: fullReport, read: readReport, surplus: 3},
 	{name: "small", recording: small, command: fullReport, read: readReport},
 	{name: "small-own", recording: smallOwn, command: fullReport, read: readReport},
 	{name: "processes-children", recording: processes, command: childrenReport, read: readReport},
@@ -111,7 +113,7 @@ func (b *bench) runRow(r row, recordOnly bool) error {
 		if err != nil {
 			return err
 		}
-		return compare(fmt.Sprintf("%d× samples", r.scale), scaled, ours)
+		return r.compare(fmt.Sprintf("%d× samples", r.scale), scaled, ours)
 	}
 	var failures []error
 	for _, peer := range b.peers {
@@ -120,7 +122,7 @@ func (b *bench) runRow(r row, recordOnly bool) error {
 		}
 		theirs, err := b.measurePeer(peer, r.name+"."+filepath.Base(path), r.args(path), r.read)
 		if err == nil {
-			err = compare(peer.name, theirs, ours)
+			err = r.compare(peer.name, theirs, ours)
 		}
 		failures = append(failures, err)
 	}
@@ -132,8 +134,8 @@ func (c cost) String() string {
 }
 
 // compare prints their cost, also as a multiple of ours.
-func compare(name string, theirs, ours result) error {
-	differing := differences(ours.Answer, theirs.Answer)
+func (r row) compare(name string, theirs, ours result) error {
+	differing := differences(ours.Answer, theirs.Answer, r.surplus)
 	total := max(len(ours.Answer), len(theirs.Answer))
 	fmt.Printf("  %-12s %s   %6.1f× %6.1f× %6.1f×  %d of %d agree\n", name, theirs.cost,
 		float64(theirs.Wall)/float64(ours.Wall), float64(theirs.CPU)/float64(ours.CPU),
