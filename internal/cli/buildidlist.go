@@ -69,7 +69,8 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 	}
 	defer r.close()
 	builds := r.Header().BuildIDs
-	if withHits || len(builds) == 0 || r.Header().Pipe {
+	// Without the closing list, as in a pipe or a killed recording, only the mappings tell.
+	if withHits || len(builds) == 0 || r.Header().Pipe || r.Header().Features[perffile.FeatureBuildID] == nil {
 		if builds, err = sampledBuilds(r); err != nil {
 			return nil, err
 		}
