@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/annotate"
+	"github.com/bpfprof/bpfprof/internal/hist"
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/top"
+	"github.com/bpfprof/bpfprof/internal/tui"
+)
+
+func init() { browseReport, browseAnnotation = openReportBrowser, openAnnotationBrowser }
+
+// usualCallThreshold is the percentage of a row under which the branches of its call trees are left out.
+const usualCallThreshold = 0.5
+
+// canBrowse reports whether there is a terminal to draw on, and to read keys from.
+func canBrowse() bool {
+	if !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
+		return false
+	}
+	if isTerminal(os.Stdin) {
+		return true
+	}
+	keyboard, err := os.Open("/dev/tty")
+	return err == nil && keyboard.Close() == nil
+}
+
+func openReportBrowser(f *reportFlags) error {
+	r, report, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	sums := report.Set.Options()
+	model := top.Options{
+		Keys: sums.Keys, Stacks: sums.Stacks || sums.Children, Children: sums.Children, StackKey: sums.StackKey,
+		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Programs: r.filter.Programs,
+	}
+	view := tui.Options{
+		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: report.Relative},
+		Extras:       text.TopExtras{Samples: report.ShowSamples, Period: report.ShowPeriod, Modes: report.ShowModes},
+		CallersFirst: report.CallGraph.Order != "caller",
+	}
+	if slices.Contains(sums.Keys, hist.KeyProgramID) {
+		view.Copies = top.MergeNone
+	}
+	if report.ByProgram() {
+		view.Start, model.Keys = tui.Programs, functionKeys()
+		model.Stacks, model.Children = report.CallGraph.Style != "none", f.children
+	}
+	view.Profile = top.New(r.Session, model)
+	if err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error { view.Profile.Add(s); return nil }}); err != nil {
+		return err
+	}
+	sampled := func(e *perffile.Event) bool { return r.Totals().Event(e).All.Samples > 0 }
+	view.Query.Event = max(0, slices.IndexFunc(r.Header().Events, sampled))
+	return browseRecording(r, view)
+}
+
+func openAnnotationBrowser(f *annotateFlags, a *annotation) (err error) {
+	if a.recording, err = f.in.open(resolve.Options{Inline: resolve.InlineNever}); err != nil {
+		return err
+	}
+	r := a.recording
+	defer r.close()
+	view := tui.Options{Annotation: a.options, Copies: top.MergeAll, CallersFirst: true}
+	if len(f.show) == 0 && f.source && !f.rawBytes && a.builder.Syntax == (annotate.Builder{}).Syntax {
+		view.Annotation.Levels = 0
+	}
+	view.Profile = top.New(r.Session, top.Options{
+		Keys: functionKeys(), Stacks: true, Children: true, CallThreshold: usualCallThreshold,
+		Programs: r.filter.Programs, Builder: a.builder, AnnotateChildren: f.children,
+	})
+	a.observe = view.Profile.Add
+	skipped, err := a.read(f.symbol, f.children)
+	if err != nil {
+		r.sayNotes(os.Stderr)
+		return err
+	}
+	var notes []string
+	for _, reason := range skipped {
+		notes = append(notes, reason.Error())
+	}
+	for _, l := range a.listings {
+		view.Code = append(view.Code, tui.EventCode{Event: l.event.Index, Code: top.CodeOf(l.Subject)})
+	}
+	return browseRecording(r, view, notes...)
+}
+
+// functionKeys are the sort keys of perf top.
+func functionKeys() []hist.Key { return []hist.Key{hist.KeyObject, hist.KeySymbol} }
+
+// browseRecording shows a recording whose samples are all in view.Profile.
+func browseRecording(r *recording, view tui.Options, notes ...string) error {
+	view.Profile.Finish(notes...)
+	var header strings.Builder
+	if err := new(headerFlags).write(&header, r); err != nil {
+		return err
+	}
+	for line := range strings.Lines(header.String()) {
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "#")); strings.Trim(line, "=") != "" {
+			view.Info = append(view.Info, line)
+		}
+	}
+	view.Title = r.name
+	return tui.Run(view)
+}

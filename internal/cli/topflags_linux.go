@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/disasm"
+	"github.com/bpfprof/bpfprof/internal/hist"
+	"github.com/bpfprof/bpfprof/internal/perfevent"
+	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/top"
+)
+
+// topFrequency is prime, so that samples do not keep step with timers, and low
+// enough to leave top running.
+const topFrequency = 997
+
+type topFlags struct {
+	sampling samplingFlags
+	symbols  symbolFlags
+	filter   filterFlags
+	stack    stackFlags
+	extras   text.TopExtras
+	query    top.Query
+
+	callGraph, sort, syntax, percentage string
+	sourceDirs                          []string
+	delay, percentLimit                 float64
+	iterations, entries                 uint32
+
+	stacks, children, noInherit, noStats bool
+	stdio, json, tui                     bool
+}
+
+func (f *topFlags) addTo(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	f.sampling.addTo(flags, topFrequency)
+	flags.BoolVar(&f.noStats, "no-bpf-stats", false, "leave off the kernel's run statistics, which slow every BPF program a little")
+	flags.BoolVarP(&f.noInherit, "no-inherit", "i", false, "leave out new threads and children (the default with -t)")
+	flags.BoolVarP(&f.stacks, "stacks", "g", false, "take whole call stacks, for callers and the flame graph")
+	flags.StringVar(&f.callGraph, "call-graph", "", "take call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr; no takes none, even for BPF helpers")
+	flags.BoolVar(&f.children, "children", true, "with call stacks, add the time of callees to their callers; --no-children turns it off")
+	f.stack.add(flags)
+	flags.Float64VarP(&f.delay, "delay", "d", 2, "update every `SECONDS`, from 0.2")
+	flags.BoolVarP(&f.query.Recent, "zero", "z", false, "show each interval alone, without the earlier ones decaying")
+	flags.BoolVarP(&f.query.HideKernel, "hide_kernel_symbols", "K", false, "hide kernel and BPF functions")
+	flags.BoolVarP(&f.query.HideUser, "hide_user_symbols", "U", false, "hide user functions")
+	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: comm, pid, tid, tgid, cpu, dso, sym, srcline, srcfile, prog, prog_id, trace (default dso,sym)")
+	flags.StringArrayVar(&f.filter.comms, "comms", nil, "only threads with these `NAMES`")
+	flags.StringArrayVar(&f.filter.dsos, "dsos", nil, "only code in these `OBJECTS`, such as [bpf] or libc.so.6")
+	flags.StringArrayVar(&f.filter.symbols, "symbols", nil, "only these `FUNCTIONS`")
+	f.filter.addProg(flags)
+	flags.StringVar(&f.percentage, "percentage", "absolute", "`BASE` of percentages: absolute (all samples) or relative (those shown)")
+	flags.Float64Var(&f.percentLimit, "percent-limit", 0, "hide rows below this `PERCENT`")
+	flags.BoolVarP(&f.extras.Samples, "show-nr-samples", "n", false, "add a column of sample counts")
+	flags.BoolVar(&f.extras.Period, "show-total-period", false, "add a column of event counts")
+	f.symbols.add(flags, "k")
+	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
+	flags.StringArrayVar(&f.sourceDirs, "source-dir", nil, "look for source files under `DIR`")
+	flags.BoolVar(&f.tui, "tui", false, "open the browser, and fail if there is no terminal")
+	flags.BoolVar(&f.stdio, "stdio", false, "print tables for each interval (the default without a terminal)")
+	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each interval")
+	flags.Uint32Var(&f.iterations, "iterations", 0, "print `N` intervals and exit")
+	flags.Uint32VarP(&f.entries, "entries", "E", 0, "print at most `N` rows of each table; 0 for all (default 20, and all in JSON)")
+}
+
+// recorderOptions leaves the outputs to the caller.
+func (f *topFlags) recorderOptions(flags *pflag.FlagSet, keys []hist.Key) (recorder.Options, error) {
+	o, err := f.sampling.options(flags)
+	if err != nil {
+		return o, err
+	}
+	s := &o.Sampling
+	if s.Frequency == 0 && s.Period == 0 {
+		s.Frequency = topFrequency
+	}
+	if flags.Changed("no-inherit") {
+		s.NoInherit = f.noInherit
+	}
+	s.CPU = slices.Contains(keys, hist.KeyCPU)
+	o.BPFStats, o.Version, o.Cmdline = !f.noStats && !o.NoBPF, "bpfprof "+version(), os.Args
+	switch {
+	case f.callGraph != "":
+		s.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
+	case f.stacks:
+		s.CallGraph.Unwinder = perfevent.FramePointers
+	default: // helpers are charged to the program that is on their stack
+		s.CallGraph = perfevent.CallGraph{Unwinder: perfevent.FramePointers, KernelOnly: true}
+	}
+	return o, err
+}
+
+func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
+	const longestDelay = 24 * time.Hour
+	switch {
+	case !(f.delay >= top.Round.Seconds() && f.delay <= longestDelay.Seconds()): // also NaN
+		return o, fmt.Errorf("-d is from %g to %g seconds, not %g", top.Round.Seconds(), longestDelay.Seconds(), f.delay)
+	case !(f.percentLimit >= 0 && f.percentLimit <= 100):
+		return o, fmt.Errorf("--percent-limit is from 0 to 100, not %g", f.percentLimit)
+	case f.percentage != "absolute" && f.percentage != "relative":
+		return o, fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
+	case f.query.HideKernel && f.query.HideUser:
+		return o, errors.New("-K and -U together would hide every function")
+	}
+	for _, dir := range f.sourceDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return o, fmt.Errorf("--source-dir: %s is not a directory", dir)
+		}
+	}
+	f.query.Relative = f.percentage == "relative"
+	o.Interval = time.Duration(f.delay * float64(time.Second))
+	o.FirstInterval, o.PIDs = o.Interval, f.sampling.target.PIDs
+	o.PercentLimit, o.CallThreshold, o.Builder.SourceDirs = f.percentLimit, usualCallThreshold, f.sourceDirs
+	o.Stacks = f.callGraph != "no" && f.callGraph != "none" && (f.stacks || f.callGraph != "")
+	o.Children = o.Stacks && f.children
+	o.Resolve.Filter.AnyFrame = o.Children
+	if o.Keys, err = f.sortKeys(); err != nil {
+		return o, fmt.Errorf("--sort: %w", err)
+	}
+	if o.Builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
+		return o, err
+	}
+	err = errors.Join(f.symbols.apply(&o.Resolve, nil), f.stack.apply(&o.Resolve), f.filter.apply(&o.Resolve.Filter, nil))
+	o.Programs = o.Resolve.Filter.Programs
+	return o, err
+}
+
+func (f *topFlags) sortKeys() ([]hist.Key, error) {
+	if f.sort == "" {
+		return functionKeys(), nil
+	}
+	list := f.sort
+	if more, adds := strings.CutPrefix(list, "+"); adds {
+		list = "dso,sym," + more
+	}
+	columns, err := text.ParseColumns(list)
+	if err != nil {
+		return nil, err
+	}
+	keys := text.Keys(columns)
+	switch {
+	case len(keys) == 0:
+		return nil, fmt.Errorf("%q has nothing that tells rows apart, such as sym", list)
+	case slices.Contains(keys, hist.KeyCgroup):
+		return nil, errors.New("top does not record each sample's cgroup; choose one with -G")
+	}
+	return keys, nil
+}

@@ -1,0 +1,88 @@
+package text
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/top"
+)
+
+// TopPercent writes a share in at most six characters, and none as a dash.
+func TopPercent(percent float64) string {
+	switch {
+	case percent == 0:
+		return "-"
+	case percent < 0.05:
+		return "<0.1%"
+	}
+	return strconv.FormatFloat(percent, 'f', 1, 64) + "%"
+}
+
+// TopCount writes a number in at most five characters, as in 812 or 41.5k.
+func TopCount(n float64) string {
+	if n > 0 && n < 9.95 && n != math.Round(n) {
+		return strconv.FormatFloat(n, 'f', 1, 64)
+	}
+	if n < 9999.5 {
+		return strconv.FormatFloat(n, 'f', 0, 64)
+	}
+	for _, unit := range "kMGTPE" {
+		if n /= 1000; n < 99.95 {
+			return fmt.Sprintf("%.1f%c", n, unit)
+		} else if n < 999.5 {
+			return fmt.Sprintf("%.0f%c", n, unit)
+		}
+	}
+	return "huge"
+}
+
+// sparkline draws values from zero up to their largest. Full blocks would join
+// up with the row above.
+func sparkline(values []float64) string {
+	if len(values) == 0 {
+		return ""
+	}
+	bars, largest := []rune("▁▂▃▄▅▆▇"), slices.Max(values)
+	var s strings.Builder
+	for _, v := range values {
+		if v > 0 {
+			s.WriteRune(bars[int(math.Round(v/largest*float64(len(bars)-1)))])
+		} else {
+			s.WriteByte('.')
+		}
+	}
+	return s.String()
+}
+
+// TopCost says what all BPF code cost by one event.
+func TopCost(e top.EventSummary) string {
+	if e.BPF.Samples == 0 {
+		return "BPF 0.0%"
+	}
+	s := "BPF " + TopPercent(e.BPF.Percent)
+	if e.IsClock && e.CPUs > 0 {
+		s += fmt.Sprintf(" = %.2f CPUs", e.CPUs)
+	}
+	if e.Helpers.Samples > 0 {
+		s += " (helpers " + TopPercent(e.Helpers.Percent) + ")"
+	}
+	return s
+}
+
+// TopSamples says how many samples of an event there were, and how many have been lost.
+func TopSamples(s top.Summary, event int) string {
+	e := s.Events[event]
+	return fmt.Sprintf("%s %s samples in %.1fs, %s lost", TopCount(float64(e.Samples)), e.Name, s.Span.Seconds(), TopCount(float64(s.Lost)))
+}
+
+// TopRunStats says that run statistics are on, and what they counted.
+func TopRunStats(s top.Summary) string {
+	var cpus float64
+	if s.Span > 0 {
+		cpus = s.RunTime.Seconds() / s.Span.Seconds()
+	}
+	return fmt.Sprintf("Run statistics are on until top exits, slowing each run a little: %.2f CPUs", cpus)
+}

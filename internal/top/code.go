@@ -1,0 +1,120 @@
+package top
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/annotate"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// Code is something to annotate. Holding it keeps a program's code after the
+// program has gone.
+type Code struct {
+	Name string
+
+	function *resolve.Function
+	program  ProgramKey
+	loads    []*resolve.Load
+	subject  *annotate.Subject
+	caller   *annotate.Subject // Name is a function that this calls
+}
+
+// CodeOf returns the Code of a subject from the profile's session.
+func CodeOf(subject *annotate.Subject) Code { return Code{Name: subject.Name, subject: subject} }
+
+// Callee returns the Code of a function that a listing calls by name.
+func Callee(from *annotate.Listing, name string) Code { return Code{Name: name, caller: from.Subject} }
+
+// Annotate passes show a listing of code with the query's samples. show may
+// read the listing and its loads; after it returns, only the instructions may
+// be read. previous is the listing of the last call for this code, or nil. It is
+// updated in place, or left as it was, and called stale, while the code is idle.
+func (p *Profile) Annotate(q Query, code Code, previous *annotate.Listing, show func(l *annotate.Listing, stale bool)) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	recent := q
+	recent.Recent = true
+	collector := p.collect(recent)
+	subject := p.subjectOf(code, collector)
+	idle := subject == nil || subject.Weight.Period == 0
+	if previous != nil && (idle || p.live == nil) {
+		show(previous, p.live != nil && previous.Total.Period > 0)
+		return nil
+	}
+	if p.live != nil && (idle || !q.Recent) {
+		q.Recent = false
+		collector = p.collect(q)
+		subject = p.subjectOf(code, collector)
+	}
+	switch {
+	case subject == nil && code.caller != nil:
+		return fmt.Errorf("cannot annotate %s: no sample is in it, so its place is unknown", code.Name)
+	case subject == nil:
+		return fmt.Errorf("cannot annotate %s: no symbol covers this address", code.Name)
+	case previous != nil && slices.Equal(previous.Subject.Loads, subject.Loads):
+		previous.Update(collector)
+		show(previous, false)
+		return nil
+	}
+	listing, err := p.opts.Builder.Build(collector, subject)
+	if err == nil {
+		show(listing, idle && listing.Total.Period > 0)
+	}
+	return err
+}
+
+func (p *Profile) collect(q Query) *annotate.Collector {
+	collector := annotate.NewCollector(p.session)
+	collector.Children = p.opts.AnnotateChildren
+	var sample resolve.Sample
+	zoom := q.Program
+	q.Program = ProgramKey{} // the rest of the samples is what the listing is a part of
+	for s, a := range q.selected(&p.event(q.Event).sites) {
+		if s.fill(&sample, s.frames, amount{a.samples, a.period * p.scale()}); zoom != (ProgramKey{}) && !zoom.matches(runnerOf(s)) {
+			sample.Leaf, sample.Load, sample.Stack = elsewhere, nil, sample.Stack[:0]
+		}
+		collector.Add(&sample)
+	}
+	return collector
+}
+
+// elsewhere takes the samples that count only towards the whole.
+var elsewhere = &resolve.Location{Object: &resolve.Object{}}
+
+func (p *Profile) subjectOf(code Code, c *annotate.Collector) *annotate.Subject {
+	switch {
+	case code.subject != nil:
+		return code.subject
+	case code.function != nil:
+		return c.ForFunction(code.function)
+	case code.caller != nil:
+		return calleeOf(code.caller, code.Name, c)
+	case len(code.loads) == 0:
+		return nil
+	}
+	loads := slices.Clone(code.loads)
+	for _, known := range p.programs.all {
+		if known.load != nil && known.load.Serial > code.loads[len(code.loads)-1].Serial && code.program.matches(known.runner) {
+			loads = append(loads, known.load)
+		}
+	}
+	return c.ForLoads(loads...)[0]
+}
+
+// calleeOf looks in the caller's own program or binary first: names repeat.
+func calleeOf(caller *annotate.Subject, name string, c *annotate.Collector) *annotate.Subject {
+	for _, load := range caller.Loads {
+		for _, f := range load.Functions {
+			if f.Name == name || f.ShortName() == name {
+				return c.ForFunction(f)
+			}
+		}
+	}
+	_, _, isBPF := resolve.SplitBPFSymbol(name)
+	found := slices.DeleteFunc(c.Find(name), func(s *annotate.Subject) bool { return len(s.Loads) > 0 && !isBPF })
+	if len(found) == 0 {
+		return nil
+	}
+	return found[max(0, slices.IndexFunc(found, func(s *annotate.Subject) bool { return s.Object == caller.Object }))]
+}

@@ -1,0 +1,136 @@
+package top
+
+import (
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/bpfprof/bpfprof/internal/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// Round is how often the recorder hands over its samples, and so the shortest interval.
+const Round = 200 * time.Millisecond
+
+// LiveOptions configures a Live profile.
+type LiveOptions struct {
+	Options
+	Resolve resolve.Options
+	// Interval is the time between updates, and FirstInterval that before the first.
+	Interval, FirstInterval time.Duration
+	// RunStats says that the stream has the kernel's run statistics.
+	RunStats bool
+	// PIDs, if not empty, leaves out the programs that these processes neither run nor own.
+	PIDs []int
+	// Owners, if set, looks for the processes that hold each program. It may be slow.
+	Owners func() map[uint32][]bpfprog.Owner
+}
+
+// Live is a Profile that follows a recorder's stream, in flat memory.
+type Live struct {
+	*Profile
+	opts   LiveOptions
+	stream *arrivals
+	paused atomic.Bool
+	owners ownerSearch
+
+	began, due, polled time.Time // of the interval under way
+}
+
+// NewLive waits for the header of a stream in pipe format.
+func NewLive(stream io.Reader, opts LiveOptions) (*Live, error) {
+	l := &Live{opts: opts, stream: &arrivals{source: stream, signal: make(chan struct{}, 1)}}
+	reader, err := perffile.NewReader(l.stream)
+	if err != nil {
+		return nil, err
+	}
+	opts.Resolve.Live, opts.Resolve.NoStacks, opts.Resolve.BPFStacks = true, !opts.Stacks, true
+	session, err := resolve.NewSession(reader, opts.Resolve)
+	if err != nil {
+		reader.Close()
+		return nil, err
+	}
+	l.Profile = New(session, opts.Options)
+	l.live, l.owners.find = l, opts.Owners
+	return l, nil
+}
+
+// Pause holds the views as they are. The intervals that end meanwhile count nowhere.
+func (l *Live) Pause(paused bool) { l.paused.Store(paused) }
+
+// Run reads the stream to its end, or until updated returns an error. It calls
+// updated, which may query the profile, after each interval and for what is
+// left of the last.
+func (l *Live) Run(updated func() error) error {
+	defer l.session.Reader().Close()
+	l.mu.Lock()
+	l.began = time.Now()
+	l.due = l.began.Add(l.opts.FirstInterval)
+	err := l.session.Run(resolve.Handler{
+		Sample: func(s *resolve.Sample) error { l.Add(s); return nil },
+		Round:  func() error { return l.endRound(updated) },
+	})
+	if err == nil {
+		l.advance(max(time.Since(l.began), Round), l.paused.Load())
+	}
+	l.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return updated()
+}
+
+// endRound is the one place where the session stands still, so it lets queries
+// in, and stays until there is more to read.
+func (l *Live) endRound(updated func() error) error {
+	now := time.Now()
+	isDue := now.Add(Round/2).After(l.due) && now.Sub(l.began) >= Round/2
+	if isDue || now.Sub(l.polled) >= time.Second {
+		l.polled = now
+		l.programs.poll(l.session)
+		l.owners.refresh(l.session.Loads())
+	}
+	if isDue {
+		l.advance(now.Sub(l.began), l.paused.Load())
+		if l.began, l.due = now, l.due.Add(l.opts.Interval); l.due.Before(now) {
+			l.due = now.Add(l.opts.Interval)
+		}
+	}
+	const roundRecordSize = 8
+	read := l.session.Reader().Offset() + roundRecordSize
+	l.mu.Unlock()
+	defer l.mu.Lock()
+	if isDue {
+		if err := updated(); err != nil {
+			return err
+		}
+	}
+	l.stream.awaitMoreThan(read)
+	return nil
+}
+
+// arrivals is a reader that tells how much has come through it.
+type arrivals struct {
+	source io.Reader
+	bytes  atomic.Int64
+	ended  atomic.Bool
+	signal chan struct{}
+}
+
+func (a *arrivals) Read(p []byte) (int, error) {
+	n, err := a.source.Read(p)
+	a.bytes.Add(int64(n))
+	a.ended.Store(err != nil)
+	select {
+	case a.signal <- struct{}{}:
+	default:
+	}
+	return n, err
+}
+
+func (a *arrivals) awaitMoreThan(bytes int64) {
+	for a.bytes.Load() <= bytes && !a.ended.Load() {
+		<-a.signal
+	}
+}

@@ -1,0 +1,61 @@
+package top
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// Summary describes the last interval of a live profile, or all of a saved one.
+type Summary struct {
+	Span   time.Duration // 0 until a live profile's first interval ends
+	Events []EventSummary
+	// RunTime is what the kernel counted for all programs, with run statistics on.
+	RunTime time.Duration
+	// Lost counts the samples lost since the start.
+	Lost  uint64
+	Notes []string
+}
+
+// EventSummary is the cost of BPF by one event.
+type EventSummary struct {
+	Name    string
+	Samples uint64
+	// BPF is Self, which is programs and trampolines, and Helpers together.
+	BPF, Self, Helpers Share
+	// CPUs is the number of processors that BPF kept busy. Only a clock event gives it.
+	CPUs    float64
+	IsClock bool
+	// HasStacks says that samples had call stacks, without which helpers are not charged.
+	HasStacks bool
+}
+
+// Summary returns the totals.
+func (p *Profile) Summary() Summary {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := Summary{Span: p.span, RunTime: p.programs.runTime, Lost: p.session.Totals().Lost(), Notes: slices.Concat(p.opts.Notes, p.session.Notes())}
+	for _, event := range p.session.Header().Events {
+		s.Events = append(s.Events, p.summarize(event))
+	}
+	return s
+}
+
+func (p *Profile) summarize(event *perffile.Event) EventSummary {
+	e := p.event(event.Index)
+	of := func(w resolve.Weight) Share {
+		return share(amount{float64(w.Samples), float64(w.Period)}, float64(e.recent.All.Period))
+	}
+	self := e.recent
+	self.CalledByBPF = resolve.Weight{}
+	s := EventSummary{
+		Name: event.Name, Samples: e.recent.All.Samples, IsClock: event.Attr.IsClock(), HasStacks: e.counted.WithStack > 0,
+		BPF: of(e.recent.BPF()), Self: of(self.BPF()), Helpers: of(e.recent.CalledByBPF),
+	}
+	if s.IsClock && p.span > 0 {
+		s.CPUs = s.BPF.Period / float64(p.span)
+	}
+	return s
+}

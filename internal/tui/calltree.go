@@ -1,0 +1,66 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/top"
+)
+
+// callTree is an expanded row's callers and callees.
+type callTree struct {
+	callers, callees []*top.Call
+	whole            bool            // calls are open unless closed
+	open             map[string]bool // by path, where the user has chosen
+}
+
+// callLine is one call of a callTree.
+type callLine struct {
+	call   *top.Call
+	path   string // its arrow, and the names from the row to it
+	arrow  string
+	indent int
+	open   bool
+}
+
+func newCallTree(whole bool) *callTree { return &callTree{whole: whole, open: map[string]bool{}} }
+
+func (t *callTree) lines(callersFirst bool) []callLine {
+	callers := t.appendLines(nil, t.callers, callLine{path: "←", arrow: "←"})
+	callees := t.appendLines(nil, t.callees, callLine{path: "→", arrow: "→"})
+	if callersFirst {
+		return slices.Concat(callers, callees)
+	}
+	return slices.Concat(callees, callers)
+}
+
+// appendLines shows a chain of calls without a fork all at once, and at one indent.
+func (t *callTree) appendLines(lines []callLine, calls []*top.Call, parent callLine) []callLine {
+	for _, call := range calls {
+		line := callLine{call: call, path: parent.path + "\x00" + call.Name + call.Place, arrow: parent.arrow, indent: parent.indent}
+		open, chosen := t.open[line.path]
+		if !chosen {
+			open = t.whole || len(calls) == 1 && parent.call != nil
+		}
+		line.open = open && len(call.Next) > 0
+		if lines = append(lines, line); !line.open {
+			continue
+		}
+		if len(calls) > 1 || len(call.Next) > 1 {
+			line.indent += 2
+		}
+		lines = t.appendLines(lines, call.Next, line)
+	}
+	return lines
+}
+
+func (l *callLine) draw(widestIndent int) string {
+	s := spaces(min(l.indent, widestIndent)) + accent.text(l.arrow) + " " + nameInk(l.call.Kind).text(text.TopFrameName(l.call.Frame, true))
+	if l.call.Place != "" {
+		s += " " + place.text(l.call.Place)
+	}
+	if s += "  " + faint.text(l.call.Object); !l.open && len(l.call.Next) > 0 {
+		s += faint.text(" +")
+	}
+	return s
+}
