@@ -123,7 +123,7 @@ func sumLines(functions []*Function) []*Line {
 			lineFor(block.Source, f, block).add(&block.Cost)
 			for depth, call := range block.Inlines {
 				at := Position{call.CallFile, call.CallLine}
-				if at.Number == 0 || slices.Contains(counted, at) {
+				if at.Number <= 0 || slices.Contains(counted, at) {
 					continue
 				}
 				counted = append(counted, at)

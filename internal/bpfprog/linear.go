@@ -34,6 +34,9 @@ const (
 	// perfInfoSize holds every array, and every perf accepts it.
 	perfInfoSize = 192
 
+	// maxParts bounds a program's functions, and its maps. The kernel allows 256 and 64.
+	maxParts = 4096
+
 	objNameLen       = 16
 	linearHeaderSize = 16
 )
@@ -140,6 +143,9 @@ func parseLinear(b []byte, order binary.ByteOrder) (l linear, rest []byte, err e
 		default:
 			l.arrays[i] = data[offset : offset+size : offset+size]
 		}
+	}
+	if n := max(l.count(arrayFuncLens), l.count(arrayFuncInfo), l.count(arrayMapIDs)); n > maxParts {
+		return l, nil, fmt.Errorf("it has %d functions or maps; the limit is %d", n, maxParts)
 	}
 	l.dropUnfilled()
 	return l, b[infoLen+dataLen:], nil

@@ -90,7 +90,7 @@ func (p *Program) placeLines() {
 	for i := range p.Funcs {
 		f := &p.Funcs[i]
 		f.firstLine = n
-		if f.FirstInsn < f.EndInsn {
+		if p.info.count(arrayFuncInfo) == len(p.Funcs) || len(p.Funcs) == 1 {
 			n += sort.Search(total-n, func(k int) bool { return p.lineInsn(n+k) >= f.EndInsn })
 		} else {
 			for n < total && f.Contains(p.reportedLineAddr(n)) {

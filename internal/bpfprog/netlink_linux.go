@@ -3,6 +3,7 @@ package bpfprog
 import (
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -27,14 +28,16 @@ type netInterface struct {
 
 // searchNetwork finds the XDP and tc programs that were attached through netlink.
 func searchNetwork(found func(progID uint32, point string)) {
-	for _, iface := range readInterfaces(0) {
+	socket := openRouteSocket()
+	defer socket.close()
+	for _, iface := range socket.interfaces(0) {
 		for _, id := range iface.xdp {
 			found(id, "xdp/"+iface.name)
 		}
-		for _, id := range tcFilters(iface.index, tcIngress) {
+		for _, id := range socket.tcFilters(iface.index, tcIngress) {
 			found(id, "tc/ingress/"+iface.name)
 		}
-		for _, id := range tcFilters(iface.index, tcEgress) {
+		for _, id := range socket.tcFilters(iface.index, tcEgress) {
 			found(id, "tc/egress/"+iface.name)
 		}
 	}
@@ -44,7 +47,9 @@ func searchNetwork(found func(progID uint32, point string)) {
 // namespace its index counts, so the name is used only if the interface with
 // that index here really has the program.
 func linkedInterface(index, progID, attachType uint32) string {
-	for _, iface := range readInterfaces(index) {
+	socket := openRouteSocket()
+	defer socket.close()
+	for _, iface := range socket.interfaces(index) {
 		ids := iface.xdp
 		if attachType != unix.BPF_XDP {
 			ids = attachedPrograms(index, attachType)
@@ -78,12 +83,12 @@ func attachedPrograms(index, attachType uint32) []uint32 {
 	return ids
 }
 
-// readInterfaces returns the interface with the given index, or all for 0.
-func readInterfaces(index uint32) []netInterface {
+// interfaces returns the interface with the given index, or all for 0.
+func (s routeSocket) interfaces(index uint32) []netInterface {
 	request := make([]byte, unix.SizeofIfInfomsg)
 	native.PutUint32(request[4:], index)
 	var all []netInterface
-	netlinkQuery(unix.RTM_GETLINK, index == 0, request, func(header, attrs []byte) {
+	s.query(unix.RTM_GETLINK, index == 0, request, func(header, attrs []byte) {
 		iface := netInterface{index: native.Uint32(header[4:]), name: cString(netlinkAttr(attrs, unix.IFLA_IFNAME))}
 		xdp := netlinkAttr(attrs, unix.IFLA_XDP)
 		for _, mode := range []uint16{unix.IFLA_XDP_DRV_PROG_ID, unix.IFLA_XDP_SKB_PROG_ID, unix.IFLA_XDP_HW_PROG_ID} {
@@ -96,11 +101,11 @@ func readInterfaces(index uint32) []netInterface {
 	return all
 }
 
-func tcFilters(index, parent uint32) (progIDs []uint32) {
+func (s routeSocket) tcFilters(index, parent uint32) (progIDs []uint32) {
 	request := make([]byte, tcMessageSize)
 	native.PutUint32(request[4:], index)
 	native.PutUint32(request[12:], parent)
-	netlinkQuery(unix.RTM_GETTFILTER, true, request, func(_, attrs []byte) {
+	s.query(unix.RTM_GETTFILTER, true, request, func(_, attrs []byte) {
 		id := netlinkAttr(netlinkAttr(attrs, tcaOptions), tcaBPFID)
 		if len(id) == 4 && cString(netlinkAttr(attrs, tcaKind)) == "bpf" {
 			progIDs = append(progIDs, native.Uint32(id))
@@ -109,15 +114,29 @@ func tcFilters(index, parent uint32) (progIDs []uint32) {
 	return progIDs
 }
 
-// netlinkQuery sends a routing request and calls reply for each answer, whose
-// fixed header is as long as the request. An error ends the answers: the attach
-// point then stays unknown.
-func netlinkQuery(kind uint16, dump bool, request []byte, reply func(header, attrs []byte)) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
-	if err != nil {
-		return
+// routeSocket is a routing socket. If it cannot be opened or fails, queries have
+// no answers, and attach points stay unknown.
+type routeSocket struct {
+	fd  int
+	buf *[32 << 10]byte
+}
+
+var routeBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func openRouteSocket() routeSocket {
+	fd, _ := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
+	return routeSocket{fd, routeBuffers.Get().(*[32 << 10]byte)}
+}
+
+func (s routeSocket) close() {
+	if routeBuffers.Put(s.buf); s.fd >= 0 {
+		unix.Close(s.fd)
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing is buffered
+}
+
+// query sends a request and calls reply for each answer, whose fixed header is
+// as long as the request.
+func (s routeSocket) query(kind uint16, dump bool, request []byte, reply func(header, attrs []byte)) {
 	flags := uint16(unix.NLM_F_REQUEST)
 	if dump {
 		flags |= unix.NLM_F_DUMP
@@ -126,17 +145,16 @@ func netlinkQuery(kind uint16, dump bool, request []byte, reply func(header, att
 	native.PutUint32(message, uint32(len(message)))
 	native.PutUint16(message[4:], kind)
 	native.PutUint16(message[6:], flags)
-	if unix.Sendto(fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}) != nil {
+	if unix.Sendto(s.fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}) != nil {
 		return
 	}
-	buf := make([]byte, 32<<10)
 	for {
 		// The kernel queues each answer before the previous call returns.
-		n, _, err := unix.Recvfrom(fd, buf, unix.MSG_DONTWAIT)
+		n, _, err := unix.Recvfrom(s.fd, s.buf[:], unix.MSG_DONTWAIT)
 		if err != nil {
 			return
 		}
-		answers, _ := syscall.ParseNetlinkMessage(buf[:n])
+		answers, _ := syscall.ParseNetlinkMessage(s.buf[:n])
 		for _, a := range answers {
 			if a.Header.Type == unix.NLMSG_DONE || a.Header.Type == unix.NLMSG_ERROR || len(a.Data) < len(request) {
 				return

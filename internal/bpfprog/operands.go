@@ -77,15 +77,13 @@ func (p *Program) Subprogram(in disasm.BPFInsn) (int, bool) {
 	if !ok {
 		return 0, false
 	}
-	for i := range p.Funcs {
-		f := &p.Funcs[i]
-		// The kernel keeps only 16 bits of a call's distance, and the function's index in full.
-		farCall := in.IsCall() && int(in.Imm) == i && i > 0 && int16(f.FirstInsn-start) == 0
-		if f.FirstInsn < f.EndInsn && (f.FirstInsn == start || farCall) {
-			return i, true
-		}
+	// In compiled code a call also has the function's index. Its distance has
+	// only 16 bits, and is cut short or zeroed if it does not fit.
+	if in.IsCall() && p.JITSize != 0 && in.Imm > 0 && int(in.Imm) < len(p.Funcs) {
+		return int(in.Imm), true
 	}
-	return 0, false
+	i := slices.IndexFunc(p.Funcs, func(f Func) bool { return f.FirstInsn == start && start < f.EndInsn })
+	return i, i >= 0
 }
 
 // SymbolAt returns the kernel symbol that starts at an address that the
@@ -121,12 +119,17 @@ func (p *Program) subprogramStarts() []int {
 	if len(p.Funcs) == 1 {
 		return []int{0}
 	}
-	starts := map[int]bool{0: true}
+	starts, ends := map[int]bool{0: true}, map[int]bool{0: true}
 	for in := range p.Insns() {
-		if start, ok := in.SubprogramStart(); ok && start > 0 {
+		if start, ok := in.SubprogramStart(); ok {
 			starts[start] = true
 		}
+		if flow := in.Flow(); flow == disasm.Return || flow == disasm.Jump {
+			ends[in.Index+1] = true
+		}
 	}
+	// A far call points to the wrong place, where no function could end.
+	maps.DeleteFunc(starts, func(start int, _ bool) bool { return !ends[start] })
 	return slices.Sorted(maps.Keys(starts))
 }
 

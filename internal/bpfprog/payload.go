@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -109,6 +110,9 @@ func parseProgramPayload(payload []byte) (programPayload, error) {
 		case fieldInfo:
 			out.program = d.program()
 		case fieldMap:
+			if len(described) == maxParts {
+				d.fail(fmt.Errorf("it has more than %d maps", maxParts))
+			}
 			described = append(described, Map{
 				ID: d.u32(), Type: MapType(d.u32()), KeySize: d.u32(), ValueSize: d.u32(), MaxEntries: d.u32(), Name: d.str(),
 			})

@@ -63,7 +63,7 @@ type Func struct {
 	Code   []byte // the JIT instructions; nil if missing
 
 	// FirstInsn and EndInsn bound the function in the program's bytecode, in
-	// 8-byte slots. They are equal if the bounds are unknown.
+	// 8-byte slots. If the bounds are unknown, the main function has it all.
 	FirstInsn, EndInsn int
 
 	typeID             uint32
@@ -166,7 +166,7 @@ func (p *Program) placeBytecode() {
 		starts = p.subprogramStarts()
 	}
 	if len(starts) != len(p.Funcs) {
-		return
+		starts = []int{0}
 	}
 	end := int(p.BytecodeSize / insnSize)
 	for i := len(starts) - 1; i >= 0; i-- {

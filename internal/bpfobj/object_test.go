@@ -1,0 +1,45 @@
+package bpfobj
+
+import (
+	"bytes"
+	"path"
+	"testing"
+
+	"github.com/bpfprof/bpfprof/test/workload/programs"
+)
+
+// The object's two sections both start at address 0.
+func TestInlinedCallsBelongToTheirFunction(t *testing.T) {
+	o, err := Read(bytes.NewReader(programs.Known.ELF()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	inlinedLines := 0
+	for name, f := range o.functions {
+		for _, entry := range f.lines {
+			chain, number := f.inlinesAt(int(entry.Offset)), int(entry.Line.LineNumber())
+			switch {
+			case number == programs.Known.Line("inlined"):
+				inlinedLines++
+				if len(chain) != 1 || chain[0].Function != "known_inlined" || path.Base(chain[0].CallFile) != "known.bpf.c" ||
+					chain[0].CallLine != programs.Known.Line("call_inlined") {
+					t.Errorf("the inlined line is in %+v", chain)
+				}
+			case number != 0 && len(chain) > 0:
+				t.Errorf("line %d of %s is in %+v", number, name, chain)
+			}
+		}
+	}
+	if inlinedLines == 0 {
+		t.Error("the inlined line has no code")
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(programs.Known.ELF())
+	f.Fuzz(func(t *testing.T, object []byte) {
+		if o, err := Read(bytes.NewReader(object)); (o == nil) == (err == nil) {
+			t.Errorf("got %v and %v", o, err)
+		}
+	})
+}
