@@ -91,6 +91,7 @@ func Run(ctx context.Context, options Options) (err error) {
 func (a *agent) startRecorder() (stream io.Reader, err error) {
 	o := a.Recorder
 	o.Notify, o.Version = a.notes.say, "bpfprof "+a.Version
+	o.Frugal = a.Interval >= 5*time.Second // shorter intervals need more than its round a second
 	if o.Events, err = a.chooseEvents(); err != nil {
 		return nil, err
 	}
@@ -157,7 +158,7 @@ func (a *agent) read(stream io.Reader) error {
 type consumer interface {
 	sample(*resolve.Sample)
 	record(*perffile.Record)
-	// round is called about five times a second, and for a last time at the end.
+	// round is called at least once a second, and for a last time at the end.
 	round(last bool)
 }
 

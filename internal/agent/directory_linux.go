@@ -32,9 +32,18 @@ func (r Retention) String() string {
 		limits = append(limits, r.Age.String())
 	}
 	if r.Size > 0 {
-		limits = append(limits, fmt.Sprintf("%.6g MB", float64(r.Size)/(1<<20)))
+		limits = append(limits, sizeText(r.Size))
 	}
 	return strings.Join(limits, " or ")
+}
+
+// sizeText uses the largest unit that divides the size.
+func sizeText(size int64) string {
+	units := "BKMG"
+	for ; len(units) > 1 && size%1024 == 0; units = units[1:] {
+		size /= 1024
+	}
+	return fmt.Sprintf("%d%c", size, units[0])
 }
 
 // A directory is a flight recorder's files, those of earlier runs included.
@@ -81,7 +90,8 @@ func (d *directory) close() { d.lock.Close() }
 func (d *directory) file() string { return filepath.Join(d.lock.Name(), recordingName) }
 
 func (d *directory) rotation(interval time.Duration) recorder.Rotation {
-	r := recorder.Rotation{Enabled: true, Every: interval, Finished: func(path string) {
+	const early = 100 * time.Millisecond // parts end at rounds: this catches the one that is due, not the next
+	r := recorder.Rotation{Enabled: true, Every: interval - early, Finished: func(path string) {
 		d.add(path)
 		d.prune(time.Now())
 	}}

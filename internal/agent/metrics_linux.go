@@ -67,6 +67,7 @@ func (a *agent) metricsPage() string {
 	recorded := a.recorder.Stats()
 	p.counter("bpfprof_samples_total", "Samples taken.", recorded.Samples)
 	p.counter("bpfprof_samples_lost_total", "Samples that came faster than they could be read.", recorded.LostSamples)
+	p.counter("bpfprof_bpf_programs_read_total", "BPF programs whose code was read, those loaded before the start included.", recorded.Programs)
 	p.counter("bpfprof_bpf_programs_missed_total", "BPF programs that were unloaded before their code could be read.", recorded.MissedPrograms)
 	if a.exporter == nil {
 		return p.String()

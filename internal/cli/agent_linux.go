@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,6 +50,10 @@ a bounded queue. SIGTERM and SIGINT deliver what is left.`,
 
 // runAgent stops at the first signal, and gives up at a later one that is not merely its echo.
 func runAgent(options agent.Options) error {
+	if os.Getenv("GOMAXPROCS") == "" {
+		// More would only be woken to find no work, at a cost that grows with the machine.
+		runtime.GOMAXPROCS(1)
+	}
 	signals := catchRecordSignals(false)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()

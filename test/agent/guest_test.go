@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bpfprof/bpfprof/internal/testenv"
+	"github.com/bpfprof/bpfprof/test/workload/programs"
+)
+
+const container = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+// The workload is root's and unreadable to others, and runs in a container's cgroup.
+// The agent has no target, and nothing but the unit's privileges.
+const wholeMachine = `set -e
+sysctl -qw kernel.kptr_restrict=1
+mkdir /out/parts /sys/fs/cgroup/docker-$ID.scope
+chown 65534 /out/parts
+chmod 700 workload
+sink 127.0.0.1:4318 /out &
+sh -c 'echo $$ >/sys/fs/cgroup/docker-$ID.scope/cgroup.procs; exec taskset 1 workload known -for 0' >/tmp/loaded 2>&1 &
+until grep -q ready /tmp/loaded; do sleep 0.1; done
+./prlimit --rtprio=1 --memlock=unlimited ./setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs \
+	--bounding-set=-all,$CAPS --inh-caps=$CAPS --ambient-caps=$CAPS \
+	bpfprof agent -F 199 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
+agent=$!
+until grep -qs known_sub /out/*.otlp && [ -e /out/0003.otlp ]; do kill -0 $agent || { cat /out/log; exit 1; }; sleep 0.2; done
+wget -qO /out/metrics http://127.0.0.1:9464/metrics
+kill $agent
+wait $agent
+`
+
+func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
+	t.Parallel()
+	guest := testenv.Guest{Kernel: "6.12", Arch: "amd64", Timeout: 3 * time.Minute}
+	guest.Need(t)
+	guest.Files = []string{testenv.Tool(t, "setpriv"), testenv.Tool(t, "prlimit"), testenv.Build(t, "test/agent/sink", guest.Arch)}
+	r := guest.Run(t, fmt.Sprintf("export ID=%s CAPS=%s\n%s", container, unitCapabilities(t), wholeMachine))
+	if log := r.File("log"); strings.Count(log, "\n") != 2 || !strings.Contains(log, " 0 dropped") {
+		t.Errorf("the agent lacks something:\n%s", log)
+	}
+	requests, _ := filepath.Glob(filepath.Join(r.Out, "*.otlp"))
+	var inside, outside []sample
+	for _, request := range requests {
+		for _, p := range decode(t, []byte(r.File(filepath.Base(request)))) {
+			if p.resource["container.id"] == container {
+				inside = append(inside, p.samples...)
+			} else {
+				outside = append(outside, p.samples...)
+			}
+		}
+	}
+	hot := programs.Known.Position("hot")
+	if !slices.ContainsFunc(inside, func(s sample) bool {
+		return s.stack[0].position == hot && s.calls("bpf_test_run") && s.calls("main.main") &&
+			s.attributes["process.executable.path"] == "/work/workload" && s.attributes["process.linux.cgroup"] == "/docker-"+container+".scope"
+	}) {
+		t.Errorf("none of the container's %d samples is the hot line with its whole stack", len(inside))
+	}
+	if len(outside) == 0 || slices.ContainsFunc(outside, func(s sample) bool { return s.attributes["thread.name"] == "workload" }) {
+		t.Errorf("the host has %d samples, and should have some but none of the container's", len(outside))
+	}
+	if i := slices.IndexFunc(outside, func(s sample) bool { return strings.HasSuffix(s.stack[0].function, "safe_halt") }); i >= 0 {
+		t.Errorf("idle time was sent: %+v", outside[i])
+	}
+	if metrics := r.File("metrics"); !strings.Contains(metrics, `bpfprof_bpf_cpu_seconds_total{program="known"}`) {
+		t.Errorf("metrics:\n%s", metrics)
+	}
+	parts, _ := filepath.Glob(filepath.Join(r.Out, "parts", "*"))
+	if report := testenv.New(t).Bpfprof("report", "-i", parts[1], "--stdio", "--sort", "srcline"); !strings.Contains(report, hot) {
+		t.Errorf("the second recording, read on another machine, lacks %s:\n%s", hot, report)
+	}
+}
+
+// unitCapabilities returns them as setpriv takes them.
+func unitCapabilities(t *testing.T) string {
+	unit, err := os.ReadFile(testenv.Root(t, "packaging", "bpfprof-agent.service"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	list := regexp.MustCompile(`(?m)^AmbientCapabilities=(.*)$`).FindSubmatch(unit)[1]
+	return strings.NewReplacer("cap_", "+", " ", ",").Replace(strings.ToLower(string(list)))
+}
+
+func TestSystemdAcceptsTheUnit(t *testing.T) {
+	analyze, s := testenv.Tool(t, "systemd-analyze"), testenv.New(t)
+	unit, err := os.ReadFile(testenv.Root(t, "packaging", "bpfprof-agent.service"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := s.Write("bpfprof-agent.service", []byte(strings.Replace(string(unit), "/usr/bin/bpfprof", testenv.Bpfprof(t), 1)))
+	if r := s.Run(analyze, "verify", "--man=no", path); r.Status != 0 || strings.Contains(r.Stderr, "bpfprof-agent") {
+		t.Errorf("%+v", r)
+	}
+}
