@@ -1,0 +1,198 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/resolve"
+)
+
+// scope is a set of lines that are matched with each other: those of one file
+// in a BPF program, or in a native function or one that was inlined into it.
+type scope struct {
+	owner   Function // of BPF code, without its Name: lines move between functions
+	inlined string
+	file    string
+}
+
+// lineKey is a line of one side.
+type lineKey struct {
+	scope
+	number int
+	text   string
+}
+
+// lineTable has the lines that one side knows, sampled or not.
+type lineTable struct {
+	side   *Side
+	scopes map[scope]map[lineKey]*lineInfo
+	// natives has a sampled location in each function outside BPF.
+	natives map[Function]*resolve.Location
+}
+
+type lineInfo struct {
+	resolve.Line
+	codeSize int
+	partner  *lineInfo // on the other side
+}
+
+func newLineTable(s *Side) *lineTable {
+	return &lineTable{side: s, scopes: map[scope]map[lineKey]*lineInfo{}, natives: map[Function]*resolve.Location{}}
+}
+
+func (t *lineTable) add(owner Function, line resolve.Line) *lineInfo {
+	key := lineKey{scope{owner, line.Function, path.Base(line.File)}, line.Number, line.Text}
+	if key.owner.Program != "" {
+		key.owner.Name = ""
+	}
+	if t.scopes[key.scope] == nil {
+		t.scopes[key.scope] = map[lineKey]*lineInfo{}
+	}
+	lines := t.scopes[key.scope]
+	if lines[key] == nil {
+		lines[key] = &lineInfo{Line: line}
+	}
+	return lines[key]
+}
+
+// sampled returns the line of a location, or nil if that is unknown.
+func (t *lineTable) sampled(l *resolve.Location) *lineInfo {
+	line, known := l.Line()
+	if !known || l.Function == nil {
+		return nil
+	}
+	f := t.side.FunctionOf(l)
+	if f.Program == "" {
+		t.natives[f] = l
+	}
+	return t.add(f, line)
+}
+
+// addPrograms adds all lines of the programs that have owners in wanted.
+func (t *lineTable) addPrograms(wanted map[string]Function) {
+	for _, load := range t.side.Loads() {
+		owner, isWanted := wanted[programName(load)]
+		if p := load.Program(); isWanted && p != nil {
+			for i := range p.Funcs {
+				for _, line := range p.Lines(i) {
+					if line.Number > 0 {
+						t.add(owner, resolve.Line{File: line.File, Number: line.Number, Text: line.Text})
+					}
+				}
+			}
+		}
+	}
+}
+
+// addNative adds all lines of a location's function, with the size of their
+// code: debug information has no text to know a line by.
+func (t *lineTable) addNative(owner Function, l *resolve.Location) {
+	const maxSize = 64 << 10
+	var last *lineInfo
+	for offset := range min(l.Function.Size, maxSize) {
+		if lines := l.Object.Lines(l.Function.Start + offset); len(lines) > 0 && lines[0].Number > 0 {
+			if last == nil || last.Line != lines[0] {
+				last = t.add(owner, lines[0])
+			}
+			last.codeSize++
+		}
+	}
+}
+
+// matchLines gives the lines of both sides their partners.
+func matchLines(old, current *lineTable) {
+	programs := map[string]Function{}
+	for _, t := range []*lineTable{old, current} {
+		for s := range t.scopes {
+			if s.owner.Program != "" {
+				programs[s.owner.Program] = s.owner
+			}
+		}
+	}
+	old.addPrograms(programs)
+	current.addPrograms(programs)
+	sameBuild := map[Function]bool{}
+	for f, a := range old.natives {
+		b := current.natives[f]
+		if sameBuild[f] = b != nil && a.Object.BuildID.Known() && a.Object.BuildID.Matches(b.Object.BuildID); b != nil && !sameBuild[f] {
+			old.addNative(f, a)
+			current.addNative(f, b)
+		}
+	}
+	oldFiles, renamed := old.textsByFile(), map[string]map[string]string{}
+	for program, files := range current.textsByFile() {
+		renamed[program] = pairRenamed(oldFiles[program], files)
+	}
+	for s, lines := range old.scopes {
+		if sameBuild[s.owner] {
+			for key, line := range lines {
+				link(line, current.scopes[s][key])
+			}
+			continue
+		}
+		s.file = cmp.Or(renamed[s.owner.Program][s.file], s.file)
+		matchScope(inOrder(lines), inOrder(current.scopes[s]))
+	}
+}
+
+// textsByFile returns the contents of each BPF program's files.
+func (t *lineTable) textsByFile() map[string]contents {
+	programs := map[string]contents{}
+	for s, lines := range t.scopes {
+		if name := s.owner.Program; name != "" {
+			if programs[name] == nil {
+				programs[name] = contents{}
+			}
+			for _, line := range lines {
+				programs[name].add(s.file, line.fingerprint())
+			}
+		}
+	}
+	return programs
+}
+
+func inOrder(lines map[lineKey]*lineInfo) []*lineInfo {
+	return slices.SortedFunc(maps.Values(lines), func(a, b *lineInfo) int {
+		return cmp.Or(a.Number-b.Number, strings.Compare(a.Text, b.Text))
+	})
+}
+
+// fingerprint is a line's text without its layout or, for want of text, the size of its code.
+func (l *lineInfo) fingerprint() string {
+	if l.Text == "" {
+		return "size " + strconv.Itoa(l.codeSize)
+	}
+	return strings.Join(strings.Fields(l.Text), " ")
+}
+
+func matchScope(old, current []*lineInfo) {
+	fingerprints := func(lines []*lineInfo) (texts []string, hasText bool) {
+		for _, line := range lines {
+			texts, hasText = append(texts, line.fingerprint()), hasText || line.Text != ""
+		}
+		return texts, hasText
+	}
+	a, oldHasText := fingerprints(old)
+	b, newHasText := fingerprints(current)
+	var partners []int
+	if oldHasText && newHasText {
+		partners = align(a, b)
+	} else {
+		partners = alignInOrder(a, b)
+	}
+	for i, j := range partners {
+		if j != unmatched {
+			link(old[i], current[j])
+		}
+	}
+}
+
+func link(a, b *lineInfo) {
+	if b != nil {
+		a.partner, b.partner = b, a
+	}
+}

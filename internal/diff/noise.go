@@ -1,0 +1,128 @@
+package diff
+
+import "math"
+
+const (
+	// falseAlarms is the chance that noise alone makes any row of a comparison
+	// look changed. Rows split it in proportion to their shares (a weighted
+	// Bonferroni correction), so a long tail does not blunt the test of a hot row.
+	falseAlarms = 0.01
+	// A recording is cut into slices of equal weight, which are grouped into batches.
+	sliceCount = 64
+	batchCount = 16
+	// drift is how much, relative to a row's share, two runs of the same code
+	// differ in ways that neither run can show: memory layout, clock speed, neighbours.
+	drift = 0.02
+)
+
+// series is how a row's samples spread over one recording.
+type series struct {
+	// slices has the row's part of each slice, as a fraction of the whole recording.
+	slices [sliceCount]float32
+	// period and squares sum the periods of its samples, and their squares.
+	period, squares float64
+}
+
+// add adds a sample that spans from end-period to end, of a whole.
+func (s *series) add(end, period, whole uint64) {
+	w := float64(period)
+	s.period, s.squares = s.period+w, s.squares+w*w
+	scale := sliceCount / float64(whole)
+	from, to := max(float64(end)-w, 0)*scale, min(float64(end)*scale, sliceCount)
+	for i := int(min(from, sliceCount)); i < sliceCount && float64(i) < to; i++ {
+		s.slices[i] += float32((min(to, float64(i+1)) - max(from, float64(i))) / sliceCount)
+	}
+}
+
+// grain returns the period of a typical sample. Where periods vary, the long ones decide.
+func (s *series) grain() float64 { return s.squares / max(s.period, 1) }
+
+// estimate is one side's share of a row.
+type estimate struct {
+	share float64
+	// samples is how many independent samples of equal weight the recording is worth, at best.
+	samples float64
+	// variance is that of share, judged by how it varies over the recording.
+	variance float64
+}
+
+// estimate uses batch means, which hold for samples that are not independent.
+// A row that runs in one stretch of the recording, as a phase of a benchmark
+// does, is judged within that stretch, each end of which is uncertain by a slice.
+func (s *series) estimate(whole uint64, grain float64) estimate {
+	e := estimate{share: s.period / float64(whole), samples: float64(whole) / max(grain, s.grain(), 1)}
+	if e.share == 0 {
+		return e
+	}
+	stretch := s.stretch(e.share)
+	level := sum(stretch) / float64(len(stretch))
+	if edges := min(2, sliceCount-len(stretch)); edges > 0 {
+		excess := level - e.share/sliceCount
+		e.variance = float64(edges) * excess * excess
+	}
+	if len(stretch) < sliceCount && len(stretch) > batchCount/2 { // its end slices are only partly in it
+		stretch = stretch[1 : len(stretch)-1]
+		level = sum(stretch) / float64(len(stretch))
+	}
+	if batches := min(batchCount, len(stretch)); batches > 1 {
+		var squares float64
+		for i := range batches {
+			batch := stretch[i*len(stretch)/batches : (i+1)*len(stretch)/batches]
+			deviation := sum(batch) - level*float64(len(batch))
+			squares += deviation * deviation
+		}
+		e.variance += squares * float64(batches) / float64(batches-1)
+	}
+	return e
+}
+
+// stretch returns the slices from the row's start to its end, ignoring strays.
+func (s *series) stretch(share float64) []float32 {
+	strays := float32(share / 200)
+	stretch := s.slices[:]
+	for skipped := stretch[0]; len(stretch) > 1 && skipped < strays; skipped += stretch[0] {
+		stretch = stretch[1:]
+	}
+	for skipped := stretch[len(stretch)-1]; len(stretch) > 1 && skipped < strays; skipped += stretch[len(stretch)-1] {
+		stretch = stretch[:len(stretch)-1]
+	}
+	return stretch
+}
+
+func sum(values []float32) (total float64) {
+	for _, v := range values {
+		total += float64(v)
+	}
+	return total
+}
+
+// noise returns the largest difference between two shares that chance could explain.
+func noise(a, b estimate) float64 {
+	pooled := min((a.share*a.samples+b.share*b.samples)/(a.samples+b.samples), 1)
+	if pooled == 0 {
+		return 0
+	}
+	z := math.Sqrt2 * math.Erfcinv(max(falseAlarms*pooled, 1e-15))
+	between := math.Pow(drift*pooled*(1-pooled), 2) * 2
+
+	// If samples were independent. With few of them, counts are coarse, and
+	// skewed where the recordings differ in size.
+	coarse := (1/a.samples + 1/b.samples) / 2
+	skew := z * z / 3 * math.Abs(1/a.samples-1/b.samples)
+	independent := z*math.Sqrt(pooled*(1-pooled)*(1/a.samples+1/b.samples)+between) + coarse + skew
+
+	variance := a.variance + b.variance + between
+	if variance == 0 {
+		return min(independent, 1)
+	}
+	freedom := (batchCount - 1) * variance * variance / (a.variance*a.variance + b.variance*b.variance) // Welch's
+	return min(max(independent, studentQuantile(z, freedom)*math.Sqrt(variance)), 1)
+}
+
+// studentQuantile converts a quantile of the normal distribution to Student's,
+// by Wallace's approximation.
+func studentQuantile(z, freedom float64) float64 {
+	freedom = min(freedom, 1e6)
+	u := z * (8*freedom + 3) / (8*freedom + 1)
+	return math.Sqrt(freedom * math.Expm1(u*u/freedom))
+}
