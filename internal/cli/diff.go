@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/diff"
+	"github.com/bpfprof/bpfprof/internal/htmlview"
+	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/text"
+)
+
+func init() { register(newDiffCommand) }
+
+const gateFailedStatus = 1
+
+// diffLevels has each level's name, and the sort key of report that is closest to it.
+var diffLevels = map[string]diff.Level{
+	"function": diff.ByFunction, "sym": diff.ByFunction, "symbol": diff.ByFunction, "dso,sym": diff.ByFunction, "dso,symbol": diff.ByFunction,
+	"program": diff.ByProgram, "prog": diff.ByProgram,
+	"line": diff.ByLine, "srcline": diff.ByLine,
+}
+
+type diffFlags struct {
+	flags *pflag.FlagSet
+	in    inputFlags
+	out   outputFlags
+	view  text.Diff
+	diff.Options
+
+	by, percentage, html string
+	failAbove            float64
+	json, csv            bool
+}
+
+func newDiffCommand() *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff [OLD] [NEW]",
+		Short: "Compare two recordings, and fail if something grew",
+		Long: `Compare the share of each function, BPF program or source line in two recordings.
+Code is matched across rebuilds, reboots and small edits, and a change that
+sampling noise could explain is marked as such. OLD defaults to perf.data.old,
+which record keeps, and NEW to perf.data.
+
+The exit status is 1 if --fail-above finds a regression, 2 after an error, and 0 otherwise.`,
+		Example: `  bpfprof diff old.data new.data
+  bpfprof diff --by line --fail-above 2 old.data new.data   # a gate for CI
+  bpfprof diff old.data new.data --html diff.html`,
+		Args:        cobra.MaximumNArgs(2),
+		Annotations: map[string]string{errorStatusKey: "2"},
+		RunE:        func(cmd *cobra.Command, args []string) error { return f.run(args, cmd.ErrOrStderr()) },
+	}
+	flags := cmd.Flags()
+	f.flags = flags
+	flags.StringVar(&f.by, "by", "function", "compare each `KIND` of row: function, program or line")
+	flags.StringVarP(&f.by, "sort", "s", "function", "the same as --by, with report's `KEY`: sym, prog or srcline")
+	flags.Float64Var(&f.failAbove, "fail-above", 0, "exit with 1 if a row grew by more than `N` percentage points and by more than noise")
+	flags.StringVar(&f.html, "html", "", "also write a page with a differential flame graph to `FILE`; without one, only that, to standard output")
+	takesNextWord(flags, "html", standardStream)
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	flags.BoolVar(&f.csv, "csv", false, "print CSV")
+	flags.StringVarP(&f.Event, "event", "e", "", "compare this `EVENT` (default: the first that both recordings have)")
+	flags.StringVar(&f.percentage, "percentage", "absolute", "`BASE` of percentages: absolute (all samples) or relative (those that pass the filters)")
+	flags.Float64Var(&f.view.PercentLimit, "percent-limit", 0, "hide rows that are below this `PERCENT` and within noise (default 0.1 for text)")
+	flags.BoolVarP(&f.view.Quiet, "quiet", "q", false, "print only the rows, without headings or notes")
+	f.in.addOptions(flags)
+	f.in.filter.add(flags, "dS") // in perf diff, -c and -C mean other things
+	f.out.add(flags)
+	cmd.MarkFlagsMutuallyExclusive("json", "csv")
+	cmd.MarkFlagsMutuallyExclusive("by", "sort")
+	_ = cmd.RegisterFlagCompletionFunc("by", // fails only for a flag that does not exist
+		cobra.FixedCompletions([]string{"function", "program", "line"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (f *diffFlags) check(paths []string) error {
+	var known bool
+	f.view.Level, known = diffLevels[f.by]
+	f.Relative, f.view.Color = f.percentage == "relative", useColor()
+	if f.flags.Changed("fail-above") {
+		f.view.FailAbove = &f.failAbove
+	}
+	if !f.flags.Changed("percent-limit") && !f.json && !f.csv {
+		f.view.PercentLimit = 0.1
+	}
+	page := exportFile(f.html)
+	switch {
+	case !known:
+		return fmt.Errorf("diff compares by function, program or line, not by %q", f.by)
+	case !(f.failAbove >= 0 && f.failAbove < 100):
+		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
+	case !(f.view.PercentLimit >= 0 && f.view.PercentLimit <= 100):
+		return fmt.Errorf("--percent-limit %g is not between 0 and 100", f.view.PercentLimit)
+	case f.percentage != "absolute" && !f.Relative:
+		return fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
+	case page.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || page == "" && f.flags.Changed("html"):
+		return errors.New("--html needs a file to write to, as in --html diff.html")
+	case page != "":
+		return errors.Join(checkOneStdin(paths), page.check(paths))
+	}
+	return checkOneStdin(paths)
+}
+
+func (f *diffFlags) run(args []string, stderr io.Writer) error {
+	paths := []string{defaultRecording + ".old", defaultRecording}
+	copy(paths[2-len(args):], args)
+	if err := f.check(paths); err != nil {
+		return err
+	}
+	if _, err := os.Stat(paths[0]); err != nil && len(args) < 2 {
+		return fmt.Errorf("there is no %s to compare with; name two recordings, the old one first", paths[0])
+	}
+	f.in.path = paths[1]
+	var sides [2]*diff.Side
+	for i, path := range paths {
+		r, err := f.in.openPath(path, resolve.Options{NoStacks: f.html == "", BPFStacks: true, Inline: resolve.InlineNever})
+		if err != nil {
+			return err
+		}
+		defer r.close() // source lines are looked up late
+		side := diff.NewSide(r.name, r.Session, r.filter)
+		if err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error { side.Add(s); return nil }}); err != nil {
+			return err
+		}
+		side.Finish()
+		sides[i] = side
+	}
+	var err error
+	if f.view.Comparison, err = diff.Compare(sides[0], sides[1], f.Options); err != nil {
+		return err
+	}
+	f.view.Rows = f.view.Comparison.Rows(f.view.Level)
+	// The gate's answer does not depend on whether anyone read the table to its end.
+	if err := f.write(); err != nil && !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	if !f.view.Quiet {
+		for _, note := range f.view.Notes {
+			say(stderr, note)
+		}
+	}
+	return f.gate(stderr)
+}
+
+func (f *diffFlags) write() error {
+	if page := exportFile(f.html); page != "" {
+		err := page.write(func(w io.Writer) error { return htmlview.WriteDiff(w, f.view.Comparison, f.view.Level) })
+		if err != nil || page.isStdout() {
+			return err
+		}
+	}
+	render := f.view.Write
+	if f.json {
+		render, f.out.noPager = f.view.WriteJSON, true
+	} else if f.csv {
+		render, f.out.noPager = f.view.WriteCSV, true
+	}
+	return f.out.write(render)
+}
+
+// gate returns the exit status of --fail-above, with the rows that caused it.
+func (f *diffFlags) gate(stderr io.Writer) error {
+	if f.view.FailAbove == nil {
+		return nil
+	}
+	const listed = 10
+	var failures []string
+	var undecided *diff.Row
+	for _, r := range f.view.Rows {
+		if r.Fails(f.failAbove) {
+			failures = append(failures, fmt.Sprintf("%v: %.2f%% to %.2f%% (%+.2f, noise ±%.2f)", r, r.Old.Percent, r.New.Percent, r.Change(), r.Noise))
+		} else if undecided == nil && r.Change() > f.failAbove && r.Change() > r.Noise/2 {
+			undecided = r
+		}
+	}
+	if len(failures) > listed {
+		failures = append(failures[:listed], fmt.Sprintf("and %d more", len(failures)-listed))
+	}
+	if len(failures) > 0 {
+		return exitError{gateFailedStatus, fmt.Errorf("grew by more than --fail-above %g:\n%s", f.failAbove, strings.Join(failures, "\n"))}
+	}
+	if undecided != nil && !f.view.Quiet {
+		say(stderr, fmt.Sprintf("%v grew by %.2f points, but noise could explain %.2f; longer recordings of a steady load would tell",
+			undecided, undecided.Change(), undecided.Noise))
+	}
+	return nil
+}
