@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -204,11 +205,13 @@ func newDummy(model *Event, name string, flags perffile.AttrFlags) *Event {
 
 // NewTracker returns the event that reports processes and their mappings. It is
 // apart from the sampled events so that it can cover more CPUs and more time.
-func NewTracker(model *Event, settings Settings) *Event {
-	return newDummy(model, "perf events", trackingFlags|perffile.FlagDisabled|
+func NewTracker(events []*Event, settings Settings) *Event {
+	// perf's unwinder finds a file's tables through its data mappings.
+	unwinds := slices.ContainsFunc(events, func(e *Event) bool { return e.Attr.SampleType&perffile.SampleUserStack != 0 })
+	return newDummy(events[0], "perf events", trackingFlags|perffile.FlagDisabled|
 		flag(!settings.NoInherit, perffile.FlagInherit)|
 		flag(!settings.NoBuildIDs, perffile.FlagBuildID)|
-		flag(settings.Address, perffile.FlagMmapData)|
+		flag(settings.Address || unwinds, perffile.FlagMmapData)|
 		flag(settings.Switches, perffile.FlagContextSwitch))
 }
 

@@ -57,7 +57,7 @@ func TestOpenStepsDown(t *testing.T) {
 		}
 		e := events[0]
 		if test.tracker {
-			e = NewTracker(e, Settings{})
+			e = NewTracker(events, Settings{})
 			test.wantName = e.Name
 		}
 		_, err = e.open(Everyone, 0, -1)

@@ -33,7 +33,7 @@ const maxKnownFiles = 4096
 
 // complete gives m its build id if it lacks one, and reports whether it did.
 func (f *buildIDFinder) complete(m *perffile.Mmap) bool {
-	if f == nil || len(m.BuildID) > 0 || m.Prot&perffile.ProtExec == 0 {
+	if f == nil || len(m.BuildID) > 0 {
 		return false
 	}
 	var id elfobj.BuildID

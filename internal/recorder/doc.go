@@ -4,7 +4,7 @@
 // Three stages run apart, so that none can stall the one before it:
 //
 //	real-time threads take a descriptor for each new BPF program (bpfwatch)
-//	the source empties the rings into memory, and programs reads what was caught
+//	the source empties the rings into memory, and the capturer reads what was caught
 //	the editor turns that into a batch, which each sink writes
 //
 // A batch holds whatever names a sample ahead of the sample, so every prefix of

@@ -17,7 +17,7 @@ import (
 // An editor turns the source's rounds into batches.
 type editor struct {
 	source        *source
-	programs      *programs // nil when they cannot be read
+	programs      *capturer // nil when they cannot be read
 	kernel        *kernel
 	notes         *notebook
 	state         *state
@@ -30,7 +30,7 @@ type editor struct {
 	described    []byte   // records made from /proc, for the next batch
 	listing      *listing // for the next batch
 	started      bool
-	roundTime    uint64 // when the last round was taken
+	roundTime    uint64    // when the last round was taken
 	sweepAt      time.Time // zero unless exits may have been lost
 	reportedLost losses    // by the kernel's records; samples includes mappings
 

@@ -37,8 +37,7 @@ func (f *format) beginAt(path string, s *state) (*file, error) {
 		return nil, err
 	}
 	if err := next.write(s.opening()); err != nil {
-		output.Close()
-		return nil, err
+		return nil, cmp.Or(err, next.close())
 	}
 	return next, nil
 }

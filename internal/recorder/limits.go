@@ -59,7 +59,7 @@ func (s *starter) watchPrograms() (err error) {
 		}
 		return nil
 	}
-	programs, poller := newPrograms(runs, s.options.pace().refresh), s.source.poller
+	programs, poller := newCapturer(runs, s.options.pace().refresh), s.source.poller
 	s.editor.programs = programs
 	s.source.watcher, err = bpfwatch.New(func(catch bpfwatch.Catch) {
 		if catch.FD < 0 {

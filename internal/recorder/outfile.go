@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 )
 
+const temporaryName = ".bpfprof-*"
+
 // An outputFile is a recording being written. It has a temporary name until
 // commit, so that a recording that fails to start harms no earlier one.
 type outputFile struct {
@@ -26,7 +28,7 @@ func createOutput(path string) (*outputFile, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".bpfprof-*") // mode 0600
+	file, err := os.CreateTemp(filepath.Dir(path), temporaryName) // mode 0600
 	if err != nil {
 		return nil, writeError(path, err)
 	}

@@ -63,7 +63,9 @@ func (s *scanner) visitSample() {
 	}
 	if len(s.sample.UserStack) > 0 { // unwinding may lead anywhere
 		for i := range s.mappings {
-			s.hit(&s.mappings[i])
+			if s.mappings[i].prot&perffile.ProtExec != 0 {
+				s.hit(&s.mappings[i])
+			}
 		}
 	}
 }

@@ -3,13 +3,12 @@
 package recorder
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
@@ -50,9 +49,9 @@ func (f *format) newStreamSink(stream io.Writer) (s *sink, err error) {
 	return s, err
 }
 
-func (f *format) newFileSink(file io.WriterAt) (s *sink, err error) {
+func (f *format) newFileSink(file *outputFile) (s *sink, err error) {
 	s = f.newSink()
-	s.closing = &closingSections{objects: map[object]bool{}, btfIDs: map[uint32]bool{}}
+	s.closing = newClosingSections(filepath.Dir(file.path))
 	s.writer, err = perffile.NewFileWriter(file, s.header, f.options)
 	return s, err
 }
@@ -170,55 +169,4 @@ func (s *sink) close() error {
 		s.closing.addTo(s.header)
 	}
 	return s.writer.Close()
-}
-
-// closingSections gathers what perf looks for at the end of a file.
-type closingSections struct {
-	objects       map[object]bool
-	programs, btf countedSection
-	btfIDs        map[uint32]bool
-	first, last   uint64
-}
-
-type countedSection struct {
-	count   uint32
-	entries []byte
-}
-
-// add takes an entry if there is room. perf also finds entries among the
-// records, so past a modest size only those that fit in no record are kept.
-func (c *countedSection) add(entry []byte, onlyHere bool) bool {
-	const modest, most = 4 << 20, 128 << 20
-	if size := len(c.entries) + len(entry); size > most || size > modest && !onlyHere {
-		return false
-	}
-	c.count, c.entries = c.count+1, append(c.entries, entry...)
-	return true
-}
-
-func (c *closingSections) addSamples(b *batch) {
-	c.first, c.last = cmp.Or(c.first, b.first), max(c.last, b.last)
-	for _, o := range b.objects {
-		c.objects[o.object] = true
-	}
-}
-
-func (c *closingSections) addTo(h *perffile.Header) {
-	le := binary.LittleEndian
-	for feature, section := range map[perffile.Feature]countedSection{perffile.FeatureBPFProgInfo: c.programs, perffile.FeatureBPFBTF: c.btf} {
-		if section.count > 0 {
-			h.Features[feature] = append(le.AppendUint32(nil, section.count), section.entries...)
-		}
-	}
-	h.Features[perffile.FeatureSampleTime] = le.AppendUint64(le.AppendUint64(nil, c.first), c.last)
-	var ids []perffile.BuildID
-	for o := range c.objects {
-		if info := o.Value(); !strings.HasPrefix(info.path, kernelName) {
-			ids = append(ids, perffile.BuildID{Mode: info.mode, ID: []byte(info.buildID), Path: info.path})
-		}
-	}
-	slices.SortFunc(ids, func(a, b perffile.BuildID) int {
-		return cmp.Or(cmp.Compare(a.Mode, b.Mode), cmp.Compare(a.Path, b.Path))
-	})
-	h.BuildIDs = append(h.BuildIDs, ids...)
 }

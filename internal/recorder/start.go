@@ -94,7 +94,7 @@ func (s *starter) prepareEvents() (err error) {
 	if s.source.events, err = perfevent.NewEvents(o.Events, *settings); err != nil {
 		return err
 	}
-	s.source.tracker = perfevent.NewTracker(s.source.events[0], *settings)
+	s.source.tracker = perfevent.NewTracker(s.source.events, *settings)
 	if s.samplesKernel() && s.host.Events(diagnose.KernelOfOwnProcesses).OK() {
 		s.editor.kernel.prefetch()
 	}
@@ -178,7 +178,7 @@ func (s *starter) describe() error {
 	for _, d := range s.source.descriptors() {
 		e.addDescriptor(d)
 	}
-	e.describer = describer{event: e.first, withData: o.Sampling.Address}
+	e.describer = describer{event: e.first, withData: e.first.Attr.Flags&perffile.FlagMmapData != 0}
 	if !o.Sampling.NoBuildIDs {
 		e.describer.buildIDs = &buildIDFinder{}
 	}
