@@ -85,23 +85,22 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	if len(args) == 0 && term.IsTerminal(int(os.Stderr.Fd())) {
 		tell("recording; press Ctrl-C to stop")
 	}
-	err = awaitRecording(rec, signals)
+	interrupted, err := awaitRecording(rec, signals)
 	stats := rec.Stats()
 	for _, loss := range stats.Losses() {
 		tell(loss)
 	}
-	full := options.MaxSize > 0 && stats.Bytes >= uint64(options.MaxSize)
-	if full {
+	if options.MaxSize > 0 && stats.Bytes >= uint64(options.MaxSize) {
 		tell(fmt.Sprintf("stopped at the size limit of %s", flags.maxSize))
 	}
 	if err == nil {
 		fmt.Fprintln(progress, recordSummary(stats, flags.output, options.Rotation.Enabled))
 	}
-	status := endCommand(rec, options.Target.Command, signals)
+	status := endCommand(rec, options.Target.Command, signals, interrupted)
 	switch {
 	case err != nil && !errors.Is(err, syscall.EPIPE) && options.File != "":
 		return fmt.Errorf("%w; what was written before that can be read", err)
-	case err != nil || full || status == 0:
+	case err != nil || status == 0:
 		return err
 	}
 	return exitError{status: status}
@@ -144,12 +143,12 @@ func catchRecordSignals(rotates bool) <-chan os.Signal {
 // awaitRecording stops the recording at the first signal. It gives up waiting
 // for a stuck output at a later one, if that is not merely an echo: timeout(1)
 // and terminals deliver a signal both to the process and to its group.
-func awaitRecording(rec *recorder.Recorder, signals <-chan os.Signal) error {
+func awaitRecording(rec *recorder.Recorder, signals <-chan os.Signal) (interrupted bool, err error) {
 	var stopped time.Time
 	for {
 		select {
 		case <-rec.Done():
-			return rec.Wait()
+			return !stopped.IsZero(), rec.Wait()
 		case received := <-signals:
 			switch {
 			case received == syscall.SIGUSR2:
@@ -158,7 +157,7 @@ func awaitRecording(rec *recorder.Recorder, signals <-chan os.Signal) error {
 				stopped = time.Now()
 				rec.Stop()
 			case time.Since(stopped) > 3*time.Second:
-				return errors.New("interrupted again before the recording was finished")
+				return true, errors.New("interrupted again before the recording was finished")
 			}
 		}
 	}
@@ -166,19 +165,24 @@ func awaitRecording(rec *recorder.Recorder, signals <-chan os.Signal) error {
 
 // endCommand terminates a command that has outlived its recording, as perf does,
 // and returns its status as a shell would. Another signal kills it.
-func endCommand(rec *recorder.Recorder, command *exec.Cmd, signals <-chan os.Signal) int {
+func endCommand(rec *recorder.Recorder, command *exec.Cmd, signals <-chan os.Signal, interrupted bool) int {
 	if command == nil {
 		return 0
 	}
 	for next := syscall.SIGTERM; ; next = syscall.SIGKILL {
-		_ = command.Process.Signal(next) // it has usually ended
+		outlived := command.Process.Signal(next) == nil
 		select {
 		case <-signals:
+			interrupted = true
 		case <-rec.CommandDone():
-			if status, ok := command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-				return 128 + int(status.Signal())
+			status, _ := command.ProcessState.Sys().(syscall.WaitStatus)
+			switch {
+			case !status.Signaled():
+				return status.ExitStatus()
+			case outlived && !interrupted:
+				return 0 // the recording was complete, and had no more use for it
 			}
-			return command.ProcessState.ExitCode()
+			return 128 + int(status.Signal())
 		}
 	}
 }

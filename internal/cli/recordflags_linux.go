@@ -20,6 +20,7 @@ type recordFlags struct {
 	stacks                   bool
 	callGraph, branchFilter  string
 	anyBranch, timestamps    bool
+	userStacks, kernelStacks bool
 	allUser, allKernel       bool
 	noCache, kcore, bpfStats bool
 	delay                    uint32
@@ -37,6 +38,8 @@ func (f *recordFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.output, "output", "o", "perf.data", "write to `FILE`, or with - to standard output")
 	flags.BoolVarP(&f.stacks, "stacks", "g", false, "record call stacks")
 	flags.StringVar(&f.callGraph, "call-graph", "", "record call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr")
+	flags.BoolVar(&f.userStacks, "user-callchains", false, "keep only the user part of call stacks")
+	flags.BoolVar(&f.kernelStacks, "kernel-callchains", false, "keep only the kernel and BPF part of call stacks")
 	flags.BoolVar(&f.bpfStats, "bpf-stats", false, "count and time every run of every BPF program, which costs a little")
 	flags.BoolVar(&f.kcore, "kcore", false, "save the sampled kernel code, for annotate")
 	flags.Uint32VarP(&f.delay, "delay", "D", 0, "start sampling after `MS` milliseconds")
@@ -97,6 +100,8 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 		return errors.New("samples cannot do without their time: it decides which code was at an address")
 	case f.allUser && f.allKernel:
 		return errors.New("--all-user and --all-kernel exclude each other")
+	case f.userStacks && f.kernelStacks:
+		return errors.New("--user-callchains and --kernel-callchains exclude each other")
 	case f.anyBranch && f.branchFilter != "":
 		return errors.New("-b and -j exclude each other")
 	case f.allUser:
@@ -116,6 +121,10 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 		s.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
 	} else if f.stacks {
 		s.CallGraph.Unwinder = perfevent.FramePointers
+	}
+	s.CallGraph.UserOnly, s.CallGraph.KernelOnly = f.userStacks, f.kernelStacks
+	if err == nil && (f.userStacks && s.CallGraph.Unwinder == perfevent.NoStacks || f.kernelStacks && s.CallGraph.Unwinder != perfevent.FramePointers) {
+		return errors.New("--user-callchains and --kernel-callchains need -g")
 	}
 	return err
 }

@@ -146,6 +146,7 @@ func (e *Event) setCallGraph(graph CallGraph) (err error) {
 		return nil
 	}
 	e.Attr.SampleType |= perffile.SampleCallchain
+	e.Attr.Flags |= flag(graph.UserOnly, perffile.FlagExcludeCallchainKernel)
 	e.Attr.MaxStack = cmp.Or(uint16(e.MaxStack), graph.MaxDepth)
 	switch graph.Unwinder {
 	case FramePointers:

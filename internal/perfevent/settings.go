@@ -23,6 +23,7 @@ type CallGraph struct {
 	Unwinder   Unwinder
 	StackSize  uint32 // bytes of user stack to copy, for DWARF
 	MaxDepth   uint16 // frames, for FramePointers; 0 for the kernel's limit
+	UserOnly   bool   // leave out kernel frames
 	KernelOnly bool   // leave out user frames, for FramePointers
 }
 

@@ -180,6 +180,9 @@ func (e *editor) editSideBand(b *batch) {
 	b.sideBand, e.described = e.described, nil
 	for i := range e.entries {
 		rec := &e.entries[i].record
+		if isOfHiddenProcess(rec) {
+			continue
+		}
 		switch rec.Type {
 		case perffile.RecordLost:
 			lost, _ := rec.Lost()
@@ -207,6 +210,16 @@ func (e *editor) editSideBand(b *batch) {
 		b.sideBand = rec.Append(b.sideBand)
 	}
 	clear(e.entries)
+}
+
+// isOfHiddenProcess reports whether a record is about a process outside our PID
+// namespace. All those have the id 0, so one's mappings would name another's samples.
+func isOfHiddenProcess(rec *perffile.Record) bool {
+	switch rec.Type {
+	case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit:
+		return int32(binary.NativeEndian.Uint32(rec.Body)) <= 0
+	}
+	return false
 }
 
 // nameSymbol names the code of a program that an unprivileged user loaded, which

@@ -12,8 +12,9 @@ import (
 // A file is a recording in file format.
 type file struct {
 	*sink
-	output *outputFile
-	opened time.Time
+	output  *outputFile
+	opened  time.Time
+	opening int64 // the bytes that restate what came before
 }
 
 // begin writes the header. The file keeps its temporary name.
@@ -39,6 +40,7 @@ func (f *format) beginAt(path string, s *state) (*file, error) {
 	if err := next.write(s.opening()); err != nil {
 		return nil, cmp.Or(err, next.close())
 	}
+	next.opening = next.writer.Size()
 	return next, nil
 }
 
@@ -65,8 +67,10 @@ type series struct {
 	finished int64 // bytes
 }
 
+// due lets a part grow past a small Size rather than consist mostly of its opening.
 func (s *series) due() bool {
-	return s.Every > 0 && time.Since(s.current.opened) >= s.Every || s.Size > 0 && s.current.writer.Size() >= s.Size
+	f := s.current
+	return s.Every > 0 && time.Since(f.opened) >= s.Every || s.Size > 0 && f.writer.Size() >= max(s.Size, 2*f.opening)
 }
 
 func (s *series) size() int64 {

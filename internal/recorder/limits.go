@@ -29,8 +29,9 @@ func (s *starter) followBPF() error {
 		// The recorded processes' own loads can still be seen.
 		s.source.tracker.Attr.Flags |= perffile.FlagKsymbol | perffile.FlagBPFEvent
 		refusal := s.whyRefused(s.host.Events(diagnose.SystemWide))
-		refusal.Loss = "BPF programs that other processes load are not followed, and no BPF code is saved"
+		refusal.Loss = "BPF programs that other processes load are not followed"
 		if s.bpfRefused != nil {
+			refusal.Loss += ", and no BPF code is saved"
 			refusal.Cure = s.bpfRefused.Cure // which cures both
 		}
 		s.bpfRefused = &refusal

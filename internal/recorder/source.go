@@ -22,6 +22,9 @@ const (
 	maxWaitingRecords = 64 << 20
 )
 
+// worthWriting is how much is written without waiting for the next flush.
+const worthWriting = 512 << 10
+
 // A round is what the rings have yielded since the editor last asked.
 type round struct {
 	records  []byte // from the sampling rings
@@ -83,25 +86,24 @@ type source struct {
 type losses struct{ samples, mappings, sideBand uint64 }
 
 // run empties the rings whenever one fills, until the source is closed. It calls
-// filled after that, and ended when all sampled threads have ended.
+// filled when much has gathered, and ended when all sampled threads have ended.
 func (s *source) run(cpuCheckInterval time.Duration, filled, ended func()) {
 	for nextCheck := time.Now().Add(cpuCheckInterval); ; {
 		s.poller.Wait(nextCheck)
-		checkDue := !time.Now().Before(nextCheck)
-		if checkDue {
+		if !time.Now().Before(nextCheck) {
 			s.followCPUs()
 			nextCheck = time.Now().Add(cpuCheckInterval)
 		}
 		s.mu.Lock()
-		closed, threads := s.closed, s.threads
 		s.drain()
+		closed, threads, waiting := s.closed, s.threads, len(s.pending.records)+len(s.pending.sideBand)
 		s.mu.Unlock()
 		switch {
 		case closed:
 			return
 		case threads > 0 && s.poller.Ended() >= threads:
 			ended()
-		case !checkDue:
+		case waiting >= worthWriting:
 			filled()
 		}
 	}

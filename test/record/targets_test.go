@@ -106,6 +106,20 @@ func TestEventsAndFields(t *testing.T) {
 	r.want(t, "unwound", func(s sample) bool { return s.symbol == "main.spin" && strings.Contains(s.stack, ";main.main;") })
 }
 
+func TestPartsOfStacks(t *testing.T) {
+	s := bpfSandbox(t)
+	for flag, want := range map[string][2]bool{"--user-callchains": {true, false}, "--kernel-callchains": {false, true}} {
+		s.Bpfprof("record", "-N", "-g", flag, testenv.Workload(t), "brief", "-n", "1", "-life", "100ms")
+		r := read(t, s.Path("perf.data"))
+		has := func(frame string) bool {
+			return r.count(func(s sample) bool { return s.programID != 0 && strings.Contains(s.stack, frame) }) > 0
+		}
+		if got := [2]bool{has(";main.main;"), has(";bpf_prog_test_run_skb;")}; got != want {
+			t.Errorf("%s: user and kernel frames are present: %v, want %v", flag, got, want)
+		}
+	}
+}
+
 func TestMaxSize(t *testing.T) {
 	s := samplingSandbox(t)
 	result := s.TryBpfprof("record", "-N", "--no-bpf-event", "-g", "--max-size", "50K", testenv.Workload(t), "spin", "-for", "0")
