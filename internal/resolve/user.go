@@ -127,7 +127,9 @@ func (u *userSpace) noteOutcome(path string, id elfobj.BuildID, err error) {
 		u.missing = append(u.missing, missing)
 	case !failed:
 		// Without a build id, another file of that name may be the one that is missing.
-		u.missing = slices.DeleteFunc(u.missing, func(e *usym.MissingError) bool { return same(e) && (id.Known() || e.Cause == usym.NoPerfMap) })
+		u.missing = slices.DeleteFunc(u.missing, func(e *usym.MissingError) bool {
+			return same(e) && (id.Known() && e.Cause != usym.Stripped || e.Cause == usym.NoPerfMap)
+		})
 	}
 }
 

@@ -37,9 +37,10 @@ type fileSource struct {
 	isCode  bool
 	is32Bit bool // it lies low enough to be a 32-bit process's
 
-	opened sync.Once
-	file   *usym.Object
-	err    error
+	opened  sync.Once
+	file    *usym.Object
+	err     error
+	unnamed int // addresses without a symbol
 
 	described sync.Once
 	frames    *unwind.Table
@@ -111,7 +112,18 @@ func (f *fileSource) symbol(addr uint64, isReturn bool) (name string, start, siz
 	} else {
 		sym, ok = f.file.Symbol(addr)
 	}
+	if !ok && !isReturn {
+		f.noteUnnamed()
+	}
 	return sym.Name, sym.Start, sym.Size, ok
+}
+
+// noteUnnamed explains unnamed code once there is more of it than start-up touches.
+func (f *fileSource) noteUnnamed() {
+	const worthSaying = 20 // addresses
+	if f.unnamed++; f.unnamed == worthSaying && f.object.Path != procfile.VDSO && f.file.IsStripped() {
+		f.session.user.noteOutcome(f.object.Path, f.ref.BuildID, &usym.MissingError{Path: f.object.Path, BuildID: f.ref.BuildID, Cause: usym.Stripped})
+	}
 }
 
 func (f *fileSource) lines(addr uint64) []Line {

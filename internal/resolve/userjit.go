@@ -37,9 +37,22 @@ func (p *perfMapSource) open() *usym.PerfMap {
 		var err error
 		p.symbols, err = u.finder.PerfMap(p.pid, u.local())
 		p.sought, p.refreshed, p.changed = true, p.session.now, err == nil
+		if err == nil && p.symbols.IsEmpty() {
+			err = &usym.MissingError{Path: p.object.Path, Cause: usym.NoPerfMap, Err: errors.New("it names nothing")}
+		}
 		u.noteOutcome(p.object.Path, nil, err)
 	}
 	return p.symbols
+}
+
+// refresh reports whether the map has grown.
+func (p *perfMapSource) refresh() bool {
+	if p.refreshed = p.session.now; !p.symbols.Refresh() {
+		return false
+	}
+	p.changed = true
+	p.session.user.noteOutcome(p.object.Path, nil, nil)
+	return true
 }
 
 func (p *perfMapSource) lookup(addr uint64) (sym usym.Symbol, ok bool) {
@@ -48,11 +61,8 @@ func (p *perfMapSource) lookup(addr uint64) (sym usym.Symbol, ok bool) {
 	}
 	sym, ok = p.symbols.Symbol(addr)
 	// A stream may be read while the process still compiles.
-	if now := p.session.now; !ok || now-p.refreshed > perfMapFreshness {
-		if p.refreshed = now; p.symbols.Refresh() {
-			p.changed = true
-			return p.symbols.Symbol(addr)
-		}
+	if (!ok || p.session.now-p.refreshed > perfMapFreshness) && p.refresh() {
+		return p.symbols.Symbol(addr)
 	}
 	return sym, ok
 }
@@ -74,7 +84,7 @@ func (p *perfMapSource) dropStaleNames() {
 	if p.sought = p.symbols != nil; len(p.answers) == 0 || p.open() == nil {
 		return
 	}
-	if !p.symbols.Refresh() && !p.changed {
+	if !p.refresh() && !p.changed {
 		return
 	}
 	p.changed = false

@@ -18,6 +18,7 @@ const (
 	Unverified                  // the recording is from elsewhere and has no build id for it
 	Unreadable                  // it cannot be opened, or is damaged
 	NoPerfMap                   // a process ran generated code, and left no perf map
+	Stripped                    // it was opened, but names only the functions that it exports
 )
 
 const bringFiles = "give the recorded files with --symfs DIR or DEBUGINFOD_URLS, or run 'bpfprof archive' where it was recorded"
@@ -29,6 +30,7 @@ var causes = map[Cause]struct{ cause, cure string }{
 	Unverified: {"recorded on another system without a build id", "if the files here are the same, pass --symfs /"},
 	Unreadable: {"cannot be read", "give a readable copy with --symfs DIR"},
 	NoPerfMap:  {"no perf map for generated code", "have the runtime write one (node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit)"},
+	Stripped:   {"stripped, and no debug file was found", "install the debug packages, or set DEBUGINFOD_URLS"},
 }
 
 // MissingError says why there are no symbols for a file.
@@ -36,7 +38,7 @@ type MissingError struct {
 	Path    string
 	BuildID elfobj.BuildID // as recorded
 	Cause   Cause
-	Err     error // for Unreadable
+	Err     error // a detail, or nil
 }
 
 // Error gives the file, the cause and the cure.
@@ -50,7 +52,7 @@ func (e *MissingError) Unwrap() error { return e.Err }
 func Summarize(errs []*MissingError) []string {
 	const shown = 5
 	var lines []string
-	for cause := NotFound; cause <= NoPerfMap; cause++ {
+	for cause := NotFound; cause <= Stripped; cause++ {
 		var names []string
 		seen := map[string]bool{}
 		for _, e := range errs {
@@ -71,7 +73,11 @@ func Summarize(errs []*MissingError) []string {
 		if len(names) > shown {
 			list += fmt.Sprintf(" and %d more", len(names)-shown)
 		}
-		lines = append(lines, fmt.Sprintf("no symbols for %s: %s; %s", list, causes[cause].cause, causes[cause].cure))
+		lack := "no symbols for"
+		if cause == Stripped {
+			lack = "functions without names in"
+		}
+		lines = append(lines, fmt.Sprintf("%s %s: %s; %s", lack, list, causes[cause].cause, causes[cause].cure))
 	}
 	return lines
 }

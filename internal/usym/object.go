@@ -136,6 +136,9 @@ func (o *Object) Lines(offset uint64) []Frame {
 	return frames
 }
 
+// IsStripped reports whether neither the binary nor a debug file has a full symbol table.
+func (o *Object) IsStripped() bool { return !o.file.HasSymtab() && o.debug() == nil }
+
 // Address returns the virtual address of a file offset, as objdump shows it.
 func (o *Object) Address(offset uint64) (uint64, bool) { return o.file.Address(offset) }
 

@@ -91,6 +91,13 @@ func containedPerfMap(pid int) (string, bool) {
 // Path returns the name of the file that was found.
 func (m *PerfMap) Path() string { return m.path }
 
+// IsEmpty reports whether the map names nothing so far.
+func (m *PerfMap) IsEmpty() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.pieces) == 0
+}
+
 // Symbol returns the code at an address.
 func (m *PerfMap) Symbol(addr uint64) (Symbol, bool) {
 	m.mu.Lock()
@@ -163,7 +170,7 @@ func (m *PerfMap) parse(src io.Reader) (symbols []Symbol, err error) {
 	}
 	if rejected > 0 && !m.warned {
 		m.warned = true
-		m.warn(fmt.Sprintf("%s: ignored %d of its lines, first line %d; each must be \"START SIZE name\", with hexadecimal numbers, in UTF-8 and under 64 KiB",
+		m.warn(fmt.Sprintf("%s: ignored %d of its lines, first line %d; each must be \"START SIZE name\", with hexadecimal numbers, in UTF-8, under 64 KiB and ended by a line feed",
 			m.path, rejected, first))
 	}
 	if errors.Is(err, io.EOF) {
