@@ -1,7 +1,6 @@
 package elfobj
 
 import (
-	"io"
 	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/dwarfline"
@@ -51,26 +50,14 @@ func (t *LineTable) Lookup(addr uint64) (frames []Frame) {
 	return frames
 }
 
-// lazySection gives a section for use inside guard. A compressed one is
-// unpacked only as far as it is read, which for libc saves half the time.
+// lazySection gives a section for use inside guard.
 func (f *File) lazySection(name string) dwarfline.Section {
-	var data []byte
-	var rest io.Reader
-	opened := false
+	var read prefixReader
 	return func(size uint64) []byte {
-		var err error
-		if !opened {
-			opened = true
-			data, rest, err = f.openSection(f.section(name))
+		if read == nil {
+			read = f.openSection(f.section(name))
 		}
-		if have := uint64(len(data)); rest != nil && have < size {
-			const step = 32 << 10
-			var n int
-			n, err = io.ReadFull(rest, data[have:min(max(size, have+step), uint64(cap(data)))])
-			if data = data[:len(data)+n]; err != nil || len(data) == cap(data) {
-				rest = nil
-			}
-		}
+		data, err := read(size)
 		if err != nil {
 			f.noteDamage(name, err)
 		}

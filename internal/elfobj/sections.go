@@ -12,9 +12,10 @@ import (
 	"math"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+
+	"github.com/bpfprof/bpfprof/internal/inflate"
 )
 
 const (
@@ -43,26 +44,28 @@ func (f *File) section(name string) *elf.Section {
 
 // contents returns a section's bytes, decompressed; nil for a nil section.
 func (f *File) contents(s *elf.Section) ([]byte, error) {
-	data, rest, err := f.openSection(s)
-	if rest != nil {
-		data = data[:cap(data)]
-		_, err = io.ReadFull(rest, data)
-	}
+	data, err := f.openSection(s)(math.MaxUint64)
 	if err != nil {
 		return nil, fmt.Errorf("section %s: %w", s.Name, err)
 	}
 	return data, nil
 }
 
-// openSection returns a section's bytes or, if it is compressed, an empty slice
-// with room for exactly those, and a reader that gives them.
-func (f *File) openSection(s *elf.Section) (data []byte, rest io.Reader, err error) {
+// prefixReader gives a section from its start up to at least size bytes, or all of it.
+type prefixReader func(size uint64) ([]byte, error)
+
+func ready(data []byte, err error) prefixReader {
+	return func(uint64) ([]byte, error) { return data, err }
+}
+
+// openSection unpacks a compressed section only as far as it is read.
+func (f *File) openSection(s *elf.Section) prefixReader {
 	if s == nil || s.Type == elf.SHT_NOBITS {
-		return nil, nil, nil
+		return ready(nil, nil)
 	}
 	raw := f.bytesIn(s.Offset, s.FileSize)
 	if uint64(len(raw)) != s.FileSize {
-		return nil, nil, errors.New("it runs past the end of the file")
+		return ready(nil, errors.New("it runs past the end of the file"))
 	}
 	const zdebugHeader, zlibHeader = 12, 2
 	method, size := elf.COMPRESS_ZLIB, s.Size
@@ -72,22 +75,30 @@ func (f *File) openSection(s *elf.Section) (data []byte, rest io.Reader, err err
 	case strings.HasPrefix(s.Name, ".zdebug_") && len(raw) > zdebugHeader+zlibHeader && string(raw[:4]) == "ZLIB":
 		size, raw = binary.BigEndian.Uint64(raw[4:]), raw[zdebugHeader:]
 	default:
-		return raw, nil, nil
+		return ready(raw, nil)
 	}
 	switch limit := unpackLimit(uint64(len(raw))); {
 	case size > limit:
-		err = fmt.Errorf("it claims to unpack to %d bytes, over the limit of %d", size, limit)
-	case method == elf.COMPRESS_ZLIB: // without the checksum, since most readers stop early
-		rest = flate.NewReader(bytes.NewReader(raw[zlibHeader:]))
+		return ready(nil, fmt.Errorf("it claims to unpack to %d bytes, over the limit of %d", size, limit))
+	case method == elf.COMPRESS_ZLIB:
+		return inflate.New(raw[zlibHeader:], int(size)).Prefix
 	case method == elf.COMPRESS_ZSTD:
-		rest, err = newZstdReader(bytes.NewReader(raw))
-	default:
-		err = fmt.Errorf("its compression is of the unknown kind %d", method)
+		return zstdPrefixes(raw, size)
 	}
-	if err != nil {
-		return nil, nil, err
+	return ready(nil, fmt.Errorf("its compression is of the unknown kind %d", method))
+}
+
+func zstdPrefixes(packed []byte, total uint64) prefixReader {
+	data := make([]byte, 0, total)
+	src, err := newZstdReader(bytes.NewReader(packed))
+	return func(size uint64) ([]byte, error) {
+		if have, want := uint64(len(data)), min(size, total); err == nil && have < want {
+			var n int
+			n, err = io.ReadFull(src, data[have:want])
+			data = data[:len(data)+n]
+		}
+		return data, err
 	}
-	return make([]byte, 0, size), rest, nil
 }
 
 // newZstdReader decodes on the caller's goroutine, where guard catches faults. It needs no closing.
