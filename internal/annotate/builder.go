@@ -133,6 +133,9 @@ func (l *Listing) explainMissingLevels(arch string) {
 	p := l.Subject.Program
 	switch {
 	case l.Levels&SourceLevel != 0:
+	case p.LinesShifted:
+		l.note("no source lines: the kernel misplaced them when it blinded the program's constants; " +
+			"run 'sysctl net.core.bpf_jit_harden=0' and load it again")
 	case p.HasLineInfo() && p.BTF() == nil:
 		l.note("no source lines: the recording lacks the program's BTF; record it with bpfprof, as root")
 	default:

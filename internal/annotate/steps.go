@@ -22,7 +22,10 @@ func (f *Function) divide(starts []blockStart) {
 		if i+1 < len(starts) {
 			ends[i] = starts[i+1].cut
 		}
-		cuts = append(cuts, f.matchingPoints(start.cut, ends[i])...)
+		from := start.cut
+		for _, to := range append(f.pointsAfterCalls(from, ends[i]), ends[i]) {
+			cuts, from = append(append(cuts, f.pointsAtJumps(from, to)...), to), to
+		}
 	}
 	slices.SortFunc(cuts, func(a, b cut) int { return cmp.Or(cmp.Compare(a.bytecode, b.bytecode), cmp.Compare(a.inst, b.inst)) })
 	f.Blocks = make([]Block, len(starts))
@@ -43,18 +46,45 @@ func (f *Function) step(from, to cut) Step {
 	return Step{Bytecode: f.Bytecode[from.bytecode:to.bytecode], Insts: f.Insts[from.inst:to.inst]}
 }
 
-// matchingPoints pairs the jumps and calls of a stretch of bytecode with those
-// of its machine code, and returns the points after each and at their targets.
-// It returns nothing unless all of them pair up, as they do not where the JIT
-// adds branches of its own.
-func (f *Function) matchingPoints(from, to cut) []cut {
+// pointsAfterCalls pairs the calls of a stretch of bytecode with those of its
+// machine code, and returns the points after them, or nothing if their numbers differ.
+func (f *Function) pointsAfterCalls(from, to cut) []cut {
 	var points []cut
-	at := from
-	for {
-		for at.bytecode < to.bytecode && f.Bytecode[at.bytecode].Flow() == disasm.Next {
+	for i := from.bytecode; i < to.bytecode; i++ {
+		if in := &f.Bytecode[i]; in.IsCall() && !in.IsTailCall() {
+			points = append(points, cut{bytecode: i + 1})
+		}
+	}
+	n := 0
+	for i := from.inst; i < to.inst; i++ {
+		if f.Insts[i].Flow != disasm.Call {
+			continue
+		}
+		if n == len(points) {
+			return nil
+		}
+		if i+1 < to.inst && movesResult(f.Insts[i+1].Bytes) {
+			i++
+		}
+		points[n].inst = i + 1
+		n++
+	}
+	if n < len(points) {
+		return nil
+	}
+	return points
+}
+
+// pointsAtJumps pairs the jumps of a stretch likewise, and returns the points
+// after each and at their targets. It returns nothing unless all of them pair
+// up, as they do not where the JIT adds branches of its own.
+func (f *Function) pointsAtJumps(from, to cut) []cut {
+	var points []cut
+	for at := from; ; points = append(points, at) {
+		for at.bytecode < to.bytecode && !leaves(f.Bytecode[at.bytecode].Flow()) {
 			at.bytecode++
 		}
-		for at.inst < to.inst && f.Insts[at.inst].Flow == disasm.Next {
+		for at.inst < to.inst && !leaves(f.Insts[at.inst].Flow) {
 			at.inst++
 		}
 		if at == to {
@@ -71,17 +101,14 @@ func (f *Function) matchingPoints(from, to cut) []cut {
 			target, _ := f.searchBytecode(bytecode.Target)
 			points = append(points, cut{target, inst.Target})
 		}
-		// After a call, arm64 still has to move the result; it is no later instruction's.
 		at = cut{at.bytecode + 1, at.inst + 1}
-		after := at
-		if inst.Flow == disasm.Call && after.inst < to.inst && movesResult(f.Insts[after.inst].Bytes) {
-			after.inst++
-		}
-		points = append(points, after)
 	}
 }
 
-// movesResult recognizes arm64's "add x7, x0, #0" and "mov x7, x0", for x7 or x8.
+func leaves(flow disasm.Flow) bool { return flow != disasm.Next && flow != disasm.Call }
+
+// movesResult recognizes the end of a call on arm64: "add x7, x0, #0" or
+// "mov x7, x0", or the same with x8.
 func movesResult(code []byte) bool {
 	switch string(code) {
 	case "\x07\x00\x00\x91", "\x08\x00\x00\x91", "\xe7\x03\x00\xaa", "\xe8\x03\x00\xaa":

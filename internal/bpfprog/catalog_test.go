@@ -84,6 +84,14 @@ func TestLineAt(t *testing.T) {
 	})
 }
 
+func TestLinesThatBlindingShiftedAreNotUsed(t *testing.T) {
+	// The subprogram starts at slot 4 and offset 16.
+	p := bound(t, sample{typeIDs: make([]uint32, 2), lines: [][3]uint32{{0, 0, 10}, {3, 12, 11}, {6, 16, 30}}})
+	if checkLines(t, p, map[uint64]int{0: 0, 12: 0, 16: 0}); !p.LinesShifted || p.Lines(0) != nil {
+		t.Errorf("got %+v", p.Lines(0))
+	}
+}
+
 func TestLinesThatCountFromTheCFIHash(t *testing.T) {
 	// endbr64; nopl; movabs; movabs; movabs; ret
 	code := []byte("\xf3\x0f\x1e\xfa\x0f\x1f\x44\x00\x00" + strings.Repeat("\x48\xb8\x01\x02\x03\x04\x05\x06\x07\x08", 3) + "\xc3")

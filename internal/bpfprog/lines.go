@@ -87,6 +87,9 @@ func (p *Program) reportedLineAddr(n int) uint64 {
 // placeLines divides the line table, which is in bytecode order, among the functions.
 func (p *Program) placeLines() {
 	n, total := 0, p.info.count(arrayLineInfo)
+	if p.LinesShifted = p.linesAreShifted(); p.LinesShifted {
+		return
+	}
 	for i := range p.Funcs {
 		f := &p.Funcs[i]
 		f.firstLine = n
@@ -100,4 +103,23 @@ func (p *Program) placeLines() {
 		f.endLine = n
 	}
 	p.lineSkew = sync.OnceValue(p.findLineSkew)
+}
+
+// linesAreShifted recognizes a line table that the kernel has spoilt. To blind
+// constants it inserts instructions into each function, and moves the entries of
+// all functions each time. A subprogram's first entry then misses its first slot.
+func (p *Program) linesAreShifted() bool {
+	if len(p.Funcs) < 2 || p.info.count(arrayFuncInfo) != len(p.Funcs) {
+		return false
+	}
+	next := 1
+	for n := 0; n < p.info.count(arrayLineInfo) && next < len(p.Funcs); n++ {
+		if f := &p.Funcs[next]; f.Addr != 0 && p.reportedLineAddr(n) == f.Addr {
+			if p.lineInsn(n) > f.FirstInsn {
+				return true
+			}
+			next++
+		}
+	}
+	return false
 }

@@ -38,6 +38,10 @@ type Program struct {
 	// does under kptr_restrict.
 	Hidden bool
 
+	// LinesShifted says that the line table is wrong, as bpf_jit_harden makes it in
+	// a program with subprograms. The program then has no lines.
+	LinesShifted bool
+
 	// Bytecode is the program after the verifier's rewrites, in byte order Order.
 	// It is nil if the recorder did not save it or the kernel withheld it.
 	Bytecode []byte

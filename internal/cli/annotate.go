@@ -67,7 +67,7 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if browseAnnotation != nil && !flags.stdio && !flags.json && isTerminal(os.Stdout) {
+	if browseAnnotation != nil && !flags.stdio && !flags.json && canBrowse() {
 		return browseAnnotation(flags, a)
 	}
 	if a.recording, err = flags.in.open(resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}); err != nil {

@@ -63,7 +63,9 @@ func TestLibbpfTools(t *testing.T) {
 		mount -t debugfs none /sys/kernel/debug 2>/dev/null || true
 		syscount -L >/dev/null & vfsstat 1 >/dev/null &
 		until bpfprof prog list >/out/list && grep -q fentry/vfs_create /out/list && grep -q tracepoint/sys_exit /out/list; do sleep 1; done
-		bpfprof record -N -g --kcore -F 999 -o /out/perf.data -- timeout 2 dd if=/dev/zero of=/dev/null bs=1 || true`)
+		bpfprof record -N -g --kcore -F 999 -o /out/perf.data -- timeout 2 dd if=/dev/zero of=/dev/null bs=1 || true
+		sysctl net.core.bpf_jit_harden=2
+		bpfprof record -N -g -o /out/hardened.data -- workload known -for 300ms`)
 	wantAll(t, r.File("list"), "syscount(", "vfsstat(", "fentry/vfs_read", "tracepoint/sys_enter")
 
 	file := filepath.Join(r.Out, "perf.data")
@@ -77,5 +79,11 @@ func TestLibbpfTools(t *testing.T) {
 	helper := annotated(t, s, "-i", file, l.Lines[0].Callees[0].Name)
 	if helper.Object != "[kernel.kallsyms]" || !slices.Equal(helper.Levels, []string{"asm"}) {
 		t.Errorf("the helper from /proc/kcore is %s in %s, with %v", helper.Name, helper.Object, helper.Levels)
+	}
+
+	// Blinding spoils this kernel's line table; wrong lines must not be shown.
+	hardened := annotated(t, s, "-i", filepath.Join(r.Out, "hardened.data"), "known")
+	if wantAll(t, strings.Join(hardened.Notes, "\n"), "bpf_jit_harden"); len(hardened.Lines) > 0 {
+		t.Errorf("a hardened program has the lines %+v", hardened.Lines)
 	}
 }
