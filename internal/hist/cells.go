@@ -47,7 +47,7 @@ func (x *cellIndex) get(key uint64) (cell, bool) {
 
 func (x *cellIndex) put(key uint64, c cell) {
 	if x.all.Put(key, c); x.all.Len() > len(x.front) {
-		x.front = make([]keyedCell, max(64, 4*len(x.front)))
+		x.front = make([]keyedCell, max(64, 2*len(x.front)))
 	}
 	x.front[x.slot(key)] = keyedCell{key, c}
 }

@@ -83,7 +83,8 @@ func (t *Table) Lookup(addr uint64) (Symbol, bool) {
 }
 
 // symbol describes entry i. kallsyms has no sizes, so a symbol runs up to the
-// next one, unless that belongs to other memory.
+// next one, unless that belongs to other memory; then it ends with the page
+// after its own. Each piece of generated code is an allocation by itself.
 func (t *Table) symbol(i int) Symbol {
 	e := t.entries[i]
 	s := Symbol{Name: t.name(e), Module: t.modules[e.module&^isText], Addr: e.addr}
@@ -93,7 +94,7 @@ func (t *Table) symbol(i int) Symbol {
 	s.Size = -e.addr%pageSize + pageSize
 	for _, next := range t.entries[i+1:] {
 		if gap := next.addr - e.addr; gap > 0 {
-			if gap < s.Size || next.module == e.module && gap <= maxFunctionSize {
+			if gap < s.Size || next.module == e.module && !s.Generated() && gap <= maxFunctionSize {
 				s.Size = gap
 			}
 			break

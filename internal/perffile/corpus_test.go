@@ -6,13 +6,15 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+
+	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 
 func TestCorpusSampleCounts(t *testing.T) {
-	const corpus = "../../../shared/corpus"
+	corpus := testenv.Shared(t, "corpus")
 	manifest, err := os.Open(filepath.Join(corpus, "manifest.tsv"))
 	if err != nil {
-		t.Skipf("the public recordings are not beside the checkout: %v", err)
+		t.Fatal(err)
 	}
 	defer manifest.Close()
 	table := csv.NewReader(manifest)
@@ -43,11 +45,8 @@ func TestCorpusSampleCounts(t *testing.T) {
 				}
 				count++
 			}
-			if strconv.Itoa(count) != row[1] || r.Err() != nil || len(r.Warnings()) > 0 {
-				t.Errorf("got %d samples, want %s; error %v, warnings %q", count, row[1], r.Err(), r.Warnings())
-			}
-			if r.Incomplete() != "" {
-				t.Log("incomplete:", r.Incomplete())
+			if strconv.Itoa(count) != row[1] || r.Err() != nil || len(r.Warnings()) > 0 || r.Incomplete() != "" {
+				t.Errorf("got %d samples, want %s; error %v, warnings %q, incomplete %q", count, row[1], r.Err(), r.Warnings(), r.Incomplete())
 			}
 		})
 	}

@@ -117,8 +117,11 @@ func (s *Session) lostNote() string {
 	if t.Lost()+t.LostSideBand == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the kernel lost %s and %s; record with a larger -m or a lower -F",
-		counted(t.Lost(), "sample", "samples"), counted(t.LostSideBand, "side-band record", "side-band records"))
+	lost := counted(t.Lost(), "sample", "samples")
+	if t.LostSideBand > 0 {
+		lost += " and " + counted(t.LostSideBand, "side-band record", "side-band records")
+	}
+	return "the kernel lost " + lost + "; record with a larger -m or a lower -F"
 }
 
 func (s *Session) throttledNote() string {

@@ -70,7 +70,7 @@ func (p *scriptPrinter) layout(e *perffile.Event) (*sampleLayout, error) {
 	}
 	l := &sampleLayout{stacks: !p.HideStacks && e.Attr.SampleType&perffile.SampleCallchain != 0}
 	var err error
-	if l.fields, err = fieldsFor(e, p.Fields, l.stacks); err != nil {
+	if l.fields, err = fieldsFor(e, p.Fields, l.stacks, p.JSON); err != nil {
 		return nil, err
 	}
 	if l.fields&fieldTimeOfDay != 0 && p.session.Header().Clock == nil {

@@ -100,7 +100,7 @@ func ParseFieldChoice(text string) (FieldChoice, error) {
 
 // fieldsFor applies the choices to an event's defaults. A field that the event
 // did not record is dropped, or an error if it was asked for.
-func fieldsFor(e *perffile.Event, choices []FieldChoice, stacks bool) (scriptFields, error) {
+func fieldsFor(e *perffile.Event, choices []FieldChoice, stacks, json bool) (scriptFields, error) {
 	fields, asked := headingFields|placeFields|fieldPeriod, scriptFields(0)
 	switch {
 	case e.Attr.Type == perffile.TypeRaw:
@@ -109,6 +109,9 @@ func fieldsFor(e *perffile.Event, choices []FieldChoice, stacks bool) (scriptFie
 		fields = headingFields | fieldTrace | placeFields
 	case e.Attr.Type == perffile.TypeTracepoint:
 		fields = headingFields | fieldTrace
+	}
+	if json { // no layout to keep to
+		fields |= fieldPID | fieldProg | fieldPeriod | placeFields
 	}
 	for _, c := range choices {
 		if c.class != "" && eventClasses[c.class] != e.Attr.Type {

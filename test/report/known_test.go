@@ -1,0 +1,52 @@
+package report_test
+
+import (
+	"math"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/bpfprof/bpfprof/internal/testenv"
+	"github.com/bpfprof/bpfprof/test/workload/programs"
+)
+
+func TestKnownProgram(t *testing.T) {
+	testenv.NeedBPF(t)
+	s := testenv.New(t)
+	loaded := programs.ParseLoaded(s.Bpfprof("record", "-g", "--", testenv.Workload(t), "known", "-for", "400ms"))
+	byProgram := decodeReport(t, s.Bpfprof("report", "--sort", "prog", "--json")).Events[0].Programs
+	if len(byProgram) != 2 || byProgram[0].Name != "known" || byProgram[0].Type != "tc" || byProgram[0].Helpers.Samples == 0 || byProgram[1].Name != "known_tail" {
+		t.Fatalf("programs %+v", byProgram)
+	}
+	for _, l := range loaded {
+		if l.Program == "known" && (byProgram[0].IDs[0] != l.ID || !strings.Contains(s.Bpfprof("report", "--dsos", "[bpf]"), "[k] "+l.Symbol())) {
+			t.Errorf("want %s, id %d: %+v", l.Symbol(), l.ID, byProgram[0])
+		}
+	}
+	var filtered float64
+	for _, row := range decodeReport(t, s.Bpfprof("report", "--prog", "known", "--no-children", "--json")).Events[0].Rows {
+		filtered += row.Self.Percent
+	}
+	if math.Abs(filtered-byProgram[0].Total.Percent) > 0.01 {
+		t.Errorf("--prog keeps %.2f%%, and --sort prog has %.2f%%", filtered, byProgram[0].Total.Percent)
+	}
+	hottest := lines(s.Bpfprof("report", "--sort", "srcline", "--no-children", "-g", "none", "-q"))[0]
+	if want := programs.Known.Position("hot"); !strings.HasSuffix(hottest, want) {
+		t.Errorf("the hottest line is %q, want %s", hottest, want)
+	}
+}
+
+// testdata/format-1.data was written by the first release, and is never made again.
+func TestFormatVersion1StaysReadable(t *testing.T) {
+	s := testenv.New(t)
+	input := []string{"-f", "-i", testenv.Root(t, "test", "report", "testdata", "format-1.data")}
+	for command, want := range map[string]string{
+		"report --sort prog":  `PROGRAM`,
+		"report --sort sym":   `\[k\] bpf_prog_test_run_skb\n`,
+		"annotate --stdio": `ANNOTATE`,
+	} {
+		if got := s.Bpfprof(append(strings.Fields(command), input...)...); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s: no match for %s in:\n%.2000s", command, want, got)
+		}
+	}
+}
