@@ -93,7 +93,7 @@ func (f *reportFlags) run() error {
 		return f.describeRecording()
 	}
 	wantsText := f.stdio || f.json || f.csv || f.header.wanted() || f.options.Separator != "" || f.options.Quiet || f.fields != "" || f.group
-	if canBrowse := isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" && browseReport != nil; canBrowse && (f.tui || !wantsText) {
+	if (f.tui || !wantsText) && canBrowse() {
 		return browseReport(f)
 	} else if f.tui {
 		return errors.New("--tui needs a terminal")
@@ -258,6 +258,7 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 	} else if f.flags.Changed("group") {
 		o.Grouping = text.GroupNone
 	}
+	o.TimeSlices = f.input.filter.time
 	o.Relative, o.ShowEmpty, o.Color = f.percentage == "relative", !f.skipEmpty, useColor() && o.Separator == ""
 	return nil
 }

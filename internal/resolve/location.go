@@ -53,11 +53,21 @@ func (k *kernelSpace) mayHold(addr uint64) bool {
 	return addr >= 1<<63 || k.start <= addr && addr < k.end || k.symbols.ModuleAt(addr) != nil
 }
 
+// find returns the mapping that holds addr. Until a process has come back from
+// exec, a frame may be the old program's or the new one's, so an address that
+// both have is unknown.
 func (p *process) find(addr uint64) *mapping {
-	if m := p.mappings.find(addr); m != nil {
+	m := p.mappings.find(addr)
+	if p.beforeExec.list == nil {
 		return m
 	}
-	return p.beforeExec.find(addr)
+	switch old := p.beforeExec.find(addr); {
+	case m == nil:
+		return old
+	case old != nil && (old.object != m.object || old.bias != m.bias):
+		return nil
+	}
+	return m
 }
 
 func (s *Session) locate(sample *Sample, mode perffile.CPUMode, addr uint64, role addressRole) *Location {

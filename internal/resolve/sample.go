@@ -127,11 +127,12 @@ func (s *Session) appendFrames(sample *Sample, chain []uint64, mode perffile.CPU
 				role = exact
 			}
 		default:
-			if m := sample.Thread.process.mappings.find(ip); m != nil && mode == perffile.ModeUser {
-				last = *m
-				l = s.location(m.object, ip-m.bias, role)
-			} else {
+			if p := sample.Thread.process; mode != perffile.ModeUser || p.beforeExec.list != nil {
 				l = s.locate(sample, mode, ip, role)
+			} else if m := p.mappings.find(ip); m != nil {
+				l, last = s.location(m.object, ip-m.bias, role), *m
+			} else {
+				l = s.location(s.unknownObject(mode), ip, role)
 			}
 			role = returnAddress
 		}

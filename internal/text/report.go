@@ -20,11 +20,10 @@ func (r *Report) WriteText(out io.Writer, withHeader bool) error {
 	w := bufio.NewWriterSize(out, 64<<10)
 	shown, fixed := r.elide(r.columns())
 	if !r.Quiet {
-		w.WriteString(fixed)
 		if !withHeader {
 			w.WriteString("# To display the perf.data header info, please use --header/--header-only options.\n#\n")
 		}
-		fmt.Fprintf(w, "#\n# Total Lost Samples: %d\n#\n", r.Session.Totals().Lost())
+		fmt.Fprintf(w, "%s#\n# Total Lost Samples: %d\n#\n", fixed, r.Session.Totals().Lost())
 	}
 	grouping := r.Grouping
 	if r.ByProgram() {
@@ -87,10 +86,14 @@ func (r *Report) writeSummary(w *bufio.Writer, t table) {
 		}
 	}
 	noun := "event"
-	if t.grouped {
+	if t.grouped || t.members[0].Event.GroupSize > 1 {
 		noun = "events"
 	}
-	fmt.Fprintf(w, "# Samples: %d%s of %s '%s'\n# Event count (approx.): %d\n", count, unit, noun, safetext.String(t.name), whole.Period)
+	var slices string
+	if r.TimeSlices != "" {
+		slices = " (time slices: " + safetext.String(r.TimeSlices) + ")"
+	}
+	fmt.Fprintf(w, "# Samples: %d%s of %s '%s'%s\n# Event count (approx.): %d\n", count, unit, noun, safetext.String(t.name), slices, whole.Period)
 	if totals := t.members[0].totals; totals.BPF().Samples > 0 || r.ByProgram() {
 		fmt.Fprintf(w, "# %s\n", BPFShare(totals))
 	}

@@ -26,6 +26,7 @@ type ReportOptions struct {
 	ShowEmpty    bool // also events without samples
 	CallGraph    CallGraph
 	Filter       resolve.Filter
+	TimeSlices   string // Filter.Times as the user wrote them
 }
 
 // Grouping says which events share a table.

@@ -99,6 +99,11 @@ func TestCorpusHasPerfsSamplesAndStacks(t *testing.T) {
 			return
 		}
 		want := lines(s.Run(perf, args...).Stdout)
+		if strings.Contains(notes, "LBR call stacks") {
+			// Its kernel samples have no branches, and perf reads a frame from past their end.
+			inKernel := regexp.MustCompile(`\tffff(.+\n)+`)
+			got, want = lines(inKernel.ReplaceAllString(strings.Join(got, "\n"), "")), lines(inKernel.ReplaceAllString(strings.Join(want, "\n"), ""))
+		}
 		if !slices.Equal(got, want) {
 			at := 0
 			for at < min(len(got), len(want))-1 && got[at] == want[at] {

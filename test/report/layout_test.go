@@ -43,7 +43,7 @@ func writeTieFree(t *testing.T, s *testenv.Sandbox) []string {
 	return []string{"-i", "perf.data", "--kallsyms", s.Write("kallsyms", []byte(kallsyms+fmt.Sprintf("%x T _etext\n", address(functions))))}
 }
 
-var tips = regexp.MustCompile(`(?m)^# \((Tip|Cannot load tips).*\n`)
+var tips = regexp.MustCompile(`(?m)^# \(?(Tip|Cannot load tips).*\n`)
 
 func TestLayoutsArePerfs(t *testing.T) {
 	perf := testenv.Perf612(t)

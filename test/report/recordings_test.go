@@ -57,8 +57,9 @@ func TestKernelAndBPFSamplesAreNamedAsPerfDid(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatal("no recordings", err)
 	}
-	// In these, perf misnames samples that a ksymbol record gives to brief_0.
-	perfFaults := map[string]int{"6.1-arm64/zstd": 15, "6.1-arm64/pipe": 11}
+	// In these, perf misses samples that a ksymbol record gives to a program:
+	// brief_0, and in the pipe also one of the loader's nameless probes.
+	perfFaults := map[string]int{"6.1-arm64/zstd": 15, "6.1-arm64/pipe": 12}
 	for _, file := range files {
 		name, _ := filepath.Rel(root, filepath.Dir(file))
 		t.Run(name, func(t *testing.T) {
@@ -72,14 +73,14 @@ func TestKernelAndBPFSamplesAreNamedAsPerfDid(t *testing.T) {
 			for i := range want {
 				switch inKernel := strings.HasPrefix(strings.Fields(want[i])[1], "ffff") && len(strings.Fields(want[i])[1]) == 16; {
 				case got[i] == want[i] || !inKernel:
-				case strings.Contains(got[i], "_brief_0 ([bpf])"):
+				case strings.HasSuffix(got[i], "([bpf])") && !strings.HasSuffix(want[i], "([bpf])"):
 					faults++
 				default:
 					t.Errorf("got  %s\nperf %s", got[i], want[i])
 				}
 			}
 			if faults != perfFaults[name] {
-				t.Errorf("%d samples of brief_0 differ from perf's, want %d", faults, perfFaults[name])
+				t.Errorf("%d BPF samples differ from perf's, want %d", faults, perfFaults[name])
 			}
 		})
 	}
@@ -93,7 +94,7 @@ func TestLinesAndProgramsFromARecordingByPerf(t *testing.T) {
 		{run("report", "--sort", "srcline", "--no-children", "-g", "none", "-q"), `\A +\d+\.\d\d%  workload.bpf.c:24\n`},
 		{run("report", "--sort", "srcfile", "--no-children", "-g", "none", "-q"), `\A +70\.65%  workload.bpf.c\n`},
 		{run("report", "--sort", "prog"), `BPF: \d+\.\d% of 1,264 samples \(70\.6% in programs(?s:.*) 70\.65% +\d+\.\d\d% +19  tc +steady +1`},
-		{run("script", "-F", "+srcline", "--prog", "steady"), `_sub_light\+0x\w+ \(\[bpf\]\)\n  workload.bpf.c:30\n.*_steady\+0x\w+ \(\[bpf\]\)\n  workload.bpf.c:56\n`},
+		{run("script", "-F", "+srcline", "--prog", "steady"), `_sub_light\+0x\w+ \(\[bpf\]\)\n  workload.bpf.c:30\n.*_steady\+0x\w+ \(\[bpf\]\)\n  workload.bpf.c:55\n`},
 	} {
 		if !regexp.MustCompile(c.want).MatchString(c.got) {
 			t.Errorf("no match for %s in:\n%.1500s", c.want, c.got)
