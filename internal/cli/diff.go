@@ -36,7 +36,7 @@ type diffFlags struct {
 	diff.Options
 
 	by, percentage, html string
-	failAbove            float64
+	failAbove, drift     float64
 	json, csv            bool
 }
 
@@ -63,6 +63,7 @@ The exit status is 1 if --fail-above finds a regression, 2 after an error, and 0
 	flags.StringVar(&f.by, "by", "function", "compare each `KIND` of row: function, program or line")
 	flags.StringVarP(&f.by, "sort", "s", "function", "the same as --by, with report's `KEY`: sym, prog or srcline")
 	flags.Float64Var(&f.failAbove, "fail-above", 0, "exit with 1 if a row grew by more than `N` percentage points and by more than noise")
+	flags.Float64Var(&f.drift, "drift", 100*diff.DefaultDrift, "count as noise that a share varies by this `PERCENT` of itself from run to run; 0 for sampling noise alone")
 	flags.StringVar(&f.html, "html", "", "also write a page with a differential flame graph to `FILE`; without one, only that, to standard output")
 	takesNextWord(flags, "html", standardStream)
 	flags.BoolVar(&f.json, "json", false, "print JSON")
@@ -84,7 +85,7 @@ The exit status is 1 if --fail-above finds a regression, 2 after an error, and 0
 func (f *diffFlags) check(paths []string) error {
 	var known bool
 	f.view.Level, known = diffLevels[f.by]
-	f.Relative, f.view.Color = f.percentage == "relative", useColor()
+	f.Relative, f.Drift, f.view.Color = f.percentage == "relative", f.drift/100, useColor()
 	if f.flags.Changed("fail-above") {
 		f.view.FailAbove = &f.failAbove
 	}
@@ -99,6 +100,8 @@ func (f *diffFlags) check(paths []string) error {
 		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
 	case !(f.view.PercentLimit >= 0 && f.view.PercentLimit <= 100):
 		return fmt.Errorf("--percent-limit %g is not between 0 and 100", f.view.PercentLimit)
+	case !(f.drift >= 0 && f.drift <= 100):
+		return fmt.Errorf("--drift %g is not between 0 and 100", f.drift)
 	case f.percentage != "absolute" && !f.Relative:
 		return fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
 	case page.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || page == "" && f.flags.Changed("html"):
@@ -188,7 +191,7 @@ func (f *diffFlags) gate(stderr io.Writer) error {
 		return exitError{gateFailedStatus, fmt.Errorf("grew by more than --fail-above %g:\n%s", f.failAbove, strings.Join(failures, "\n"))}
 	}
 	if undecided != nil && !f.view.Quiet {
-		say(stderr, fmt.Sprintf("%v grew by %.2f points, but noise could explain %.2f; longer recordings of a steady load would tell",
+		say(stderr, fmt.Sprintf("%v grew by %.2f points, but noise could explain %.2f; to tell, record a steady load for longer, or lower --drift",
 			undecided, undecided.Change(), undecided.Noise))
 	}
 	return nil

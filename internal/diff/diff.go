@@ -44,22 +44,28 @@ type Options struct {
 	Event string
 	// Relative makes shares of the samples that pass the filter, not of all.
 	Relative bool
+	// Drift is the standard deviation of a small row's share between runs of the
+	// same code, as a fraction of that share. It comes from what neither run can
+	// show: memory layout, hash seeds, clock speed and neighbours.
+	Drift float64
 }
+
+// DefaultDrift is typical of a shared virtual machine.
+const DefaultDrift = 0.05
 
 // Comparison is two recordings side by side.
 type Comparison struct {
+	Options
 	Old, New *Side
 	// Notes say what limits the comparison, and what the recordings lack.
 	Notes []string
-
-	relative bool
-	// helpers says that time in helpers is charged to the BPF code that called them.
-	helpers bool
+	// HasStacks says that both have call stacks, so that helpers can be charged to their callers.
+	HasStacks bool
 }
 
 // Compare chooses the event to compare. It fails if the sides have none in common.
 func Compare(old, current *Side, opts Options) (*Comparison, error) {
-	c := &Comparison{Old: old, New: current, relative: opts.Relative}
+	c := &Comparison{Options: opts, Old: old, New: current}
 	if err := c.chooseEvents(opts.Event); err != nil {
 		return nil, err
 	}
@@ -78,7 +84,7 @@ func Compare(old, current *Side, opts Options) (*Comparison, error) {
 			withStacks = append(withStacks, s)
 		}
 	}
-	if c.helpers = len(withStacks) == 2; len(withStacks) == 1 {
+	if c.HasStacks = len(withStacks) == 2; len(withStacks) == 1 {
 		c.note("only %s has call stacks, so time in helpers is left out of programs and their lines; record both with -g", withStacks[0].Name)
 	}
 	if (len(old.runStats()) > 0) != (len(current.runStats()) > 0) {
@@ -100,7 +106,7 @@ func (c *Comparison) chooseEvents(name string) error {
 			return fmt.Errorf("%s has no samples", s.Name)
 		}
 		// One side may lack whatever the filter selects: that is a change too.
-		if len(s.Profile.Events) == 0 && !c.relative {
+		if len(s.Profile.Events) == 0 && !c.Relative {
 			s.AddEmptyEvents()
 		} else if len(s.Profile.Events) == 0 {
 			return fmt.Errorf("no sample of %s passes the filters", s.Name)

@@ -75,7 +75,7 @@ func (t *lineTable) sampled(l *resolve.Location) *lineInfo {
 // addPrograms adds all lines of the programs that have owners in wanted.
 func (t *lineTable) addPrograms(wanted map[string]Function) {
 	for _, load := range t.side.Loads() {
-		owner, isWanted := wanted[programName(load)]
+		owner, isWanted := wanted[ProgramName(load)]
 		if p := load.Program(); isWanted && p != nil {
 			for i := range p.Funcs {
 				for _, line := range p.Lines(i) {
@@ -195,4 +195,32 @@ func link(a, b *lineInfo) {
 	if b != nil {
 		a.partner, b.partner = b, a
 	}
+}
+
+// BPFLines returns the line of each frame of each side's profile, and nil for a
+// frame without one or outside BPF. Lines that match share a Row, which has no figures.
+func (c *Comparison) BPFLines() (old, current []*Row) {
+	tables := [2]*lineTable{newLineTable(c.Old), newLineTable(c.New)}
+	var sites [2][]site
+	for i, s := range c.sides() {
+		sites[i] = make([]site, len(s.Profile.Frames))
+		for n, l := range s.Profile.Frames {
+			if l.Object.Load != nil {
+				sites[i][n].line = tables[i].sampled(l)
+			}
+		}
+	}
+	matchLines(tables[0], tables[1])
+	var rows [2][]*Row
+	byKey := map[site]*Row{}
+	for i := range sites {
+		for _, at := range sites[i] {
+			key, lines := at.key(i)
+			if at.line != nil && byKey[key] == nil {
+				byKey[key] = &Row{Old: Measure{Line: lines[0]}, New: Measure{Line: lines[1]}}
+			}
+			rows[i] = append(rows[i], byKey[key])
+		}
+	}
+	return rows[0], rows[1]
 }

@@ -27,7 +27,7 @@ type Function struct {
 func (s *Side) FunctionOf(l *resolve.Location) Function {
 	f := Function{Object: cmp.Or(s.objects[objectName(l.Object)], objectName(l.Object)), Name: functionName(l), Category: export.CategoryOf(l)}
 	if load := l.Object.Load; load != nil {
-		f.Program = programName(load)
+		f.Program = ProgramName(load)
 	}
 	return f
 }
@@ -39,9 +39,9 @@ func objectName(o *resolve.Object) string {
 	return o.Name
 }
 
-// programName knows a program without a name by what it is attached to: the
-// kernel's name for it is its tag, which changes with its code.
-func programName(l *resolve.Load) string {
+// ProgramName returns what a program is matched by. One without a name is known
+// by what it is attached to, since its tag changes with its code.
+func ProgramName(l *resolve.Load) string {
 	if _, _, onlyTag := resolve.SplitBPFSymbol(l.Name()); !onlyTag {
 		return l.Name()
 	}
@@ -64,7 +64,7 @@ func functionName(l *resolve.Location) string {
 		return unknownName
 	case l.Object.Load != nil:
 		if _, name, _ := resolve.SplitBPFSymbol(f.Name); name == "" {
-			return programName(l.Object.Load)
+			return ProgramName(l.Object.Load)
 		}
 		return f.ShortName()
 	case l.Object.Kind == resolve.KindTrampoline:

@@ -10,9 +10,6 @@ const (
 	// A recording is cut into slices of equal weight, which are grouped into batches.
 	sliceCount = 64
 	batchCount = 16
-	// drift is how much, relative to a row's share, two runs of the same code
-	// differ in ways that neither run can show: memory layout, clock speed, neighbours.
-	drift = 0.02
 )
 
 // series is how a row's samples spread over one recording.
@@ -97,13 +94,14 @@ func sum(values []float32) (total float64) {
 }
 
 // noise returns the largest difference between two shares that chance could explain.
-func noise(a, b estimate) float64 {
+func noise(a, b estimate, drift float64) float64 {
 	pooled := min((a.share*a.samples+b.share*b.samples)/(a.samples+b.samples), 1)
 	if pooled == 0 {
 		return 0
 	}
 	z := math.Sqrt2 * math.Erfcinv(max(falseAlarms*pooled, 1e-15))
-	between := math.Pow(drift*pooled*(1-pooled), 2) * 2
+	wander := drift * pooled * (1 - pooled)
+	between := 2 * wander * wander
 
 	// If samples were independent. With few of them, counts are coarse, and
 	// skewed where the recordings differ in size.

@@ -38,7 +38,7 @@ func (s *Side) runStats() map[string]bpfprog.RunStats {
 	byName := map[string]bpfprog.RunStats{}
 	for _, load := range s.SelectedLoads() {
 		if stats, counted := s.Catalog().RunStats(load.ID); counted {
-			byName[programName(load)] = byName[programName(load)].Add(stats)
+			byName[ProgramName(load)] = byName[ProgramName(load)].Add(stats)
 		}
 	}
 	return byName

@@ -66,7 +66,7 @@ func (c *Comparison) Rows(level Level) []*Row {
 	rows := make([]*Row, len(tallies))
 	for i, t := range tallies {
 		old, current := t.series[0].estimate(c.Old.Whole.Period, grains[0]), t.series[1].estimate(c.New.Whole.Period, grains[1])
-		t.Old.Percent, t.New.Percent, t.Noise = 100*old.share, 100*current.share, 100*noise(old, current)
+		t.Old.Percent, t.New.Percent, t.Noise = 100*old.share, 100*current.share, 100*noise(old, current, c.Drift)
 		rows[i] = &t.Row
 	}
 	slices.SortStableFunc(rows, compareRows)
@@ -101,7 +101,7 @@ func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site
 		}
 		stack = p.AppendStack(stack[:0], entry)
 		frame := stack[0]
-		if load := p.Contexts[entry.Context].Load; load != nil && c.helpers && level != ByFunction {
+		if load := p.Contexts[entry.Context].Load; load != nil && c.HasStacks && level != ByFunction {
 			frame = stack[max(0, slices.IndexFunc(stack, func(f int32) bool { return p.Frames[f].Object.Load == load }))]
 		}
 		if l := p.Frames[frame]; atFrame[frame] == 0 && (level != ByProgram || export.CategoryOf(l) == export.CategoryBPF) {
@@ -127,7 +127,7 @@ func (c *Comparison) addUp(side int, tallyOf func(entry int32) *tally) (grain fl
 		if s.Profile.EventOf(&s.Profile.Entries[tick.Entry]) != s.Event {
 			continue
 		}
-		if end += tick.Period; !c.relative {
+		if end += tick.Period; !c.Relative {
 			end = s.recorded[i]
 		}
 		all.add(end, tick.Period, s.Whole.Period)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/diff"
 )
@@ -11,6 +12,7 @@ import (
 // changes is what a comparison adds to a page, whose two buckets are its sides.
 type changes struct {
 	Level   string     `json:"level"` // the table to show first
+	Drift   float64    `json:"drift"`
 	Wholes  [2]uint64  `json:"wholes"`
 	Samples [2]uint64  `json:"samples"`
 	Tables  []rowTable `json:"tables"`
@@ -50,18 +52,19 @@ const maxChangeRows = 2000
 
 // WriteDiff writes the page of a comparison, which opens on the table of the given level.
 func WriteDiff(w io.Writer, c *diff.Comparison, first diff.Level) error {
-	b := diffBuilder{labels: map[diff.Function]int32{}}
+	b := diffBuilder{labels: map[diffLabel]int32{}}
 	b.page = page{
 		Title: text(filepath.Base(c.Old.Name) + " → " + filepath.Base(c.New.Name)), Notes: texts(c.Notes), Frames: []frame{},
 		Changes: &changes{
-			Level: first.String(), Runs: []runCost{},
+			Level: first.String(), Drift: c.Drift, Runs: []runCost{},
 			Wholes: [2]uint64{c.Old.Whole.Period, c.New.Whole.Period}, Samples: [2]uint64{c.Old.Whole.Samples, c.New.Whole.Samples},
 		},
 	}
 	b.page.describeMachine("Old", c.Old.Recording)
 	b.page.describeMachine("New", c.New.Recording)
-	b.addSide(c.Old)
-	b.addSide(c.New)
+	oldLines, newLines := c.BPFLines()
+	b.addSide(c.Old, oldLines, c.HasStacks)
+	b.addSide(c.New, newLines, c.HasStacks)
 	for _, level := range []diff.Level{diff.ByFunction, diff.ByProgram, diff.ByLine} {
 		b.addTable(level, c.Rows(level))
 	}
@@ -77,7 +80,12 @@ type diffBuilder struct {
 	programTable
 	page   page
 	data   stackData
-	labels map[diff.Function]int32
+	labels map[diffLabel]int32
+}
+
+type diffLabel struct {
+	function diff.Function
+	line     *diff.Row
 }
 
 func (b *diffBuilder) programNamed(name string) int {
@@ -87,21 +95,53 @@ func (b *diffBuilder) programNamed(name string) int {
 	return b.number(programKey{name: name}, "")
 }
 
-// addSide leaves out the names of threads, which often have a number or a version in them.
-func (b *diffBuilder) addSide(s *diff.Side) {
+// label returns the label of a function or, with a line, of that line in it.
+func (b *diffBuilder) label(f diff.Function, line *diff.Row) int32 {
+	key := diffLabel{f, line}
+	if _, known := b.labels[key]; !known {
+		added := frame{Name: text(f.Name), Object: text(f.Object), Category: f.Category, Program: b.programNamed(f.Program)}
+		if line != nil {
+			added.Function, added.Name = added.Name, text(line.Line().String()+"  "+strings.TrimSpace(line.Line().Text))
+		}
+		b.labels[key], b.page.Frames = int32(len(b.page.Frames)), append(b.page.Frames, added)
+	}
+	return b.labels[key]
+}
+
+// addSide adds a side's stacks, with a frame for the line beneath each BPF
+// function. It leaves out the names of threads, which often have a number or a
+// version in them, and all callers unless both sides have them.
+func (b *diffBuilder) addSide(s *diff.Side, lines []*diff.Row, withCallers bool) {
 	p := s.Profile
-	frameLabels := make([]int32, len(p.Frames))
+	frameLabels, functionOf := make([]int32, len(p.Frames)), map[int32]int32{}
 	for i, l := range p.Frames {
 		f := s.FunctionOf(l)
-		if _, known := b.labels[f]; !known {
-			b.labels[f] = int32(len(b.page.Frames))
-			b.page.Frames = append(b.page.Frames, frame{Name: text(f.Name), Object: text(f.Object), Category: f.Category, Program: b.programNamed(f.Program)})
+		if frameLabels[i] = b.label(f, lines[i]); lines[i] != nil {
+			functionOf[frameLabels[i]] = b.label(f, nil)
 		}
-		frameLabels[i] = b.labels[f]
+	}
+	// The root tells programs apart, for stacks that lack their frames.
+	programs := make([]int32, len(p.Contexts))
+	for i, c := range p.Contexts {
+		if c.Load != nil {
+			programs[i] = int32(b.programNamed(diff.ProgramName(c.Load)))
+		}
 	}
 	var cells []cell
-	for _, stack := range p.Paths(s.Event, make([]int32, len(p.Contexts)), frameLabels) {
-		cells = append(cells, cell{b.data.addPath(stack.Labels[1:], 0), stack.Weight})
+	for _, stack := range p.Paths(s.Event, programs, frameLabels) {
+		program, frames := int(stack.Labels[0]), stack.Labels[1:]
+		if !withCallers {
+			frames = frames[len(frames)-1:]
+			program = b.page.Frames[frames[0]].Program
+		}
+		labels := make([]int32, 0, len(frames)+2)
+		for _, label := range frames {
+			if b.page.Frames[label].Function != "" {
+				labels = append(labels, functionOf[label])
+			}
+			labels = append(labels, label)
+		}
+		cells = append(cells, cell{b.data.addPath(labels, program), stack.Weight})
 	}
 	b.data.addBucket(cells)
 }

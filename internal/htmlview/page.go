@@ -55,7 +55,8 @@ type frame struct {
 	Symbol   text            `json:"symbol,omitempty"` // where it differs from the name
 	Object   text            `json:"object,omitempty"` // none for a thread's name
 	Category export.Category `json:"category"`
-	Program  int             `json:"program,omitempty"` // index + 1
+	Program  int             `json:"program,omitempty"`  // index + 1
+	Function text            `json:"function,omitempty"` // where the frame is a line, the function that has it
 	Inlined  bool            `json:"inlined,omitempty"`
 	Idle     bool            `json:"idle,omitempty"`
 }

@@ -44,7 +44,11 @@ func (b *profileBuilder) describe() {
 	}
 	b.page.describeMachine("", first)
 	if d := time.Duration(b.Duration()); d > 0 {
-		b.page.fact("Length", d.Round(min(time.Millisecond, max(d/1000, 1))).String())
+		step := time.Duration(1)
+		for d/step >= 1000 {
+			step *= 10
+		}
+		b.page.fact("Length", d.Round(step).String())
 	}
 }
 

@@ -1,6 +1,6 @@
 // What the page of a comparison has instead of a timeline, programs and source.
 
-/** A frame is coloured once its change is this many standard errors of independent samples. */
+/** A frame is coloured once its change is this many standard errors: a rougher test than the tables'. */
 const NOTABLE = 3;
 
 class Comparison {
@@ -31,7 +31,8 @@ class Comparison {
   notableChange(node) {
     const [before, after] = this.shares(node), [m, n] = this.changes.samples;
     const pooled = Math.min((before * m + after * n) / (m + n), 1), coarse = 1 / m + 1 / n;
-    return Math.abs(after - before) > NOTABLE * Math.sqrt(pooled * (1 - pooled) * coarse) + coarse / 2 ? after - before : 0;
+    const spread = pooled * (1 - pooled), variance = spread * coarse + 2 * (this.changes.drift * spread) ** 2;
+    return Math.abs(after - before) > NOTABLE * Math.sqrt(variance) + coarse / 2 ? after - before : 0;
   }
 
   /**
@@ -62,11 +63,15 @@ class Comparison {
     return this.changes.tables.find(table => table.level === level)?.rows ?? [];
   }
 
+  /** Returns the row that grew most, at the finest level that has one. */
+  worst() {
+    return ['line', 'function', 'program'].flatMap(level => this.rowsBy(level)).find(row => row.verdict === 'grew');
+  }
+
   /** @returns {Content[]} */
   summary() {
-    const [before, after] = this.changes.samples, rows = this.rowsBy('line');
+    const [before, after] = this.changes.samples, worst = this.worst();
     const counts = `${before.toLocaleString('en')} and ${counted(after, 'sample')} of ${this.page.views[0].event}. `;
-    const worst = [rows, this.rowsBy('function'), this.rowsBy('program')].flat().find(row => row.verdict === 'grew');
     if (!worst) return [counts, 'Nothing grew by more than noise.'];
     return [counts, 'Grew most: ', this.nameOf(worst, worst.position ?? worst.name), ', ',
       element('span', 'grew', `${percent(worst.old / 100)} → ${percent(worst.new / 100)}`), ' ', element('code', '', worst.text ?? '')];
@@ -132,7 +137,7 @@ class Comparison {
       element('tr', className, ...['', '', '', '', text].map(cell => element('td', '', cell)));
     const rows = lines.flatMap((line, i) => [
       ...line.file && line.file !== lines[i - 1]?.file ? [plain('function', line.file)] : [],
-      ...line.oldText ? [plain('removed', line.oldText)] : [],
+      ...line.oldText ? [plain('removed', `${line.oldText}  (before)`)] : [],
       element('tr', line === target ? 'line target' : 'line', shareCell(line.old / 100), shareCell(line.new / 100),
         element('td', `number ${line.verdict}`, signed(line.new - line.old)), element('td', 'number place', String(line.number ?? '')),
         element('td', '', line.number ? line.text ?? '' : `(${line.name}, without a source line)`)),

@@ -29,6 +29,11 @@ function button(label, action, className = '') {
   return b;
 }
 
+/** @param {string} id of a button that stays pressed */
+function isPressed(id) {
+  return byId(id).getAttribute('aria-pressed') === 'true';
+}
+
 /**
  * Fills a container with buttons of which one is pressed.
  * @param {HTMLElement} container

@@ -27,6 +27,8 @@ class Flame {
     this.marked = null;
     /** @type {Box[][]} by depth, from left to right */
     this.rows = [];
+    /** @type {Box[]} beneath a node, the children that are too narrow to draw one by one */
+    this.crowds = [];
     /** @type {Box | undefined} under the pointer, or reached with the keys */
     this.current = undefined;
     const canvas = this.canvas = /** @type {HTMLCanvasElement} */ (byId('flame'));
@@ -43,7 +45,8 @@ class Flame {
    * @param {Tree} tree
    */
   show(tree) {
-    const labels = tree.inverted === this.tree.inverted ? Tree.lineage(this.focus).slice(1).map(node => node.label) : [];
+    const sameShape = tree.inverted === this.tree.inverted && tree.bpfOnly === this.tree.bpfOnly;
+    const labels = sameShape ? Tree.lineage(this.focus).slice(1).map(node => node.label) : [];
     this.tree = tree;
     this.zoom(tree.find(labels));
   }
@@ -60,29 +63,35 @@ class Flame {
   layOut() {
     const width = this.canvas.clientWidth, scale = width / this.focus.period;
     this.rows = Tree.lineage(this.focus).map(node => [{ node, x: 0, width }]);
+    this.crowds = [];
     for (let row = this.rows[this.focus.depth]; ;) {
       /** @type {Box[]} */
       const below = [];
       for (let { node: parent, x } of row) {
+        let crowd = 0;
         for (const node of this.tree.childrenOf(parent)) {
-          if (!(node.period * scale >= NARROWEST)) break;
-          below.push({ node, x, width: node.period * scale });
-          x += node.period * scale;
+          if (node.period * scale >= NARROWEST) {
+            below.push({ node, x, width: node.period * scale });
+            x += node.period * scale;
+          } else crowd += node.period * scale;
         }
+        if (crowd >= NARROWEST) this.crowds.push({ node: parent, x, width: crowd });
       }
       if (below.length === 0) break;
       this.rows.push(row = below);
     }
     this.current = this.rows[this.current?.node.depth ?? -1]?.find(box => box.node === this.current?.node);
-    byId('flame-space').style.height = `${this.rows.length * ROW}px`;
+    byId('flame-space').style.height = `${(this.rows.length + 0.5) * ROW}px`;
     if (this.canvas.clientWidth < width) this.layOut(); // a scroll bar has appeared
     else this.draw();
   }
 
   draw() {
     const palette = new Palette(), top = this.scroller.scrollTop;
-    const height = Math.min(this.rows.length * ROW, parseFloat(getComputedStyle(this.scroller).maxHeight) || Infinity);
+    const height = Math.min((this.rows.length + 0.5) * ROW, parseFloat(getComputedStyle(this.scroller).maxHeight) || Infinity);
     const context = prepareCanvas(this.canvas, Math.floor(height));
+    context.fillStyle = palette.get('other');
+    for (const { node, x, width } of this.crowds) context.fillRect(x, (node.depth + 1) * ROW - top, width, ROW / 3);
     for (const row of this.rows.slice(Math.floor(top / ROW), Math.ceil((top + height) / ROW))) {
       for (const box of row) this.drawBox(context, palette, box, box.node.depth * ROW - top);
     }
@@ -105,7 +114,7 @@ class Flame {
     context.fillStyle = passedOver ? palette.get('muted') : this.hooks.color(node, palette);
     context.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
     if (width < 26) return;
-    const frame = this.frameOf(node), name = frame?.name ?? 'all';
+    const frame = this.frameOf(node), name = this.nameOf(node);
     let left = x + padding;
     if (this.tree.other && frame?.category === BPF) { // colours are taken by the changes
       context.fillStyle = palette.get('link');
@@ -128,6 +137,11 @@ class Flame {
    */
   frameOf(node) {
     return this.tree.profile.frames[node.label];
+  }
+
+  /** @param {TreeNode} node */
+  nameOf(node) {
+    return this.frameOf(node)?.name ?? (this.tree.bpfOnly ? 'all BPF' : 'all');
   }
 
   /** @param {MouseEvent} e */
@@ -153,6 +167,10 @@ class Flame {
     if (frame?.program) this.hooks.open(frame);
     showTooltip([]);
     this.zoom(box.node);
+    // In a narrow window the panel lies over the page, and must not hide the frame.
+    const panel = byId('source').getBoundingClientRect();
+    const covered = this.scroller.getBoundingClientRect().top - this.scroller.scrollTop + (box.node.depth + 3) * ROW - panel.top;
+    if (panel.top > 0 && covered > 0) scrollBy(0, covered);
   }
 
   /** @param {KeyboardEvent} e */

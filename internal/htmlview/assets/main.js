@@ -15,18 +15,20 @@ class App {
     this.other = comparison && profile.weigh(0, 1);
     /** What shares are shares of: as in report, that includes samples that a filter rejected. */
     this.whole = page.changes?.wholes[1] ?? view.recorded;
-    this.inverted = byId('invert').getAttribute('aria-pressed') === 'true';
+    const hasBPF = profile.programs.some(Boolean);
+    byId('bpf-only').hidden = !hasBPF;
+    // A caller that differs between two runs would paint everything beneath it.
+    if (!hasBPF || comparison?.worst()?.program) byId('bpf-only').setAttribute('aria-pressed', String(hasBPF));
     byId('flame-section').hidden = false;
     byId('source').hidden = true;
     this.flame = new Flame(this.tree(), {
       color: (node, palette) => comparison ? comparison.color(node, palette) : palette.ofFrame(page.frames[node.label], node.label),
       suffix: node => comparison ? comparison.suffix(node) : percent(node.period / this.whole),
       describe: node => this.describe(node),
-      open: frame => this.open(frame.program ?? 0, frame.name),
+      open: frame => this.open(frame.program ?? 0, frame.function ?? frame.name),
     });
     byId('timeline-section').hidden = Boolean(comparison) || page.duration === 0;
     this.timeline = byId('timeline-section').hidden ? null : new Timeline(page, view, profile, (from, to) => this.selectTime(from, to));
-    byId('flame-hint').textContent = 'Callers are above what they call. Click a frame to zoom; a BPF frame also opens its source.';
     if (comparison) this.showComparison(comparison);
     else this.showCosts();
     this.bindControls();
@@ -36,22 +38,32 @@ class App {
   }
 
   tree() {
-    return new Tree(this.profile, this.weights, this.other, this.inverted);
+    byId('flame-hint').textContent = `Callers are ${isPressed('invert') ? 'below' : 'above'} what they call. ` +
+      `Click a frame to zoom; a BPF frame also opens its source.${this.comparison ? ' Code that is gone shows with the old widths.' : ''}`;
+    return new Tree(this.profile, this.weights, this.other, { inverted: isPressed('invert'), bpfOnly: isPressed('bpf-only') });
+  }
+
+  rebuild() {
+    const tree = this.tree();
+    this.mark(tree);
+    this.flame.show(tree);
   }
 
   bindControls() {
     byId('search').oninput = () => { this.mark(); this.flame.draw(); };
     byId('reset').onclick = () => this.flame.zoom(this.flame.tree.root);
     byId('close-source').onclick = () => { byId('source').hidden = true; };
-    byId('invert').onclick = () => {
-      this.inverted = !this.inverted;
-      byId('invert').setAttribute('aria-pressed', String(this.inverted));
-      this.flame.show(this.tree());
-    };
+    for (const id of ['invert', 'bpf-only']) {
+      byId(id).onclick = () => {
+        byId(id).setAttribute('aria-pressed', String(!isPressed(id)));
+        this.rebuild();
+      };
+    }
     document.onkeydown = e => {
       if (e.target instanceof HTMLInputElement || e.target instanceof HTMLSelectElement || e.ctrlKey || e.metaKey || e.altKey) return;
       if (e.key === 'Escape') byId(byId('source').hidden ? 'reset' : 'close-source').click();
       if (e.key === 'i') byId('invert').click();
+      if (e.key === 'b' && !byId('bpf-only').hidden) byId('bpf-only').click();
       if (e.key !== '/') return;
       e.preventDefault();
       byId('search').focus();
@@ -64,13 +76,14 @@ class App {
   }
 
   /** Marks the frames that the search finds, as plain text or as a regular expression. */
-  mark() {
+  mark(tree = this.flame.tree) {
     const query = /** @type {HTMLInputElement} */ (byId('search')).value.trim(), plain = query.toLowerCase();
     this.flame.marked = null;
     byId('matches').textContent = '';
     if (!query) return;
-    const search = (/** @type {(name: string) => boolean} */ test) =>
-      Uint8Array.from(this.page.frames, frame => Number(test(frame.name) || test(frame.symbol ?? frame.name) && plain.startsWith('bpf_prog_') || frame.object === query));
+    const bySymbol = plain.includes('bpf_prog_'); // otherwise a short word would match tags
+    const search = (/** @type {(name: string) => boolean} */ test) => Uint8Array.from(this.page.frames,
+      frame => Number(test(bySymbol && frame.symbol || frame.name) || frame.object === query));
     let marked = search(name => name.toLowerCase().includes(plain));
     try {
       const pattern = new RegExp(query, 'i');
@@ -79,7 +92,7 @@ class App {
       // It is no expression, or not yet.
     }
     this.flame.marked = marked;
-    const period = this.profile.periodThrough(marked, this.weights);
+    const period = tree.periodThrough(marked);
     byId('matches').textContent = period ? `${percent(period / this.whole)} match` : 'No match';
   }
 
@@ -91,8 +104,7 @@ class App {
     this.weights = this.profile.weigh(from, to);
     this.whole = to - from === this.profile.buckets.length ? this.view.recorded : this.weights.totalPeriod;
     this.showCosts();
-    this.mark();
-    this.flame.show(this.tree());
+    this.rebuild();
   }
 
   /**
@@ -112,7 +124,7 @@ class App {
     const frame = this.flame.frameOf(node), { tree } = this.flame;
     const program = frame?.program ? `BPF program ${this.page.programs[frame.program - 1].name}` : '';
     const where = frame ? [program || (frame.object ?? 'thread name'), frame.symbol, frame.inlined && 'inlined'].filter(Boolean).join(' · ') : '';
-    const heading = [element('strong', '', frame?.name ?? 'all'), element('span', 'hint', where)];
+    const heading = [element('strong', '', this.flame.nameOf(node)), element('span', 'hint', where)];
     if (this.comparison) return [...heading, ...this.comparison.describe(node)];
     const time = this.view.isClock ? `, ${duration(node.period)}` : '', self = tree.selfOf(node);
     const lines = [`${percent(node.period / this.whole)}, ${counted(tree.samplesOf(node), 'sample')}${time}`];
@@ -137,15 +149,13 @@ class App {
     byId('summary').replaceChildren(...comparison.summary());
     byId('tables').replaceChildren(...comparison.tables());
     byId('legend').replaceChildren(legendKey('grew', 'Grew'), legendKey('shrank', 'Shrank'), legendKey('other', 'Within noise'), legendKey('link', 'BPF'));
-    byId('flame-hint').append(' Code that is gone shows with the old widths.');
     byId('widths').hidden = false;
     fillChoice(byId('widths'), ['Old widths', 'New widths'], comparison.side, side => {
       comparison.side = side;
       this.weights = this.profile.weigh(side, side + 1);
       this.other = this.profile.weigh(1 - side, 2 - side);
       this.whole = comparison.changes.wholes[side];
-      this.mark();
-      this.flame.show(this.tree());
+      this.rebuild();
     });
   }
 }

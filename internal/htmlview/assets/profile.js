@@ -103,19 +103,13 @@ class Profile {
     return costs;
   }
 
-  /**
-   * Returns the period of the paths that have a marked label.
-   * @param {Uint8Array} marked
-   * @param {Weights} weights
-   */
-  periodThrough(marked, weights) {
-    const { labels, starts } = this;
-    let sum = 0;
-    for (let path = 0; path < this.pathCount; path++) {
+  /** Returns where in labels each path enters the program that it is charged to, and -1 for paths outside BPF. */
+  programStarts() {
+    const { labels, starts, frames } = this;
+    return this.programs.map((program, path) => {
       let i = starts[path];
-      while (i < starts[path + 1] && !marked[labels[i]]) i++;
-      if (i < starts[path + 1]) sum += weights.period[path];
-    }
-    return sum;
+      while (program && i < starts[path + 1] - 1 && frames[labels[i]].program !== program) i++;
+      return program ? i : -1;
+    });
   }
 }

@@ -18,22 +18,27 @@ class Tree {
    * @param {Profile} profile
    * @param {Weights} weights
    * @param {Weights | null} other
-   * @param {boolean} inverted
+   * @param {{inverted: boolean, bpfOnly: boolean}} shape
    */
-  constructor(profile, weights, other, inverted) {
+  constructor(profile, weights, other, { inverted, bpfOnly }) {
     this.profile = profile;
     this.weights = weights;
     this.other = other;
     this.inverted = inverted;
+    this.bpfOnly = bpfOnly;
+    /** Where in the profile's labels the part of each path that is shown starts. */
+    this.firsts = bpfOnly ? profile.programStarts() : profile.starts;
     this.order = new Int32Array(profile.pathCount);
-    let end = 0;
-    for (let path = 0; path < profile.pathCount; path++) {
-      if (weights.samples[path] || other?.samples[path]) this.order[end++] = path;
-    }
     /** @type {TreeNode} */
-    this.root = { label: -1, depth: 0, start: 0, end, period: weights.totalPeriod, other: other?.totalPeriod ?? 0, parent: null };
-    this.moved = new Int32Array(end);
-    this.childAt = new Int32Array(end);
+    const root = this.root = { label: -1, depth: 0, start: 0, end: 0, period: 0, other: 0, parent: null, children: undefined };
+    for (let path = 0; path < profile.pathCount; path++) {
+      if (this.firsts[path] < 0 || !weights.samples[path] && !other?.samples[path]) continue;
+      this.order[root.end++] = path;
+      root.period += weights.period[path];
+      root.other += other?.period[path] ?? 0;
+    }
+    this.moved = new Int32Array(root.end);
+    this.childAt = new Int32Array(root.end);
     this.childOfLabel = new Int32Array(profile.frames.length).fill(-1);
   }
 
@@ -44,19 +49,19 @@ class Tree {
 
   /** @param {TreeNode} node */
   divide(node) {
-    const { order, moved, childAt, childOfLabel, inverted } = this, { labels, starts } = this.profile;
+    const { order, moved, childAt, childOfLabel, inverted, firsts } = this, { labels, starts } = this.profile;
     const { start, end, depth } = node, period = this.weights.period, other = this.other?.period;
     /** @type {TreeNode[]} */
     const children = [];
     let ended = 0;
     for (let i = start; i < end; i++) {
       const path = moved[i] = order[i];
-      if (starts[path] + depth >= starts[path + 1]) {
+      if (firsts[path] + depth >= starts[path + 1]) {
         childAt[i] = -1;
         ended++;
         continue;
       }
-      const label = labels[inverted ? starts[path + 1] - 1 - depth : starts[path] + depth];
+      const label = labels[inverted ? starts[path + 1] - 1 - depth : firsts[path] + depth];
       if (childOfLabel[label] < 0) {
         childOfLabel[label] = children.push({ label, depth: depth + 1, start: 0, end: 0, period: 0, other: 0, parent: node, children: undefined }) - 1;
       }
@@ -103,9 +108,24 @@ class Tree {
   }
 
   /** @param {TreeNode} node */
-  samplesOf(node, weights = this.weights) {
+  samplesOf(node) {
     let sum = 0;
-    for (let i = node.start; i < node.end; i++) sum += weights.samples[this.order[i]];
+    for (let i = node.start; i < node.end; i++) sum += this.weights.samples[this.order[i]];
+    return sum;
+  }
+
+  /**
+   * Returns the period of the paths that have a marked label.
+   * @param {Uint8Array} marked
+   */
+  periodThrough(marked) {
+    const { labels, starts } = this.profile;
+    let sum = 0;
+    for (const path of this.order.subarray(0, this.root.end)) {
+      let i = this.firsts[path];
+      while (i < starts[path + 1] && !marked[labels[i]]) i++;
+      if (i < starts[path + 1]) sum += this.weights.period[path];
+    }
     return sum;
   }
 

@@ -18,6 +18,7 @@
  * @property {string} [object] absent for a thread's name
  * @property {number} category an index into CATEGORIES
  * @property {number} [program] index + 1
+ * @property {string} [function] where the frame is a line, the function that has it
  * @property {boolean} [inlined]
  * @property {boolean} [idle]
  *
@@ -48,6 +49,7 @@
  *
  * @typedef {object} Changes
  * @property {string} level
+ * @property {number} drift
  * @property {[number, number]} wholes
  * @property {[number, number]} samples
  * @property {{level: string, rows: ChangeRow[], omitted: number}[]} tables
