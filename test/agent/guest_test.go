@@ -28,7 +28,7 @@ sh -c 'echo $$ >/sys/fs/cgroup/docker-$ID.scope/cgroup.procs; exec taskset 1 wor
 until grep -q ready /tmp/loaded; do sleep 0.1; done
 ./prlimit --rtprio=1 --memlock=unlimited ./setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs \
 	--bounding-set=-all,$CAPS --inh-caps=$CAPS --ambient-caps=$CAPS \
-	bpfprof agent -F 199 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
+	bpfprof agent -F 49 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
 agent=$!
 until grep -qs known_sub /out/*.otlp && [ -e /out/0003.otlp ]; do kill -0 $agent || { cat /out/log; exit 1; }; sleep 0.2; done
 wget -qO /out/metrics http://127.0.0.1:9464/metrics
