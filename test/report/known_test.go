@@ -43,7 +43,7 @@ func TestFormatVersion1StaysReadable(t *testing.T) {
 	for command, want := range map[string]string{
 		"report --sort prog": `51.93% +29.61% +22.32% +2  tc +count_flows`,
 		"report --sort sym":  `\[k\] bpf_prog_test_run_skb\n`,
-		"annotate --stdio":   `35.5% +5.8%  flows.bpf.c:60  count = bpf_map_lookup_elem(?s:.*)\(85\) call (?s:.*)push +%rbp`,
+		"annotate --stdio":   `35.5% +5.8%  flows.bpf.c:60  count = bpf_map_lookup_elem(?s:.*)push +%rbp(?s:.*)\(85\) call `,
 	} {
 		if got := s.Bpfprof(append(strings.Fields(command), input...)...); !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("%s: no match for %s in:\n%.2000s", command, want, got)

@@ -62,8 +62,9 @@ func TestLayoutsArePerfs(t *testing.T) {
 	} {
 		args := slices.Concat(strings.Fields(command), input)
 		got, want := tips.ReplaceAllString(s.Bpfprof(args...), ""), tips.ReplaceAllString(s.Output(perf, args...), "")
+		want = strings.ReplaceAll(want, "[...] (inlined)", "[...]") // perf leaves that flag uninitialised
 		if got != want {
-			t.Errorf("%s (-perf +bpfprof):\n%.1200s", command, cmp.Diff(lines(want), lines(got)))
+			t.Errorf("%s (-perf +bpfprof):\n%.2500s", command, cmp.Diff(lines(want), lines(got)))
 		}
 	}
 }
