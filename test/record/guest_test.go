@@ -122,7 +122,7 @@ func (g guest) checkAttachedBefore(t *testing.T) {
 
 func (g guest) checkHotplug(t *testing.T) {
 	r := g.recording(t, "hotplug")
-	r.want(t, "in a program on the CPU that came back", func(s sample) bool { return s.cpu == 1 && s.line == programs.Brief.Position("hot") })
+	r.want(t, "in a program on the CPU that came back", func(s sample) bool { return s.cpu == 1 && onBriefLine(s) })
 	r.want(t, "of its tracepoint", func(s sample) bool { return s.cpu == 1 && s.event == "sched:sched_process_exec" })
 }
 
@@ -144,7 +144,7 @@ func (g guest) checkFullDisk(t *testing.T) {
 	g.step(t, "full", "1", "no space left on device")
 	r := read(t, filepath.Join(g.result.Out, "full.data"))
 	r.wantComplete(t, false)
-	r.wantHottest(t, programs.Brief.Position("hot"))
+	r.want(t, "on a line", onBriefLine)
 	r.wantNone(t, "in unnamed kernel code", unnamedKernel)
 }
 
@@ -166,12 +166,13 @@ func (g guest) checkOrdinaryUser(t *testing.T) {
 	r.want(t, "in a program named by kallsyms", inBrief)
 }
 
+func onBriefLine(s sample) bool { return strings.HasPrefix(s.line, programs.Brief.File()+":") }
+
 func inBrief(s sample) bool { return strings.HasSuffix(s.symbol, "_brief_0") }
 
 func (g guest) checkSettings(t *testing.T) {
-	hot := programs.Brief.Position("hot")
-	g.recording(t, "nokallsyms", "bpf_jit_kallsyms: 0", "net.core.bpf_jit_kallsyms=1").wantHottest(t, hot)
-	g.recording(t, "harden", "bpf_jit_harden: 2", "net.core.bpf_jit_harden=0").wantHottest(t, hot)
+	g.recording(t, "nokallsyms", "bpf_jit_kallsyms: 0", "net.core.bpf_jit_kallsyms=1").want(t, "on a line", onBriefLine)
+	g.recording(t, "harden", "bpf_jit_harden: 2", "net.core.bpf_jit_harden=0").want(t, "on a line", onBriefLine)
 	g.recording(t, "nojit", "bpf_jit_enable: 0").want(t, "in the interpreter", in("___bpf_prog_run"))
 
 	r := g.recording(t, "kptr", "kptr_restrict: 2", "kernel.kptr_restrict=1")

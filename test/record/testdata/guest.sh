@@ -52,10 +52,6 @@ record hotplug -a -e cpu-clock,sched:sched_process_exec -- sh -c '
 step tracepoint bpfprof record -N -o tracepoint.data -e syscalls:sys_enter_kill --filter 'sig == 0' -- \
 	sh -c 'kill -0 $$; kill -0 $$; kill -CONT $$; kill -0 $$'
 
-mkdir /tmp/small && mount -t tmpfs -o size=64k tmpfs /tmp/small
-step full bpfprof record -N -g -o /tmp/small/full.data -- workload brief -n 1 -life 1h
-cp /tmp/small/full.data .
-
 record_as_nobody paranoid3 -g -- true
 as_nobody doctor-nobody bpfprof doctor
 setting kernel/perf_event_paranoid 2
@@ -67,11 +63,14 @@ setting kernel/perf_event_paranoid 0
 workload brief -n 1 -life 1h >steady.loaded &
 steady=$!
 await ready steady.loaded
-sleep 0.5
+sleep 0.5 # it loads its program after it says so
 record_as_nobody paranoid0 -a -- sleep 0.5
 setting net/core/bpf_jit_kallsyms 0
 record nokallsyms -u root -- sleep 0.5
 setting net/core/bpf_jit_kallsyms 1
+mkdir /tmp/small && mount -t tmpfs -o size=64k tmpfs /tmp/small
+step full bpfprof record -N -F 1000 -g -o /tmp/small/full.data -p $steady
+cp /tmp/small/full.data .
 kill $steady
 
 setting kernel/kptr_restrict 2
