@@ -50,7 +50,7 @@ func readClock(id int32) uint64 {
 	return uint64(now.Nano())
 }
 
-func (e *editor) now() uint64 { return readClock(e.source.tracker.Attr.ClockID) }
+func (e *editor) now() uint64 { return readClock(e.source.clock) }
 
 // next returns the next batch. Its samples are valid until the next call.
 func (e *editor) next(last bool) *batch {

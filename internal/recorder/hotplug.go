@@ -30,7 +30,7 @@ func (s *source) followCPUs() {
 		return
 	}
 	s.drain()
-	now := readClock(s.tracker.Attr.ClockID)
+	now := readClock(s.clock)
 	if s.sideBand != nil {
 		s.side = s.renew(s.side, generations, s.openSideRing)
 	}

@@ -77,7 +77,7 @@ func (l *launcher) prepare() error {
 	}
 	l.tid = l.command.Process.Pid
 	for {
-		if _, err := unix.Wait4(l.tid, nil, 0, nil); err != unix.EINTR {
+		if _, err := unix.Wait4(l.tid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}

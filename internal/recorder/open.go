@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/perfevent"
@@ -18,6 +19,7 @@ const (
 	slowRingBytes     = 128 << 10
 	usualRingBytes    = 512 << 10
 	stackRingBytes    = 4 << 20
+	allRingsBytes     = 256 << 20
 	slowFrequency     = 200
 )
 
@@ -27,6 +29,9 @@ func ringPages(events []*perfevent.Event) int {
 	for _, e := range events {
 		if e.Attr.SampleType&perffile.SampleUserStack != 0 {
 			size = stackRingBytes
+			for size > usualRingBytes && size*runtime.NumCPU() > allRingsBytes {
+				size /= 2
+			}
 		} else if e.Attr.Flags&perffile.FlagFreq == 0 || e.Attr.Period > slowFrequency {
 			size = max(size, usualRingBytes)
 		}

@@ -142,6 +142,13 @@ func firstEndingAfter(mappings []mapping, addr uint64) int {
 	return sort.Search(len(mappings), func(i int) bool { return mappings[i].end > addr })
 }
 
+func mappingAt(mappings []mapping, addr uint64) *mapping {
+	if i := firstEndingAfter(mappings, addr); i < len(mappings) && mappings[i].start <= addr {
+		return &mappings[i]
+	}
+	return nil
+}
+
 // mappingsAt returns what a process had mapped at a time within this batch.
 func (ps *processes) mappingsAt(pid int32, time uint64) []mapping {
 	switch p := ps.byPID[pid]; {

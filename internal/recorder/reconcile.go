@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -157,7 +158,7 @@ func (e *editor) retireThreads(b *batch) {
 			tids = []int32{pid}
 		}
 		for _, tid := range tids {
-			if pid > 0 && unix.Tgkill(int(pid), int(tid), 0) == unix.ESRCH {
+			if pid > 0 && errors.Is(unix.Tgkill(int(pid), int(tid), 0), unix.ESRCH) {
 				exit := perffile.Task{Exit: true, PID: pid, TID: tid, Time: now}
 				e.add(b, exit.Append(nil, e.first, perffile.SampleID{PID: pid, TID: tid, Time: now}))
 			}

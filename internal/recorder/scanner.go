@@ -61,6 +61,12 @@ func (s *scanner) visitSample() {
 		s.visit(branch.From)
 		s.visit(branch.To)
 	}
+	// A tracepoint may print a field as the name of a kernel function.
+	for raw := s.sample.Raw; len(raw) >= 8; raw = raw[8:] {
+		if addr := binary.NativeEndian.Uint64(raw); mappingAt(s.modules, addr) != nil {
+			s.visit(addr)
+		}
+	}
 	if len(s.sample.UserStack) > 0 { // unwinding may lead anywhere
 		for i := range s.mappings {
 			if s.mappings[i].prot&perffile.ProtExec != 0 {
@@ -77,22 +83,18 @@ func (s *scanner) visit(addr uint64) {
 		if slot := &s.seenKernel[addr*0x9e3779b97f4a7c15>>53]; *slot != addr {
 			*slot = addr
 			s.batch.kernel = append(s.batch.kernel, addr)
-			s.find(s.modules, addr)
+			s.hit(mappingAt(s.modules, addr))
 		}
 	case addr < s.lastHit.start || addr >= s.lastHit.end:
-		s.find(s.mappings, addr)
-	}
-}
-
-func (s *scanner) find(mappings []mapping, addr uint64) {
-	if i := firstEndingAfter(mappings, addr); i < len(mappings) && mappings[i].start <= addr {
-		s.hit(&mappings[i])
+		s.hit(mappingAt(s.mappings, addr))
 	}
 }
 
 func (s *scanner) hit(m *mapping) {
-	s.lastHit = *m
-	if s.seenObjects[m.object] {
+	if m == nil {
+		return
+	}
+	if s.lastHit = *m; s.seenObjects[m.object] {
 		return
 	}
 	s.seenObjects[m.object] = true

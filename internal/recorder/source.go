@@ -68,6 +68,7 @@ type source struct {
 	sideBand *perfevent.Event  // nil when there is none
 	watcher  *bpfwatch.Watcher // nil when programs cannot be read
 	coverage coverage
+	clock    int32
 	notes    *notebook
 	poller   *perfevent.Poller
 

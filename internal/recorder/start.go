@@ -95,6 +95,7 @@ func (s *starter) prepareEvents() (err error) {
 		return err
 	}
 	s.source.tracker = perfevent.NewTracker(s.source.events, *settings)
+	s.source.clock = s.source.tracker.Attr.ClockID
 	if s.samplesKernel() && s.host.Events(diagnose.KernelOfOwnProcesses).OK() {
 		s.editor.kernel.prefetch()
 	}

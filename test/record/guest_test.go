@@ -128,11 +128,15 @@ func (g guest) checkHotplug(t *testing.T) {
 
 func (g guest) checkEvents(t *testing.T) {
 	wantOnce(t, g.result.File("list.out"), "cpu-clock", "sched:sched_switch ")
-	if r := g.recording(t, "tracepoint"); len(r.samples) != 3 {
-		t.Errorf("%d samples passed the filter, want 3", len(r.samples))
+	if n := g.recording(t, "tracepoint").count(func(s sample) bool { return s.event == "syscalls:sys_enter_kill" }); n != 3 {
+		t.Errorf("%d samples passed the filter, want 3", n)
 	}
 	s, path := testenv.New(t), filepath.Join(g.result.Out, "tracepoint.data")
-	for _, script := range []string{s.Bpfprof("script", "-i", path), s.Output(testenv.Perf61(t), "script", "-i", path)} {
+	ours := s.Bpfprof("script", "-i", path)
+	if !strings.Contains(ours, "call_site=load_elf_binary+") {
+		t.Errorf("a field's kernel function has no name:\n%s", ours)
+	}
+	for _, script := range []string{ours, s.Output(testenv.Perf61(t), "script", "-i", path)} {
 		if strings.Count(script, "sig: 0x00000000") != 3 {
 			t.Errorf("the fields are not decoded:\n%s", script)
 		}

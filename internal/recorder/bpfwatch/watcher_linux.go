@@ -1,6 +1,7 @@
 package bpfwatch
 
 import (
+	"errors"
 	"os"
 	"unsafe"
 
@@ -43,8 +44,8 @@ func New(receive func(Catch)) (*Watcher, error) {
 func (w *Watcher) drain(fd uintptr) (ended bool) {
 	for {
 		n, err := w.deliver(fd)
-		if n <= 0 && err != unix.EINTR {
-			return err != unix.EAGAIN
+		if n <= 0 && !errors.Is(err, unix.EINTR) {
+			return !errors.Is(err, unix.EAGAIN)
 		}
 	}
 }

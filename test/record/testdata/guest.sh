@@ -49,8 +49,8 @@ record hotplug -a -e cpu-clock,sched:sched_process_exec -- sh -c '
 	done
 	taskset 2 $one'
 
-step tracepoint bpfprof record -N -o tracepoint.data -e syscalls:sys_enter_kill --filter 'sig == 0' -- \
-	sh -c 'kill -0 $$; kill -0 $$; kill -CONT $$; kill -0 $$'
+step tracepoint bpfprof record -N -o tracepoint.data -e syscalls:sys_enter_kill --filter 'sig == 0' -e kmem:kmalloc -- \
+	sh -c 'kill -0 $$; kill -0 $$; kill -CONT $$; kill -0 $$; /bin/true'
 
 record_as_nobody paranoid3 -g -- true
 as_nobody doctor-nobody bpfprof doctor
