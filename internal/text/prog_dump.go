@@ -82,9 +82,9 @@ func (d *ProgramDump) writeBytecode(out *bufio.Writer, f *annotate.Function, lin
 		if line, ok := lines.atBytecode(in); ok {
 			d.writeLine(out, line)
 		}
-		out.WriteString(fmt.Sprintf("%4d: %s\n", in.Index, safetext.String(in.Text)))
+		fmt.Fprintf(out, "%4d: %s\n", in.Index, safetext.String(in.Text))
 		if d.Opcodes {
-			out.WriteString(fmt.Sprintf("       % x\n", d.Code.Program.InsnBytes(in.BPFInsn)))
+			fmt.Fprintf(out, "       % x\n", d.Code.Program.InsnBytes(in.BPFInsn))
 		}
 	}
 }
@@ -100,9 +100,9 @@ func (d *ProgramDump) writeMachineCode(out *bufio.Writer, f *annotate.Function, 
 		if in.Comment != "" {
 			text = fmt.Sprintf("%-*s  ; %s", annotateCommentColumn, text, in.Comment)
 		}
-		out.WriteString(fmt.Sprintf("%4x:\t%s\n", in.Offset, safetext.String(text)))
+		fmt.Fprintf(out, "%4x:\t%s\n", in.Offset, safetext.String(text))
 		if d.Opcodes {
-			out.WriteString(fmt.Sprintf("\t% x\n", in.Bytes))
+			fmt.Fprintf(out, "\t% x\n", in.Bytes)
 		}
 	}
 	out.WriteByte('\n')

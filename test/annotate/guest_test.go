@@ -54,19 +54,27 @@ func TestARM64RecordingReadsHere(t *testing.T) {
 	checkOperandNames(t, s, file)
 }
 
-// These are Debian's programs, attached for real.
-func TestLibbpfTools(t *testing.T) {
+// syscount and vfsstat are Debian's, from libbpf-tools.
+func TestAttachedAndHardenedPrograms(t *testing.T) {
 	t.Parallel()
 	s := testenv.New(t)
 	guest := testenv.Guest{Kernel: "6.1", Arch: "amd64", Files: []string{testenv.Tool(t, "syscount"), testenv.Tool(t, "vfsstat")}}
 	r := guest.Run(t, `
 		mount -t debugfs none /sys/kernel/debug 2>/dev/null || true
-		syscount -L >/dev/null & vfsstat 1 >/dev/null &
-		until bpfprof prog list >/out/list && grep -q fentry/vfs_create /out/list && grep -q tracepoint/sys_exit /out/list; do sleep 1; done
+		syscount -L >/dev/null & syscount=$!
+		vfsstat 1 >/dev/null & vfsstat=$!
+		links() { grep -l link_type /proc/$1/fdinfo/* 2>/dev/null | wc -l; }
+		until [ $(links $syscount) -ge 2 ] && [ $(links $vfsstat) -ge 5 ]; do sleep 0.5; done
+		bpfprof prog list >/out/list
 		bpfprof record -N -g --kcore -F 999 -o /out/perf.data -- timeout 2 dd if=/dev/zero of=/dev/null bs=1 || true
+		kill $syscount $vfsstat
+		workload attach -for 0 tc xdp >/tmp/attached & workload=$!
+		until grep -q ready /tmp/attached; do sleep 0.2; done
+		bpfprof prog list >>/out/list
+		kill $workload
 		sysctl net.core.bpf_jit_harden=2
 		bpfprof record -N -g -o /out/hardened.data -- workload known -for 300ms`)
-	wantAll(t, r.File("list"), "syscount(", "vfsstat(", "fentry/vfs_read", "tracepoint/sys_enter")
+	wantAll(t, r.File("list"), "syscount(", "vfsstat(", "fentry/vfs_read", "tracepoint/sys_enter", "tc/ingress/lo", "xdp/lo")
 
 	file := filepath.Join(r.Out, "perf.data")
 	l := annotated(t, s, "-i", file, "sys_exit")
