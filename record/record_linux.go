@@ -1,0 +1,106 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os/exec"
+
+	"github.com/bpfprof/bpfprof/internal/perfevent"
+	"github.com/bpfprof/bpfprof/internal/recorder"
+)
+
+// Options say what to record and where to put it. They need a target (Command,
+// PIDs, Cgroups or All) and a destination (File, Stream or both).
+type Options struct {
+	// Command is started by Start and waited for by the Recording, which ends
+	// when it does. With another target, it only sets the duration.
+	Command *exec.Cmd
+	PIDs    []int
+	Cgroups []string // relative to the cgroup file system, or absolute
+	All     bool     // the whole machine
+
+	// Events are in the syntax of perf's -e. The default is cycles, or cpu-clock without a PMU.
+	Events string
+	// Frequency is in samples a second, by default 4,000. Period takes one every so many events instead.
+	Frequency, Period uint64
+	// CallGraph is "fp", "dwarf" or "lbr", as in perf's --call-graph, or "" for no stacks.
+	CallGraph string
+	// BPFStats also counts and times every run of every BPF program, which costs a little.
+	BPFStats bool
+
+	// File is valid at every moment. An earlier file of that name becomes File + ".old".
+	File string
+	// Stream gets the pipe format, from after Start has returned, and is never
+	// closed. Keep reading it until the recording has ended: while a Write
+	// blocks, samples wait in a bounded buffer, and are lost beyond it.
+	Stream io.Writer
+	// Compression is zstd's level, from 1 to 22, or 0 for none.
+	Compression int
+
+	// Notify, if set, is told once of each thing that cannot be recorded, with
+	// its cause and cure. Calls may come from any goroutine, but do not overlap.
+	Notify func(note string)
+}
+
+// Stats count what a recording holds and what it lost.
+type Stats struct {
+	Samples, LostSamples uint64
+	// Programs are the BPF programs whose code was saved. MissedPrograms were
+	// gone too soon for that, and have names but no lines.
+	Programs, MissedPrograms uint64
+}
+
+// A Recording is in progress or has ended. It is safe for concurrent use.
+type Recording struct{ recorder *recorder.Recorder }
+
+// Start begins a recording. After an error nothing runs, and no file has changed.
+func Start(opts Options) (*Recording, error) {
+	if opts.Command == nil && len(opts.PIDs)+len(opts.Cgroups) == 0 && !opts.All {
+		return nil, errors.New("the recording has no target: set Command, PIDs, Cgroups or All")
+	}
+	o := recorder.Options{
+		Target:   recorder.Target{Command: opts.Command, PIDs: opts.PIDs, Cgroups: opts.Cgroups, All: opts.All},
+		Sampling: perfevent.Settings{Frequency: opts.Frequency, Period: opts.Period},
+		BPFStats: opts.BPFStats, File: opts.File, Stream: opts.Stream, Compression: opts.Compression, Notify: opts.Notify,
+		Version: "bpfprof",
+	}
+	var eventsErr, graphErr error
+	if opts.Events != "" {
+		o.Events, eventsErr = perfevent.ThisMachine().Parse(opts.Events)
+	}
+	if opts.CallGraph != "" {
+		o.Sampling.CallGraph, graphErr = perfevent.ParseCallGraph(opts.CallGraph)
+	}
+	if err := cmp.Or(eventsErr, graphErr); err != nil {
+		return nil, err
+	}
+	r, err := recorder.Start(o)
+	if err != nil {
+		return nil, err
+	}
+	return &Recording{r}, nil
+}
+
+// Stop ends the recording and finishes its outputs. A Command keeps running.
+// The error is the first that an output gave.
+func (r *Recording) Stop() error {
+	r.recorder.Stop()
+	return r.recorder.Wait()
+}
+
+// Wait returns when the recording has ended, by Stop, by the end of its Command
+// or of all its PIDs, or because an output failed, which is then the error. It
+// also waits for the Command, whose ProcessState tells how that ended.
+func (r *Recording) Wait() error {
+	if ended := r.recorder.CommandDone(); ended != nil {
+		<-ended
+	}
+	return r.recorder.Wait()
+}
+
+// Stats returns the counts so far.
+func (r *Recording) Stats() Stats {
+	s := r.recorder.Stats()
+	return Stats{Samples: s.Samples, LostSamples: s.LostSamples, Programs: s.Programs, MissedPrograms: s.MissedPrograms}
+}

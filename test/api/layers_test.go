@@ -1,0 +1,81 @@
+package api
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/bpfprof/bpfprof/internal/testenv"
+)
+
+const module = "github.com/bpfprof/bpfprof/"
+
+var publicPackages = []string{"perfdata", "ksym", "profile", "record"}
+
+// layers lists the packages from the bottom up, without "internal/". None imports
+// one of a later layer. A package that is not listed has the layer of its parent.
+var layers = [][]string{
+	{"disasm", "dwarfline", "elfobj", "inflate", "intmap", "perffile", "procfile", "regfile", "relay", "safetext", "timeline", "tracefmt"}, // formats and tables
+	{"bpfobj", "bpfprog", "buildcache", "kernelsym", "perfevent", "unwind", "usym"},                                                        // sources of names and events
+	{"recorder", "resolve"}, // the pipeline
+	{"agent", "annotate", "archive", "demo", "diff", "export", "hist", "input", "otlp", "top"}, // models
+	publicPackages,
+	{"htmlview", "text", "tui"}, // rendering
+	{"cli", "config"},
+	{"cmd", "packaging"},
+	{"test", "testenv", "disasm/disasmtest", "perffile/perffiletest"},
+}
+
+func layerOf(pkg string) int {
+	for name := strings.TrimPrefix(pkg, "internal/"); name != "."; name = path.Dir(name) {
+		if i := slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// TestImportsPointDown reads the files themselves, so that it sees those of every system.
+func TestImportsPointDown(t *testing.T) {
+	root, unplaced := testenv.Root(t), map[string]bool{}
+	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && file != root && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go"):
+			return nil
+		}
+		name, _ := filepath.Rel(root, file)
+		pkg := path.Dir(name)
+		if layerOf(pkg) < 0 {
+			unplaced[pkg] = true
+			return nil
+		}
+		parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range parsed.Imports {
+			importPath, _ := strconv.Unquote(spec.Path.Value)
+			imported, ours := strings.CutPrefix(importPath, module)
+			if ours && layerOf(imported) > layerOf(pkg) {
+				t.Errorf("%s, in layer %d, imports %s, in layer %d", name, layerOf(pkg), imported, layerOf(imported))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for pkg := range unplaced {
+		t.Errorf("%s has no layer: add it to the table in this test", pkg)
+	}
+}
