@@ -50,6 +50,7 @@ func (f *recordFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.timestamps, "timestamp", "T", true, "record each sample's time, which names depend on")
 	flags.BoolVarP(&s.AlwaysPeriod, "period", "P", false, "record each sample's period, also with -c")
 	flags.BoolVar(&s.CPU, "sample-cpu", false, "record each sample's CPU")
+	flags.BoolVar(&s.Cgroup, "all-cgroups", false, "record each sample's cgroup")
 	flags.BoolVarP(&s.Address, "data", "d", false, "record data addresses and data mappings")
 	flags.BoolVarP(&s.Raw, "raw-samples", "R", false, "record each sample's raw data")
 	flags.BoolVarP(&s.Weight, "weight", "W", false, "record each sample's weight")

@@ -81,6 +81,7 @@ func newEvent(s Selector, settings Settings) (*Event, error) {
 			flag(settings.CPU || isTracepoint, perffile.SampleCPU) |
 			flag(settings.Raw || isTracepoint, perffile.SampleRaw) |
 			flag(settings.Address, perffile.SampleAddr|perffile.SampleDataSource) |
+			flag(settings.Cgroup, perffile.SampleCgroup) |
 			flag(settings.Weight, perffile.SampleWeight) |
 			flag(settings.Branches != 0, perffile.SampleBranchStack),
 		Flags: perffile.FlagSampleIDAll | perffile.FlagUseClockID |
@@ -213,6 +214,7 @@ func NewTracker(events []*Event, settings Settings) *Event {
 		flag(!settings.NoInherit, perffile.FlagInherit)|
 		flag(!settings.NoBuildIDs, perffile.FlagBuildID)|
 		flag(settings.Address || unwinds, perffile.FlagMmapData)|
+		flag(settings.Cgroup, perffile.FlagCgroup)|
 		flag(settings.Switches, perffile.FlagContextSwitch))
 }
 
@@ -227,6 +229,7 @@ func NewSideBand(model *Event) *Event {
 // ReportFor marks attr, that of a recording's first event, with the kinds of
 // record that the dummy event e writes. The recording lists no dummies.
 func (e *Event) ReportFor(attr *perffile.Attr) {
-	const reporting = trackingFlags | perffile.FlagBuildID | perffile.FlagKsymbol | perffile.FlagBPFEvent | perffile.FlagMmapData | perffile.FlagContextSwitch
+	const reporting = trackingFlags | perffile.FlagBuildID | perffile.FlagKsymbol | perffile.FlagBPFEvent | perffile.FlagMmapData |
+		perffile.FlagContextSwitch | perffile.FlagCgroup
 	attr.Flags |= e.Attr.Flags & reporting
 }

@@ -108,7 +108,7 @@ type Settings struct {
 	Clock             string // its name or id; monotonic if empty
 
 	// Optional fields of a sample.
-	CPU, Address, AlwaysPeriod, Raw, Weight bool
+	CPU, Cgroup, Address, AlwaysPeriod, Raw, Weight bool
 
 	NoInherit      bool // leave out new threads and children
 	CountPerThread bool // write each thread's count when it ends

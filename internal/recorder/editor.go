@@ -145,7 +145,7 @@ func (e *editor) split(b *batch) {
 		rest = rest[len(whole):]
 		switch rec, _, _ := perffile.SplitRecord(whole); rec.Type {
 		case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit,
-			perffile.RecordKsymbol, perffile.RecordBPFEvent:
+			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup:
 			sideBand = append(sideBand, whole...)
 			continue
 		case perffile.RecordLost:

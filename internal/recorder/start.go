@@ -55,7 +55,7 @@ func Start(options Options) (*Recorder, error) {
 func (s *starter) start() error {
 	for _, step := range []func() error{
 		s.prepareEvents, s.prepareOutput, s.startCollecting, s.followBPF, s.openEvents,
-		s.describe, s.beginOutputs, s.describeProcesses, s.startSampling,
+		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startSampling,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -220,6 +220,13 @@ func (s *starter) describeProcesses() error {
 	return err
 }
 
+func (s *starter) describeCgroups() (err error) {
+	if s.options.Sampling.Cgroup {
+		s.editor.described, err = s.editor.describer.appendCgroups(s.editor.described)
+	}
+	return err
+}
+
 func (s *starter) startSampling() error {
 	if s.options.Delay <= 0 && !s.startsAtExec() {
 		if err := s.source.setSampling(true); err != nil {
@@ -249,7 +256,7 @@ func (s *starter) followCommand() {
 		const longestName = 15
 		pid, name := int32(command.Process.Pid), filepath.Base(command.Path)
 		comm := perffile.Comm{PID: pid, TID: pid, Name: name[:min(len(name), longestName)]}
-		r.editor.described = comm.Append(nil, r.editor.first, perffile.SampleID{})
+		r.editor.described = comm.Append(r.editor.described, r.editor.first, perffile.SampleID{})
 	}
 	r.commandDone = make(chan struct{})
 	go func() {

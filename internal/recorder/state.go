@@ -60,6 +60,7 @@ type state struct {
 	processes processes
 	symbols   map[uint64]timed[perffile.Ksymbol]
 	loads     map[uint32]timed[perffile.BPFEvent]
+	cgroups   []byte // their records; the kernel reports no removals
 	notes     []perffile.Note
 
 	catalog   *bpfprog.Catalog // nil when no further file will be started
@@ -103,6 +104,9 @@ func (s *state) applyRecords(sideBand []byte) {
 		case perffile.RecordFork, perffile.RecordExit:
 			task, _ := rec.Task()
 			s.processes.task(task)
+		case perffile.RecordCgroup:
+			group, _ := rec.Cgroup()
+			s.cgroups = group.Append(s.cgroups, s.event, perffile.SampleID{})
 		case perffile.RecordKsymbol:
 			if symbol, _ := rec.Ksymbol(); symbol.Unregister {
 				delete(s.symbols, symbol.Addr)
@@ -142,7 +146,7 @@ func (s *state) applyPrivate(b *batch) {
 
 // opening returns the batch with which a new file starts.
 func (s *state) opening() *batch {
-	b := &batch{notes: s.notes, programs: s.catalog.All(), sideBand: s.processes.appendRecords(nil, s.event)}
+	b := &batch{notes: s.notes, programs: s.catalog.All(), sideBand: s.processes.appendRecords(slices.Clone(s.cgroups), s.event)}
 	for _, addr := range slices.Sorted(maps.Keys(s.symbols)) {
 		b.sideBand = s.symbols[addr].record.Append(b.sideBand, s.event, perffile.SampleID{})
 	}

@@ -7,12 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/perfevent"
 )
@@ -134,31 +130,4 @@ func processesOfUser(name string) ([]int, error) {
 		return nil, fmt.Errorf("the user %s has no processes", name)
 	}
 	return pids, nil
-}
-
-// openCgroup finds a cgroup in the hierarchy that has the perf_event controller.
-func openCgroup(name string) (*os.File, error) {
-	mounts, err := os.ReadFile("/proc/self/mounts")
-	if err != nil {
-		return nil, err
-	}
-	var root string
-	for line := range strings.Lines(string(mounts)) {
-		fields := strings.Fields(line) // device, directory, type, options
-		if len(fields) < 4 {
-			continue
-		}
-		if fields[2] == "cgroup2" && root == "" || fields[2] == "cgroup" && strings.Contains(fields[3], "perf_event") {
-			root = fields[1]
-		}
-	}
-	if root == "" {
-		return nil, errors.New("no cgroup file system is mounted; run: sudo mount -t cgroup2 none /sys/fs/cgroup")
-	}
-	path := filepath.Join(root, strings.TrimPrefix(name, root))
-	directory, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if err != nil {
-		return nil, fmt.Errorf("cgroup %s: %w", name, err)
-	}
-	return directory, nil
 }

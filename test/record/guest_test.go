@@ -115,6 +115,8 @@ func (g guest) checkAttachedBefore(t *testing.T) {
 	r := g.recording(t, "before")
 	g.wantHooks(t, r)
 	r.wantNone(t, "from outside the cgroup", func(s sample) bool { return s.comm != "workload" })
+	report := testenv.New(t).Bpfprof("report", "--stdio", "--sort", "cgroup", "-g", "none", "-i", filepath.Join(g.result.Out, "before.data"))
+	wantOnce(t, report, "100.00%  /hooks")
 	if g.String() == "6.1-amd64" {
 		checkEveryPrefix(t, readBytes(t, filepath.Join(g.result.Out, "before.data")))
 	}
@@ -133,7 +135,7 @@ func (g guest) checkEvents(t *testing.T) {
 	}
 	s, path := testenv.New(t), filepath.Join(g.result.Out, "tracepoint.data")
 	ours := s.Bpfprof("script", "-i", path)
-	if !strings.Contains(ours, "call_site=load_elf_binary+") {
+	if !strings.Contains(ours, "call_site=alloc_bprm+") {
 		t.Errorf("a field's kernel function has no name:\n%s", ours)
 	}
 	for _, script := range []string{ours, s.Output(testenv.Perf61(t), "script", "-i", path)} {

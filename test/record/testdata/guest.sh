@@ -33,7 +33,7 @@ mkdir /sys/fs/cgroup/hooks
 sh -c 'echo 0 >/sys/fs/cgroup/hooks/cgroup.procs; exec workload attach -for 0 "$@"' - "$@" >before.loaded &
 hooks=$!
 await ready before.loaded
-record before -G hooks -g -- sleep 1
+record before -G hooks --all-cgroups -g -- sleep 1
 kill $hooks
 wait $hooks 2>/dev/null
 
