@@ -89,21 +89,15 @@ func TestAddDoesNotAllocateForKnownFrames(t *testing.T) {
 	}
 }
 
-func TestUpdateFollowsDecay(t *testing.T) {
+func TestUpdateTakesInNewSamples(t *testing.T) {
 	f := newFixture(t)
 	c := annotate.NewCollector(f.session)
 	c.Add(f.helper)
 	l := f.listing(t, c)
-	c.Decay(0.5)
 	c.Add(f.sampleAt(1, 0))
-	if l.Update(c); l.Total.Period != 1500 || l.Lines[0].Function.Name != "checksum" {
+	c.Add(f.sampleAt(1, 0))
+	if l.Update(c); l.Total.Samples != 3 || l.Lines[0].Function.Name != "checksum" || l.Lines[1].Total.Samples != 1 {
 		t.Errorf("the total is %+v, and the hottest line %+v", l.Total, l.Lines[0])
-	}
-	for range 30 {
-		c.Decay(0.5)
-	}
-	if l.Update(c); l.Total.Period != 0 || len(c.Hottest()) != 0 {
-		t.Errorf("%+v is left, in %d subjects", l.Total, len(c.Hottest()))
 	}
 }
 

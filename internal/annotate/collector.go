@@ -1,9 +1,6 @@
 package annotate
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/bpfprof/bpfprof/internal/intmap"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
@@ -142,34 +139,6 @@ func (n *counts) cost() Cost {
 		cost.Callees = append(cost.Callees, Callee{name, *weight})
 	}
 	return cost
-}
-
-// Decay scales every count by keep, from 0 to 1, and forgets the code whose
-// counts fade away, so that a live view takes flat memory. A count fades away
-// when its Period is under a hundredth of a mean sample's.
-func (c *Collector) Decay(keep float64) {
-	floor := c.recorded.Period / max(1, c.recorded.Samples) / 100
-	scale := func(w *Weight) (faded bool) {
-		w.Samples, w.Period = uint64(float64(w.Samples)*keep+0.5), uint64(float64(w.Period)*keep)
-		if w.Period <= floor {
-			*w = Weight{}
-		}
-		return w.Period == 0
-	}
-	fades := func(n *counts) bool {
-		maps.DeleteFunc(n.callees, func(_ *resolve.Function, w *Weight) bool { return scale(w) })
-		return scale(&n.self) && len(n.callees) == 0
-	}
-	scale(&c.recorded)
-	maps.DeleteFunc(c.loads, func(_ *resolve.Load, n *counts) bool { return fades(n) })
-	c.sites = intmap.Map[*site]{}
-	maps.DeleteFunc(c.functions, func(_ *resolve.Function, f *functionCounts) bool {
-		f.sites = slices.DeleteFunc(f.sites, func(at *site) bool { return fades(&at.counts) })
-		for _, at := range f.sites {
-			c.sites.Put(uint64(at.location.ID), at)
-		}
-		return len(f.sites) == 0
-	})
 }
 
 // siteCosts returns the costs within copies of one function.

@@ -11,13 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Owner is a process that holds a program, one of its links, or a perf event
-// that it is attached to.
-type Owner struct {
-	PID  int
-	Comm string
-}
-
 // Owners returns the other processes that hold each program, by program id,
 // lowest pid first. It reads every process's descriptors, so call it when new
 // programs appear rather than for every screen.

@@ -74,6 +74,13 @@ type Func struct {
 	firstLine, endLine int
 }
 
+// Owner is a process that holds a program, one of its links, or a perf event
+// that it is attached to.
+type Owner struct {
+	PID  int
+	Comm string
+}
+
 // target is the kernel or BPF function that a tracing program was loaded for.
 type target struct {
 	name       string // as an attach point
