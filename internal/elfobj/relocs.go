@@ -11,15 +11,17 @@ type reloc struct {
 	symbol       uint32
 }
 
-// relocs yields the entries of a REL or RELA section; nothing for any other.
+const withAddends = elf.SHT_RELA //nolint:misspell // ELF's name
+
+// relocs yields the entries of a relocation section; nothing for any other.
 func (f *File) relocs(s *elf.Section) iter.Seq[reloc] {
 	return func(yield func(reloc) bool) {
-		if s.Type != elf.SHT_REL && s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+		if s.Type != elf.SHT_REL && s.Type != withAddends || s.Flags&elf.SHF_ALLOC == 0 {
 			return
 		}
 		word := f.wordSize()
 		size := 2 * word
-		if s.Type == elf.SHT_RELA {
+		if s.Type == withAddends {
 			size += word
 		}
 		for b := f.bytesIn(s.Offset, s.FileSize); uint64(len(b)) >= size; b = b[size:] {
@@ -27,7 +29,7 @@ func (f *File) relocs(s *elf.Section) iter.Seq[reloc] {
 			if word == 4 {
 				r.symbol = elf.R_SYM32(uint32(f.word(b[word:])))
 			}
-			if s.Type == elf.SHT_RELA {
+			if s.Type == withAddends {
 				r.addend = f.word(b[2*word:])
 			}
 			if !yield(r) {
@@ -40,7 +42,7 @@ func (f *File) relocs(s *elf.Section) iter.Seq[reloc] {
 // loaderRelocs yields the relocations with addends that the dynamic segment
 // points to, which needs no section headers.
 func (f *File) loaderRelocs() iter.Seq[reloc] {
-	table := elf.SectionHeader{Type: elf.SHT_RELA, Flags: elf.SHF_ALLOC}
+	table := elf.SectionHeader{Type: withAddends, Flags: elf.SHF_ALLOC}
 	word := f.wordSize()
 	for _, p := range f.elf.Progs {
 		if p.Type != elf.PT_DYNAMIC {
@@ -48,7 +50,7 @@ func (f *File) loaderRelocs() iter.Seq[reloc] {
 		}
 		for b := f.bytesIn(p.Off, p.Filesz); uint64(len(b)) >= 2*word; b = b[2*word:] {
 			switch elf.DynTag(f.word(b)) {
-			case elf.DT_RELA:
+			case elf.DT_RELA: //nolint:misspell // ELF's name
 				table.Offset, _ = f.Offset(f.word(b[word:]))
 			case elf.DT_RELASZ:
 				table.FileSize = f.word(b[word:])

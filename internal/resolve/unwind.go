@@ -113,7 +113,9 @@ func (s *Session) flushUnwinds() error {
 		for _, ip := range job.frames {
 			sample.Stack = append(sample.Stack, Frame{ip, s.locate(sample, perffile.ModeUser, ip, exact)})
 		}
-		s.user.stacks.add(job, len(s.unwinder.workers) > 0)
+		if s.user.stacks.add(job, len(s.unwinder.workers) > 0); len(sample.Stack) == 0 {
+			sample.Stack = sample.Frames()
+		}
 		if err := s.deliver(sample); err != nil {
 			return err
 		}

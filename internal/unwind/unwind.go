@@ -82,7 +82,7 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack [
 		if r.kind != noRule && w.canApply(&r) {
 			next, ok = w.apply(&r, here.table, returned)
 		} else {
-			next, ok = w.followFramePointer(u.linkIsCaller(space, &w, here, returned))
+			next, ok = w.followFramePointer(!returned && u.linkIsCaller(space, &w.regs, here))
 		}
 		if !ok && w.mem.overrun {
 			return frames, Truncated
@@ -141,9 +141,9 @@ func (u *Unwinder) locateCaller(space Space, addr uint64) (at place, mapped bool
 // linkIsCaller reports whether arm64's link register must hold the caller of
 // code that has no rule. After a call has returned the register points into the
 // function itself, so an address in another binary is not such a leftover.
-func (u *Unwinder) linkIsCaller(space Space, w *walk, here place, returned bool) bool {
-	link, known := w.regs.get(uint64(u.arch.link))
-	if u.arch != arm64 || returned || !known || here.table == nil {
+func (u *Unwinder) linkIsCaller(space Space, regs *Registers, here place) bool {
+	link, known := regs.get(uint64(u.arch.link))
+	if u.arch != arm64 || !known || here.table == nil {
 		return false
 	}
 	caller, mapped := u.locateCaller(space, link)
@@ -152,7 +152,7 @@ func (u *Unwinder) linkIsCaller(space Space, w *walk, here place, returned bool)
 
 // LeafCaller returns the return address of an arm64 function that has not
 // stored it yet, or has loaded it again. A walk of frame pointers skips that
-// caller. regs needs only the link register.
+// caller, unless it comes next anyway. regs needs only the link register.
 func (u *Unwinder) LeafCaller(space Space, pc uint64, regs *Registers) (uint64, bool) {
 	link, known := regs.get(uint64(u.arch.link))
 	if u.arch != arm64 || !known {
@@ -161,7 +161,9 @@ func (u *Unwinder) LeafCaller(space Space, pc uint64, regs *Registers) (uint64, 
 	here := place{pc: pc}
 	here.table, here.offset, _ = space.Locate(pc)
 	r := u.ruleAt(here, false)
-	if _, saved := r.saveOf(r.link); saved || r.kind != called || r.link != u.arch.link {
+	_, saved := r.saveOf(r.link)
+	inLink := r.kind == called && r.link == u.arch.link && !saved || r.kind == noRule && u.linkIsCaller(space, regs, here)
+	if !inLink {
 		return 0, false
 	}
 	caller, mapped := u.locateCaller(space, link)

@@ -1,4 +1,4 @@
-// Spends the given milliseconds of CPU time in each of four phases.
+// Spends the given milliseconds of CPU time in each of four phases. It prints a second argument first.
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -78,6 +78,10 @@ int main(int argc, char **argv)
 {
 	pthread_t thread;
 	phase_ms = atol(argv[1]);
+	if (argc > 2) {
+		puts(argv[2]);
+		fflush(stdout);
+	}
 	library_entry(called_back);
 	signalled();
 	pthread_create(&thread, NULL, worker, NULL);

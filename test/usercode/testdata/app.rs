@@ -2,7 +2,7 @@
 use std::collections::HashMap;
 use std::hint::black_box;
 
-unsafe extern "C" {
+extern "C" {
     fn clock() -> i64;
 }
 
