@@ -90,7 +90,8 @@ func (s *Session) fileObject(m perffile.Mmap) *Object {
 	// A file that was gone with one process may be found through the next.
 	if o == nil || s.opts.Live && o.source.(*fileSource).worthRetrying(int(m.PID)) {
 		o = &Object{Name: path.Base(m.Path), Path: m.Path, BuildID: m.BuildID, Kind: KindUser, Mode: perffile.ModeUser}
-		o.source = &fileSource{session: s, object: o, isCode: key.isCode, ref: usym.Ref{Path: m.Path, Inode: m.Inode, Generation: m.Generation}}
+		ref := usym.Ref{Path: m.Path, Inode: m.Inode, Generation: m.Generation, Major: m.Major, Minor: m.Minor}
+		o.source = &fileSource{session: s, object: o, isCode: key.isCode, ref: ref}
 		s.user.objects[key] = o
 	}
 	source := o.source.(*fileSource)

@@ -49,6 +49,7 @@ type Ref struct {
 	PID int
 	// Inode and Generation tell a replaced file where there is no build id; 0 if unknown.
 	Inode, Generation uint64
+	Major, Minor      uint32 // of the inode's device
 	// InUseAt is a time at which the file was mapped, if known. It tells a file
 	// without a build id that was overwritten later.
 	InUseAt time.Time
@@ -89,6 +90,9 @@ func NewFinder(opts Options) *Finder {
 // Open finds the file that ref means. Its error is a *MissingError. It reads
 // only headers, and refs with one build id share one Object.
 func (f *Finder) Open(ref Ref) (*Object, error) {
+	if ref.Local && ref.Inode != 0 && f.opts.Symfs == "" && isSuccessorsID(ref, f.caches[len(f.caches)-1]) {
+		ref.BuildID = nil
+	}
 	if o := f.shared(ref.BuildID); o != nil {
 		return o, nil
 	}

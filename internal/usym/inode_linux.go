@@ -2,8 +2,11 @@ package usym
 
 import (
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/buildcache"
 )
 
 // getVersion is FS_IOC_GETVERSION.
@@ -23,4 +26,17 @@ func isUnchanged(src *os.File, ref Ref) bool {
 	// File systems reuse a number at once, and tell its uses apart by the generation.
 	current, err := unix.IoctlGetUint32(int(src.Fd()), getVersion)
 	return err != nil || ref.Generation == 0 || current == uint32(ref.Generation)
+}
+
+// isSuccessorsID reports whether the recorded build id is that of a file which
+// took the mapped one's place. perf reads ids by path when a recording ends,
+// and leaves a trace of the file that it read: a hard link in its cache.
+func isSuccessorsID(ref Ref, cache buildcache.Dir) bool {
+	var current, cached unix.Stat_t
+	if unix.Stat(ref.Path, &current) != nil || current.Ino == ref.Inode || current.Dev != unix.Mkdev(ref.Major, ref.Minor) {
+		return false
+	}
+	return slices.ContainsFunc(cache.Binaries(ref.BuildID), func(name string) bool {
+		return unix.Stat(name, &cached) == nil && cached.Dev == current.Dev && cached.Ino == current.Ino
+	})
 }

@@ -2,7 +2,14 @@
 
 package usym
 
-import "os"
+import (
+	"os"
 
-// isUnchanged is false: only Linux makes recordings, so none is local here.
+	"github.com/bpfprof/bpfprof/internal/buildcache"
+)
+
+// Only Linux makes recordings, so elsewhere none is local, and no inode is a recorded one.
+
 func isUnchanged(*os.File, Ref) bool { return false }
+
+func isSuccessorsID(Ref, buildcache.Dir) bool { return false }

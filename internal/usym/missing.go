@@ -14,7 +14,7 @@ type Cause int
 const (
 	NotFound   Cause = iota + 1 // nothing is at its path or in a cache
 	OtherBuild                  // the file at its path has another build id
-	Replaced                    // it has no build id, and another file is now at its path
+	Replaced                    // its own build id was not recorded, and another file is now at its path
 	Unverified                  // the recording is from elsewhere and has no build id for it
 	Unreadable                  // it cannot be opened, or is damaged
 	NoPerfMap                   // a process ran generated code, and left no perf map
@@ -26,7 +26,7 @@ const bringFiles = "give the recorded files with --symfs DIR or DEBUGINFOD_URLS,
 var causes = map[Cause]struct{ cause, cure string }{
 	NotFound:   {"not found", bringFiles},
 	OtherBuild: {"build id differs from the recorded one", bringFiles},
-	Replaced:   {"replaced since it was mapped", "give the old file with --symfs DIR, and link with --build-id so that it is cached"},
+	Replaced:   {"replaced since it was mapped", "give the old file with --symfs DIR; bpfprof record keeps a copy of those linked with --build-id"},
 	Unverified: {"recorded on another system without a build id", "if the files here are the same, pass --symfs /"},
 	Unreadable: {"cannot be read", "give a readable copy with --symfs DIR"},
 	NoPerfMap:  {"no perf map for generated code", "have the runtime write one (node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit)"},

@@ -114,6 +114,16 @@ func TestBinaryReplacedWhileItRuns(t *testing.T) {
 	wantStack(t, b.script(), "burn")
 }
 
+// perf reads build ids when it stops, so it records the new file's.
+func TestBinaryReplacedWhilePerfRecords(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.buildC("gcc")
+	b.Write("next", b.impostor())
+	b.Output(testenv.Perf61(t), recordArgs("fp", []string{"sh", "-c", `./app $0; mv next app`}, "20")...)
+	b.wantUnnamed("replaced since")
+}
+
 // Node.js runs as pid 1, with a /tmp of its own that holds its script and its perf map.
 func TestProcessInContainer(t *testing.T) {
 	t.Parallel()
