@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,7 @@ a bounded queue. SIGTERM and SIGINT deliver what is left.`,
 				return err
 			}
 			options.Log = func(line string) { say(cmd.ErrOrStderr(), line) }
+			keepRuntimeSmall()
 			return runAgent(options)
 		},
 	}
@@ -48,12 +50,18 @@ a bounded queue. SIGTERM and SIGINT deliver what is left.`,
 	return cmd
 }
 
+// keepRuntimeSmall yields to Go's own variables.
+func keepRuntimeSmall() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1) // more would only be woken to find no work, at a cost that grows with the machine
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the heap is mostly symbol tables, which stay
+	}
+}
+
 // runAgent stops at the first signal, and gives up at a later one that is not merely its echo.
 func runAgent(options agent.Options) error {
-	if os.Getenv("GOMAXPROCS") == "" {
-		// More would only be woken to find no work, at a cost that grows with the machine.
-		runtime.GOMAXPROCS(1)
-	}
 	signals := catchRecordSignals(false)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
