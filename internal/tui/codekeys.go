@@ -77,7 +77,7 @@ func (p *codePage) toggle(b *browser, level annotate.Levels) {
 	case shown == level:
 		b.message = "That is the only level shown"
 	default:
-		p.options.Levels, b.Annotation.Levels = shown^level, shown^level
+		p.options.Levels, b.Annotation.Levels, p.moved = shown^level, shown^level, true
 	}
 }
 

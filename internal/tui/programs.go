@@ -101,11 +101,23 @@ func (p *programsPage) draw(b *browser, height int) []string {
 		}
 		line := " " + p.line(row, name, rest)
 		if first+i == p.cursor {
-			line = cursorLine(line, b.width)
+			line = p.cursorLine(line, b.width)
 		}
 		lines = append(lines, line)
 	}
+	if height-len(lines) > height/2 {
+		lines = append(lines, "")
+	}
 	return append(lines, p.details(b, height-len(lines))...)
+}
+
+// cursorLine leaves out the trend, which would be upside down in reverse video.
+func (p *programsPage) cursorLine(line string, width int) string {
+	if last := p.fitted[len(p.fitted)-1]; last.Role == text.TopTrend {
+		bar := ansi.StringWidth(line) - last.Width
+		return cursorLine(ansi.Truncate(line, bar, ""), bar) + ansi.TruncateLeft(line, bar, "")
+	}
+	return cursorLine(line, width)
 }
 
 func (p *programsPage) whyEmpty(b *browser) string {
@@ -176,7 +188,8 @@ func hotLines(hottest []top.Line, width int) []string {
 		s := fmt.Sprintf(" %s  %s  %s", heat(line.Share.Percent).text(fmt.Sprintf("%6s", text.TopPercent(line.Share.Percent))),
 			place.safe(fill(plain.text(line.String()), placeWidth)), plain.text(strings.Join(strings.Fields(line.Text), " ")))
 		if line.Helper != "" {
-			s += "  " + accent.text("→ "+line.Helper)
+			helper := "  " + accent.text("→ "+line.Helper)
+			s = clip(s, max(width-ansi.StringWidth(helper), width*2/3)) + helper
 		}
 		lines = append(lines, s)
 	}

@@ -106,12 +106,13 @@ func (t *table[Row]) pressSort(b *browser, key string) bool {
 // fit lays the columns out for the rows around one. A far larger part than the
 // screen is measured, so that scrolling seldom moves them.
 func (t *table[Row]) fit(around, width int) {
-	const part, wide = 256, 100
+	const part = 256
 	first := max(0, around/part*part-part)
-	if t.gap = 1; width >= wide {
-		t.gap = 2
+	for _, t.gap = range []int{2, 1} {
+		if t.fitted = text.FitTop(t.columns, t.rows[first:min(len(t.rows), first+3*part)], width, t.gap); len(t.fitted) == len(t.columns) {
+			return
+		}
 	}
-	t.fitted = text.FitTop(t.columns, t.rows[first:min(len(t.rows), first+3*part)], width, t.gap)
 }
 
 func (t *table[Row]) heading() string {
