@@ -32,27 +32,37 @@ func canBrowse() bool {
 }
 
 func openReportBrowser(f *reportFlags) error {
-	r, report, err := f.open()
+	report := f.options
+	if err := f.parse(&report); err != nil {
+		return err
+	}
+	model := top.Options{
+		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key,
+		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold,
+	}
+	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true}
+	opts.Filter.AnyFrame = f.children && !report.ByProgram()
+	if err := f.stacks.apply(&opts); err != nil {
+		return err
+	}
+	r, err := f.input.open(opts)
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	sums := report.Set.Options()
-	model := top.Options{
-		Keys: sums.Keys, Stacks: sums.Stacks || sums.Children, Children: sums.Children, StackKey: sums.StackKey,
-		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Programs: r.filter.Programs,
+	if model.Keys, model.Programs = text.Keys(report.Sort), r.filter.Programs; len(model.Keys) == 0 {
+		model.Keys = text.Keys(defaultSort(r))
 	}
 	view := tui.Options{
 		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: report.Relative},
 		Extras:       text.TopExtras{Samples: report.ShowSamples, Period: report.ShowPeriod, Modes: report.ShowModes},
-		CallersFirst: report.CallGraph.Order != "caller",
+		CallersFirst: report.CallGraph.Order == "callee",
 	}
-	if slices.Contains(sums.Keys, hist.KeyProgramID) {
+	if slices.Contains(model.Keys, hist.KeyProgramID) {
 		view.Copies = top.MergeNone
 	}
 	if report.ByProgram() {
 		view.Start, model.Keys = tui.Programs, functionKeys()
-		model.Stacks, model.Children = report.CallGraph.Style != "none", f.children
 	}
 	view.Profile = top.New(r.Session, model)
 	if err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error { view.Profile.Add(s); return nil }}); err != nil {
@@ -69,7 +79,7 @@ func openAnnotationBrowser(f *annotateFlags, a *annotation) (err error) {
 	}
 	r := a.recording
 	defer r.close()
-	view := tui.Options{Annotation: a.options, Copies: top.MergeAll, CallersFirst: true}
+	view := tui.Options{Annotation: a.options, Copies: top.MergeAll}
 	if len(f.show) == 0 && f.source && !f.rawBytes && a.builder.Syntax == (annotate.Builder{}).Syntax {
 		view.Annotation.Levels = 0
 	}

@@ -128,7 +128,7 @@ func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 	var saver historySaver
 	defer saver.finish()
 	view := tui.Options{
-		Profile: s.Profile, Title: describeTarget(target), Query: f.query, Copies: f.copies(), Extras: f.extras, CallersFirst: true,
+		Profile: s.Profile, Title: describeTarget(target), Query: f.query, Copies: f.copies(), Extras: f.extras,
 		Live: &tui.Live{
 			Live: s.Live, RunStats: s.runStats, NoPrograms: whyNoPrograms(f),
 			Save: func() (string, error) { return saver.save(s.recorder) },

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -175,12 +176,19 @@ func (p *codePage) hottest() []int {
 }
 
 func (p *codePage) hints() []hint {
+	if p.problem != nil {
+		return nil
+	}
 	return []hint{{"Tab", "next hot"}, {"Enter", "follow"}, {"s b a", "levels"}, {"e", "unfold"}, {"/", "find"}, {"H", "hottest"}, {"t", "samples"}}
 }
 
 func (p *codePage) draw(b *browser, height int) []string {
 	if p.problem != nil {
-		return explain(p.problem.Error(), b.width)
+		reason := p.problem.Error()
+		if b.Live != nil && strings.Contains(reason, "--kcore") {
+			reason += "\n\nTop takes kernel code from /proc/kcore by itself, but that is missing here, or not readable by this user."
+		}
+		return explain(reason, b.width)
 	}
 	var lines []string
 	for i, line := range p.heading {

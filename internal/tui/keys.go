@@ -116,7 +116,7 @@ func (b *browser) cycle(step int) {
 // switchTo shows another view of the same samples.
 func (b *browser) switchTo(view View) {
 	leaves := func(p *pageBase) bool {
-		return p.overlay || view == Programs && p.zoom.Program != top.ProgramKey{}
+		return p.overlay || view == Programs && (p.zoom.Program != top.ProgramKey{} || p.zoom.Object != "")
 	}
 	for len(b.pages) > 1 && leaves(b.page().base()) {
 		b.pop()

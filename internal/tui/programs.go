@@ -63,9 +63,8 @@ func (p *programsPage) press(b *browser, key string) bool {
 		}
 		b.message = either(merged, "Identical copies share a row", "Each copy has its own row")
 	case row != nil && (key == "enter" || key == "right"):
-		zoom := p.zoom
-		zoom.Program, p.moved = row.Key, true
-		functions := newFunctionsPage(pageBase{view: Functions, zoom: zoom}, &b.Options)
+		p.moved = true
+		functions := newFunctionsPage(pageBase{view: Functions, zoom: top.Zoom{Program: row.Key, Thread: p.zoom.Thread}}, &b.Options)
 		functions.program = &row.Code
 		b.push(functions, row.Key.Name)
 	case row != nil && key == "a":
