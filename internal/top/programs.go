@@ -59,7 +59,7 @@ type Program struct {
 	Type   string
 	Attach []string
 	Owners []bpfprog.Owner // who holds it, or else who loaded it
-	Gone   bool            // every load has been unloaded
+	Gone   bool            // in a live profile, every load has been unloaded
 	// Idle counts the intervals since a program that is Gone was last seen.
 	Idle int
 
@@ -92,7 +92,7 @@ func (p *Profile) Programs(q Query, copies Copies) Programs {
 		i, seen := byKey[key]
 		if !seen {
 			i, byKey[key] = len(view.Rows), len(view.Rows)
-			view.Rows = append(view.Rows, Program{Key: key, Gone: true, Idle: known.idle})
+			view.Rows = append(view.Rows, Program{Key: key, Gone: p.live != nil, Idle: known.idle})
 		}
 		byRunner[known.runner] = i
 		p.addToRow(&view.Rows[i], known, q.Event)
