@@ -14,7 +14,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/tui"
 )
 
-func init() { browseReport, browseAnnotation = openReportBrowser, openAnnotationBrowser }
+func init() { browseAnnotation = openAnnotationBrowser }
 
 // usualCallThreshold is the percentage of a row under which the branches of its call trees are left out.
 const usualCallThreshold = 0.5
@@ -31,7 +31,7 @@ func canBrowse() bool {
 	return err == nil && keyboard.Close() == nil
 }
 
-func openReportBrowser(f *reportFlags) error {
+func browseReport(f *reportFlags) error {
 	report := f.options
 	if err := f.parse(&report); err != nil {
 		return err
@@ -58,6 +58,7 @@ func openReportBrowser(f *reportFlags) error {
 		Extras:       text.TopExtras{Samples: report.ShowSamples, Period: report.ShowPeriod, Modes: report.ShowModes},
 		CallersFirst: report.CallGraph.Order == "callee",
 	}
+	view.Extras.Add(report.Sort)
 	if slices.Contains(model.Keys, hist.KeyProgramID) {
 		view.Copies = top.MergeNone
 	}

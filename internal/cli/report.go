@@ -20,9 +20,6 @@ import (
 
 func init() { register(newReportCommand) }
 
-// browseReport opens a report in the terminal browser.
-var browseReport func(*reportFlags) error
-
 type reportFlags struct {
 	input  inputFlags
 	output outputFlags

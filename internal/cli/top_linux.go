@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/hist"
 	"github.com/bpfprof/bpfprof/internal/recorder"
 	"github.com/bpfprof/bpfprof/internal/top"
 	"github.com/bpfprof/bpfprof/internal/tui"
@@ -139,21 +138,6 @@ func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 		view.Start = tui.Functions
 	}
 	return tui.Run(view)
-}
-
-func (f *topFlags) sortsByProgram() bool {
-	keys, _ := f.sortKeys() // they have been checked
-	return len(keys) == 1 && (keys[0] == hist.KeyProgram || keys[0] == hist.KeyProgramID)
-}
-
-func (f *topFlags) copies() top.Copies {
-	switch keys, _ := f.sortKeys(); keys[0] {
-	case hist.KeyProgram:
-		return top.MergeAll
-	case hist.KeyProgramID:
-		return top.MergeNone
-	}
-	return top.MergeGone
 }
 
 func whyNoPrograms(f *topFlags) string {

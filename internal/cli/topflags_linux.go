@@ -29,6 +29,7 @@ type topFlags struct {
 	stack    stackFlags
 	extras   text.TopExtras
 	query    top.Query
+	keys     []hist.Key // of --sort
 
 	callGraph, sort, syntax, percentage string
 	sourceDirs                          []string
@@ -121,8 +122,11 @@ func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 	o.Stacks = f.callGraph != "no" && f.callGraph != "none" && (f.stacks || f.callGraph != "")
 	o.Children = o.Stacks && f.children
 	o.Resolve.Filter.AnyFrame = o.Children
-	if o.Keys, err = f.sortKeys(); err != nil {
+	if f.keys, err = f.sortKeys(); err != nil {
 		return o, fmt.Errorf("--sort: %w", err)
+	}
+	if o.Keys = f.keys; f.sortsByProgram() {
+		o.Keys = functionKeys()
 	}
 	if o.Builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return o, err
@@ -130,6 +134,21 @@ func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 	err = errors.Join(f.symbols.apply(&o.Resolve, nil), f.stack.apply(&o.Resolve), f.filter.apply(&o.Resolve.Filter, nil))
 	o.Programs = o.Resolve.Filter.Programs
 	return o, err
+}
+
+// sortsByProgram reports whether --sort asks for the list of programs.
+func (f *topFlags) sortsByProgram() bool {
+	return len(f.keys) == 1 && (f.keys[0] == hist.KeyProgram || f.keys[0] == hist.KeyProgramID)
+}
+
+func (f *topFlags) copies() top.Copies {
+	switch {
+	case slices.Contains(f.keys, hist.KeyProgramID):
+		return top.MergeNone
+	case slices.Contains(f.keys, hist.KeyProgram):
+		return top.MergeAll
+	}
+	return top.MergeGone
 }
 
 func (f *topFlags) sortKeys() ([]hist.Key, error) {
@@ -144,6 +163,7 @@ func (f *topFlags) sortKeys() ([]hist.Key, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.extras.Add(columns)
 	keys := text.Keys(columns)
 	switch {
 	case len(keys) == 0:

@@ -16,6 +16,15 @@ import (
 // TopExtras are the optional columns of top's tables.
 type TopExtras struct{ Samples, Period, Modes bool }
 
+// Add turns on the columns that a list of sort keys names.
+func (e *TopExtras) Add(sort []Column) {
+	for _, c := range sort {
+		e.Samples = e.Samples || c.Name == columnSamples.Name
+		e.Period = e.Period || c.Name == columnPeriod.Name
+		e.Modes = e.Modes || c.Name == columnSystem.Name || c.Name == columnUser.Name
+	}
+}
+
 func numberColumn[Row any](title string, width, drop int, value func(*Row) float64, format func(float64) string) TopColumn[Row] {
 	return TopColumn[Row]{
 		Title: title, Role: TopNumber, least: width, drop: drop,
