@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -51,7 +50,7 @@ tables for each interval.`,
 type topSession struct {
 	*top.Live
 	recorder *recorder.Recorder
-	stream   *io.PipeReader
+	stream   *top.Stream
 	runStats bool
 }
 
@@ -102,13 +101,13 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 	if !record.NoBPF {
 		live.Owners = bpfprog.Owners
 	}
-	stream, input := io.Pipe()
-	record.Stream, live.RunStats = input, record.BPFStats
+	stream := top.NewStream()
+	record.Stream, live.RunStats = stream, record.BPFStats
 	s = &topSession{stream: stream, runStats: record.BPFStats}
 	if s.recorder, err = recorder.Start(record); err != nil {
 		return nil, err
 	}
-	go func() { input.CloseWithError(s.recorder.Wait()) }()
+	go func() { stream.End(s.recorder.Wait()) }()
 	if s.Live, err = top.NewLive(stream, live); err != nil {
 		s.stop()
 		return nil, err
@@ -119,7 +118,7 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 // stop ends the recording without reading the rest of it.
 func (s *topSession) stop() {
 	s.recorder.Stop()
-	s.stream.Close()
+	s.stream.End(nil)
 	<-s.recorder.Done()
 }
 

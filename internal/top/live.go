@@ -1,7 +1,6 @@
 package top
 
 import (
-	"io"
 	"sync/atomic"
 	"time"
 
@@ -31,17 +30,18 @@ type LiveOptions struct {
 type Live struct {
 	*Profile
 	opts   LiveOptions
-	stream *arrivals
+	stream *Stream
 	paused atomic.Bool
 	owners ownerSearch
 
+	// These are the recorder's times, so that rates stay true when reading falls behind.
 	began, due, polled time.Time // of the interval under way
 }
 
-// NewLive waits for the header of a stream in pipe format.
-func NewLive(stream io.Reader, opts LiveOptions) (*Live, error) {
-	l := &Live{opts: opts, stream: &arrivals{source: stream, signal: make(chan struct{}, 1)}}
-	reader, err := perffile.NewReader(l.stream)
+// NewLive waits for the header of a recording in pipe format.
+func NewLive(stream *Stream, opts LiveOptions) (*Live, error) {
+	l := &Live{opts: opts, stream: stream, began: stream.created}
+	reader, err := perffile.NewReader(stream.reader)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +65,7 @@ func (l *Live) Pause(paused bool) { l.paused.Store(paused) }
 func (l *Live) Run(updated func() error) error {
 	defer l.session.Reader().Close()
 	l.mu.Lock()
-	l.began = time.Now()
-	l.due = l.began.Add(l.opts.FirstInterval)
+	l.due = time.Now().Add(l.opts.FirstInterval)
 	err := l.session.Run(resolve.Handler{
 		Sample: func(s *resolve.Sample) error { l.Add(s); return nil },
 		Round:  func() error { return l.endRound(updated) },
@@ -84,7 +83,9 @@ func (l *Live) Run(updated func() error) error {
 // endRound is the one place where the session stands still, so it lets queries
 // in, and stays until there is more to read.
 func (l *Live) endRound(updated func() error) error {
-	now := time.Now()
+	const roundRecordSize = 8
+	read := l.session.Reader().Offset() + roundRecordSize
+	now := l.stream.timeOfRound(read)
 	isDue := now.Add(Round/2).After(l.due) && now.Sub(l.began) >= Round/2
 	if isDue || now.Sub(l.polled) >= time.Second {
 		l.polled = now
@@ -97,8 +98,6 @@ func (l *Live) endRound(updated func() error) error {
 			l.due = now.Add(l.opts.Interval)
 		}
 	}
-	const roundRecordSize = 8
-	read := l.session.Reader().Offset() + roundRecordSize
 	l.mu.Unlock()
 	defer l.mu.Lock()
 	if isDue {
@@ -108,29 +107,4 @@ func (l *Live) endRound(updated func() error) error {
 	}
 	l.stream.awaitMoreThan(read)
 	return nil
-}
-
-// arrivals is a reader that tells how much has come through it.
-type arrivals struct {
-	source io.Reader
-	bytes  atomic.Int64
-	ended  atomic.Bool
-	signal chan struct{}
-}
-
-func (a *arrivals) Read(p []byte) (int, error) {
-	n, err := a.source.Read(p)
-	a.bytes.Add(int64(n))
-	a.ended.Store(err != nil)
-	select {
-	case a.signal <- struct{}{}:
-	default:
-	}
-	return n, err
-}
-
-func (a *arrivals) awaitMoreThan(bytes int64) {
-	for a.bytes.Load() <= bytes && !a.ended.Load() {
-		<-a.signal
-	}
 }

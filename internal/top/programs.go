@@ -110,7 +110,8 @@ func (p *Profile) Programs(q Query, copies Copies) Programs {
 	}
 	view.Rows = slices.DeleteFunc(view.Rows, func(row Program) bool { return row.Total.Percent < p.opts.PercentLimit })
 	slices.SortStableFunc(view.Rows, func(a, b Program) int {
-		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Runs.RunTime, a.Runs.RunTime), cmp.Compare(b.weight, a.weight))
+		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Runs.RunTime, a.Runs.RunTime),
+			cmp.Compare(b.weight, a.weight), cmp.Compare(a.Idle, b.Idle))
 	})
 	return view
 }

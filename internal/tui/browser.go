@@ -4,6 +4,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/top"
 )
@@ -134,6 +135,9 @@ func (b *browser) Init() tea.Cmd {
 func (b *browser) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
+		if b.width > 0 {
+			b.repaint()
+		}
 		b.width, b.height, b.outdated = msg.Width, msg.Height, true
 	case tea.KeyPressMsg:
 		if msg.String() == "ctrl+c" {
@@ -162,6 +166,12 @@ func (b *browser) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	commands := b.commands
 	b.commands = nil
 	return b, tea.Batch(commands...)
+}
+
+// repaint also resets the scrolling region: a frame that was drawn while the
+// terminal grew leaves it at the old height, which garbles all later ones.
+func (b *browser) repaint() {
+	b.commands = append(b.commands, tea.Sequence(tea.Raw(ansi.SetTopBottomMargins(0, 0)), tea.ClearScreen))
 }
 
 // catchUp handles the keys that wait, each on the screen that the one before it led to.

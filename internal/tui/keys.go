@@ -34,7 +34,7 @@ func (b *browser) pressCommon(key string) {
 	case "ctrl+z":
 		b.commands = append(b.commands, tea.Suspend)
 	case "ctrl+l":
-		b.commands = append(b.commands, tea.ClearScreen)
+		b.repaint()
 	case "?", "h", "f1":
 		b.showText("Keys", func(top.Summary) []string { return keyHelp(b.Live != nil) })
 	case "i":

@@ -3,10 +3,8 @@
 package top_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -83,13 +81,14 @@ func browseFailingStream(path string) error {
 	}
 	broken := make(chan os.Signal, 1)
 	signal.Notify(broken, syscall.SIGUSR1)
-	rest, end := io.Pipe()
+	stream := top.NewStream()
 	go func() {
+		_, _ = stream.Write(recording) // the browser shows whether it was read
 		<-broken
-		end.CloseWithError(errors.New("the recorder broke"))
+		stream.End(errors.New("the recorder broke"))
 	}()
 	opts := top.LiveOptions{Options: top.Options{Keys: []hist.Key{hist.KeySymbol}}, Interval: top.Round}
-	live, err := top.NewLive(io.MultiReader(bytes.NewReader(recording), rest), opts)
+	live, err := top.NewLive(stream, opts)
 	if err != nil {
 		return err
 	}

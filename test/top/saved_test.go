@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
@@ -55,6 +56,18 @@ func TestBrowsingARecording(t *testing.T) {
 		term.awaitCursor(known("hot"))
 		term.press("q", "q")
 		term.awaitRestored(0)
+	})
+
+	t.Run("a frame drawn during a resize", func(t *testing.T) {
+		term := newTerminal(t, testenv.New(t), 200, 60, "$BPFPROF report -i "+path)
+		before := term.await("known_sub")
+		const lateFrame = "\x1b[1;12r\x1b[2J" // the scrolling region of the smaller screen
+		if err := os.WriteFile(term.variable("pane_tty"), []byte(lateFrame), 0); err != nil {
+			t.Fatal(err)
+		}
+		term.until("the frame", func() bool { return term.variable("scroll_region_lower") == "11" })
+		term.signal(syscall.SIGWINCH)
+		term.until("the same screen", func() bool { return term.screen() == before })
 	})
 
 	t.Run("annotate", func(t *testing.T) {
