@@ -98,7 +98,7 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 			live.Notes = []string{fmt.Sprintf("programs have no run counts or times: cannot %v; that takes root and Linux 5.8, and --no-bpf-stats does not try", err)}
 		}
 	}
-	if !record.NoBPF {
+	if live.NoBPF = record.NoBPF; !live.NoBPF {
 		live.Owners = bpfprog.Owners
 	}
 	stream := top.NewStream()

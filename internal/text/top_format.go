@@ -60,6 +60,9 @@ func sparkline(values []float64) string {
 // TopCost says what all BPF code cost by one event.
 func TopCost(e top.EventSummary) string {
 	if e.BPF.Samples == 0 {
+		if e.BPFUnseen {
+			return "BPF not seen"
+		}
 		return "BPF 0.0%"
 	}
 	s := "BPF " + TopPercent(e.BPF.Percent)

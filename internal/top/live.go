@@ -18,8 +18,8 @@ type LiveOptions struct {
 	Resolve resolve.Options
 	// Interval is the time between updates, and FirstInterval that before the first.
 	Interval, FirstInterval time.Duration
-	// RunStats says that the stream has the kernel's run statistics.
-	RunStats bool
+	// RunStats says that the stream has the kernel's run statistics, and NoBPF that it has no programs.
+	RunStats, NoBPF bool
 	// PIDs, if not empty, leaves out the programs that these processes neither run nor own.
 	PIDs []int
 	// Owners, if set, looks for the processes that hold each program. It may be slow.

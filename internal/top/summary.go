@@ -28,8 +28,8 @@ type EventSummary struct {
 	// CPUs is the number of processors that BPF kept busy. Only a clock event gives it.
 	CPUs    float64
 	IsClock bool
-	// HasStacks says that samples had call stacks, without which helpers are not charged.
-	HasStacks bool
+	// BPFUnseen says that the event leaves out the kernel, or that programs are not followed.
+	BPFUnseen bool
 }
 
 // Summary returns the totals.
@@ -51,8 +51,9 @@ func (p *Profile) summarize(event *perffile.Event) EventSummary {
 	self := e.recent
 	self.CalledByBPF = resolve.Weight{}
 	s := EventSummary{
-		Name: event.Name, Samples: e.recent.All.Samples, IsClock: event.Attr.IsClock(), HasStacks: e.counted.WithStack > 0,
-		BPF: of(e.recent.BPF()), Self: of(self.BPF()), Helpers: of(e.recent.CalledByBPF),
+		Name: event.Name, Samples: e.recent.All.Samples, IsClock: event.Attr.IsClock(),
+		BPFUnseen: event.Attr.Flags&perffile.FlagExcludeKernel != 0 || p.live != nil && p.live.opts.NoBPF,
+		BPF:       of(e.recent.BPF()), Self: of(self.BPF()), Helpers: of(e.recent.CalledByBPF),
 	}
 	if s.IsClock && p.span > 0 {
 		s.CPUs = s.BPF.Period / float64(p.span)

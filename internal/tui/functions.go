@@ -188,7 +188,7 @@ func (p *functionsPage) draw(b *browser, height int) []string {
 		var s string
 		switch {
 		case line.call != nil:
-			s = "  " + faint.safe(p.fitted[0].Percentage(line.call.Share.Percent)) + "  " + line.callLine.draw(b.width/2)
+			s = "  " + faint.safe(p.fitted[0].Percentage(line.call.Share.Percent)) + "  " + line.draw(b.width/2)
 		case p.hasStacks:
 			s = faint.text(either(p.trees[line.row.Identity] != nil, "- ", "+ ")) + p.line(line.row, nameInk(line.row.Frame.Kind), plain)
 		default:

@@ -138,7 +138,8 @@ func (b *browser) switchTo(view View) {
 // frame. As in perf, pressing one again zooms out.
 func (b *browser) pressZoom(key string, frame *top.Frame, thread top.Thread) bool {
 	current := b.page().base()
-	zoom, label := current.zoom, ""
+	zoom := current.zoom
+	var label string
 	switch {
 	case key == "d" && zoom.Object != "":
 		zoom.Object, label = "", "all objects"

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/bpfprof/bpfprof/internal/hist"
+	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/internal/top"
 	"github.com/bpfprof/bpfprof/internal/tui"
@@ -83,7 +84,8 @@ func browseFailingStream(path string) error {
 	signal.Notify(broken, syscall.SIGUSR1)
 	stream := top.NewStream()
 	go func() {
-		_, _ = stream.Write(recording) // the browser shows whether it was read
+		endOfRound := []byte{byte(perffile.RecordFinishedRound), 0, 0, 0, 0, 0, 8, 0}
+		_, _ = stream.Write(append(recording, endOfRound...)) // the browser shows whether it was read
 		<-broken
 		stream.End(errors.New("the recorder broke"))
 	}()
