@@ -147,7 +147,7 @@ func TestParseCPUs(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, list := range []string{"{cycles:u,cpu/event=0x3c,name='x'/k}:S,sched:*", "mem:0x10/4:rw:u", "L1-dcache-load-misses", "dwarf,512", "0-3,7"} {
+	for _, list := range []string{"{cycles:u,cpu/event=0x3c,name='x'/k}:S,sched:*", "mem:0x10/4:rw:u", "L1-dcache-load-misses", "sched:sched_switch/name=/", "dwarf,512", "0-3,7"} {
 		f.Add(list)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

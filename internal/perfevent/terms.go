@@ -1,6 +1,7 @@
 package perfevent
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,7 +46,7 @@ func (s *Selector) applyCommonTerm(t term) (known bool, err error) {
 	target := s.register(t.key)
 	switch t.key {
 	case "name":
-		s.Name = t.value
+		s.Name = cmp.Or(t.value, s.Name)
 		return true, nil
 	case "call-graph":
 		s.CallGraph = t.value
