@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -74,6 +75,10 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 		options.Target.Command = command
 	}
 
+	// The heap is mostly symbols and buffers, which hold no pointers: collecting often is cheap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
+	}
 	signals := catchRecordSignals(options.Rotation.Enabled)
 	rec, err := recorder.Start(options)
 	if err != nil {
