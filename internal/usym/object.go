@@ -3,6 +3,7 @@ package usym
 import (
 	"debug/elf"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -118,7 +119,9 @@ func (o *Object) Symbol(offset uint64) (Symbol, bool) {
 // the function that Symbol gives. For a return address, pass the offset before it.
 func (o *Object) Lines(offset uint64) []Frame {
 	addr, ok := o.file.Address(offset)
-	if !ok {
+	sym, named := o.Symbol(offset)
+	// Stubs have no source, and to learn that from DWARF takes reading all of it.
+	if !ok || strings.HasSuffix(sym.Name, "@plt") || sym.Name == ".plt" || sym.Name == "__restore_rt" {
 		return nil
 	}
 	// Go's own table is far cheaper than its DWARF, and survives stripping.
@@ -130,7 +133,7 @@ func (o *Object) Lines(offset uint64) []Frame {
 		o.warnOfDamage()
 		return nil
 	}
-	if sym, ok := o.Symbol(offset); ok {
+	if named {
 		frames[len(frames)-1].Function = sym.Name
 	}
 	return frames
