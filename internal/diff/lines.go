@@ -32,6 +32,7 @@ type lineTable struct {
 	scopes map[scope]map[lineKey]*lineInfo
 	// natives has a sampled location in each function outside BPF.
 	natives map[Function]*resolve.Location
+	loads   map[*resolve.Load]map[resolve.Line]*lineInfo
 }
 
 type lineInfo struct {
@@ -40,15 +41,30 @@ type lineInfo struct {
 	partner  *lineInfo // on the other side
 }
 
+// newLineTable starts with the lines of the BPF programs that were sampled. A
+// program of the same name that was merely loaded may be any version.
 func newLineTable(s *Side) *lineTable {
-	return &lineTable{side: s, scopes: map[scope]map[lineKey]*lineInfo{}, natives: map[Function]*resolve.Location{}}
+	t := &lineTable{
+		side: s, scopes: map[scope]map[lineKey]*lineInfo{},
+		natives: map[Function]*resolve.Location{}, loads: map[*resolve.Load]map[resolve.Line]*lineInfo{},
+	}
+	var sampled []*resolve.Location
+	for _, l := range s.Profile.Frames {
+		if load := l.Object.Load; load != nil && load.Program() != nil && t.loads[load] == nil {
+			sampled, t.loads[load] = append(sampled, l), map[resolve.Line]*lineInfo{}
+		}
+	}
+	slices.SortStableFunc(sampled, func(a, b *resolve.Location) int { return cmp.Compare(b.Object.Load.Samples, a.Object.Load.Samples) })
+	for _, l := range sampled {
+		owner := s.FunctionOf(l)
+		owner.Name = ""
+		t.addLoad(owner, l.Object.Load)
+	}
+	return t
 }
 
 func (t *lineTable) add(owner Function, line resolve.Line) *lineInfo {
 	key := lineKey{scope{owner, line.Function, path.Base(line.File)}, line.Number, line.Text}
-	if key.owner.Program != "" {
-		key.owner.Name = ""
-	}
 	if t.scopes[key.scope] == nil {
 		t.scopes[key.scope] = map[lineKey]*lineInfo{}
 	}
@@ -59,33 +75,45 @@ func (t *lineTable) add(owner Function, line resolve.Line) *lineInfo {
 	return lines[key]
 }
 
+// addLoad adds a load's lines. Where a recording has several versions of a
+// program, those of a later one count as the lines that they match.
+func (t *lineTable) addLoad(owner Function, load *resolve.Load) {
+	own := lineTable{scopes: map[scope]map[lineKey]*lineInfo{}}
+	lines, p := t.loads[load], load.Program()
+	for i := range p.Funcs {
+		for _, entry := range p.Lines(i) {
+			if line := (resolve.Line{File: entry.File, Number: entry.Number, Text: entry.Text}); line.Number > 0 {
+				lines[line] = own.add(owner, line)
+			}
+		}
+	}
+	for s, inFile := range own.scopes {
+		known, version := inOrder(t.scopes[s]), inOrder(inFile)
+		for i, j := range matchScope(version, known) {
+			if j != unmatched {
+				version[i].partner = known[j]
+			} else {
+				version[i].partner = t.add(owner, version[i].Line)
+			}
+		}
+	}
+	for line, info := range lines {
+		lines[line] = info.partner
+	}
+}
+
 // sampled returns the line of a location, or nil if that is unknown.
 func (t *lineTable) sampled(l *resolve.Location) *lineInfo {
 	line, known := l.Line()
 	if !known || l.Function == nil {
 		return nil
 	}
+	if load := l.Object.Load; load != nil {
+		return t.loads[load][resolve.Line{File: line.File, Number: line.Number, Text: line.Text}]
+	}
 	f := t.side.FunctionOf(l)
-	if f.Program == "" {
-		t.natives[f] = l
-	}
+	t.natives[f] = l
 	return t.add(f, line)
-}
-
-// addPrograms adds all lines of the programs that have owners in wanted.
-func (t *lineTable) addPrograms(wanted map[string]Function) {
-	for _, load := range t.side.Loads() {
-		owner, isWanted := wanted[ProgramName(load)]
-		if p := load.Program(); isWanted && p != nil {
-			for i := range p.Funcs {
-				for _, line := range p.Lines(i) {
-					if line.Number > 0 {
-						t.add(owner, resolve.Line{File: line.File, Number: line.Number, Text: line.Text})
-					}
-				}
-			}
-		}
-	}
 }
 
 // addNative adds all lines of a location's function, with the size of their
@@ -105,16 +133,6 @@ func (t *lineTable) addNative(owner Function, l *resolve.Location) {
 
 // matchLines gives the lines of both sides their partners.
 func matchLines(old, current *lineTable) {
-	programs := map[string]Function{}
-	for _, t := range []*lineTable{old, current} {
-		for s := range t.scopes {
-			if s.owner.Program != "" {
-				programs[s.owner.Program] = s.owner
-			}
-		}
-	}
-	old.addPrograms(programs)
-	current.addPrograms(programs)
 	sameBuild := map[Function]bool{}
 	for f, a := range old.natives {
 		b := current.natives[f]
@@ -135,7 +153,12 @@ func matchLines(old, current *lineTable) {
 			continue
 		}
 		s.file = cmp.Or(renamed[s.owner.Program][s.file], s.file)
-		matchScope(inOrder(lines), inOrder(current.scopes[s]))
+		before, after := inOrder(lines), inOrder(current.scopes[s])
+		for i, j := range matchScope(before, after) {
+			if j != unmatched {
+				link(before[i], after[j])
+			}
+		}
 	}
 }
 
@@ -169,7 +192,8 @@ func (l *lineInfo) fingerprint() string {
 	return strings.Join(strings.Fields(l.Text), " ")
 }
 
-func matchScope(old, current []*lineInfo) {
+// matchScope returns, for each old line, the index of its partner or unmatched.
+func matchScope(old, current []*lineInfo) []int {
 	fingerprints := func(lines []*lineInfo) (texts []string, hasText bool) {
 		for _, line := range lines {
 			texts, hasText = append(texts, line.fingerprint()), hasText || line.Text != ""
@@ -178,17 +202,10 @@ func matchScope(old, current []*lineInfo) {
 	}
 	a, oldHasText := fingerprints(old)
 	b, newHasText := fingerprints(current)
-	var partners []int
 	if oldHasText && newHasText {
-		partners = align(a, b)
-	} else {
-		partners = alignInOrder(a, b)
+		return align(a, b)
 	}
-	for i, j := range partners {
-		if j != unmatched {
-			link(old[i], current[j])
-		}
-	}
+	return alignInOrder(a, b)
 }
 
 func link(a, b *lineInfo) {

@@ -57,8 +57,14 @@ func (s *series) estimate(whole uint64, grain float64) estimate {
 		excess := level - e.share/sliceCount
 		e.variance = float64(edges) * excess * excess
 	}
-	if len(stretch) < sliceCount && len(stretch) > batchCount/2 { // its end slices are only partly in it
-		stretch = stretch[1 : len(stretch)-1]
+	// The slices at its ends may be only partly in it, which the edges allow for.
+	if last := len(stretch) - 1; last >= batchCount/2 && last < sliceCount-1 {
+		if float64(stretch[last]) < level {
+			stretch = stretch[:last]
+		}
+		if float64(stretch[0]) < level {
+			stretch = stretch[1:]
+		}
 		level = sum(stretch) / float64(len(stretch))
 	}
 	if batches := min(batchCount, len(stretch)); batches > 1 {

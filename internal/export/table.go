@@ -22,8 +22,9 @@ const (
 )
 
 // Table holds each distinct frame, call stack and context once, and sums up the
-// samples that share them. The samples may come from several Sessions. The zero
-// value is ready to use, and a sample like an earlier one allocates nothing.
+// samples that share them. The samples may come from several Sessions, one after
+// the other. The zero value is ready to use, and a sample like an earlier one
+// allocates nothing.
 type Table struct {
 	Detail Detail
 	// Frames has the first location seen of each frame.
