@@ -1,0 +1,2 @@
+// Package export tests the export and diff commands through the tools that read their output.
+package export
