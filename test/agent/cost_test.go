@@ -20,19 +20,21 @@ import (
 var costDuration = flag.Duration("cost-for", 10*time.Minute, "how long BenchmarkCost runs each agent")
 
 // BenchmarkCost measures an agent with all three destinations, while one BPF
-// program stays busy, and ten programs and two or three processes come and go
-// each second. The second case takes as many samples as 64 busy CPUs would give.
+// program stays busy and others come and go, with a short process after every
+// fourth. The cases differ in the loads a second; the last takes as many samples
+// as 64 busy CPUs would give.
 func BenchmarkCost(b *testing.B) {
-	b.Run("default", func(b *testing.B) { measureCost(b) })
-	b.Run("64cpus", func(b *testing.B) { measureCost(b, "-F", strconv.Itoa(64*19)) })
+	b.Run("1load", func(b *testing.B) { measureCost(b, "1s") })
+	b.Run("10loads", func(b *testing.B) { measureCost(b, "100ms") })
+	b.Run("1load64cpus", func(b *testing.B) { measureCost(b, "1s", "-F", strconv.Itoa(64*19)) })
 }
 
-func measureCost(b *testing.B, args ...string) {
+func measureCost(b *testing.B, pause string, args ...string) {
 	testenv.NeedBPF(b)
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
 	defer collector.Close()
 	s := testenv.New(b)
-	busy, churn := s.StartWorkload("known", "-for", "0"), s.StartWorkload("churn", "-for", "0", "-pause", "100ms")
+	busy, churn := s.StartWorkload("known", "-for", "0"), s.StartWorkload("churn", "-for", "0", "-pause", pause)
 	a := agenttest.Start(b, s, busy, append(args, "-p", strconv.Itoa(churn.PID),
 		"--otlp", collector.URL, "--dir", "recordings", "--keep", "1m", "--metrics", "127.0.0.1:0")...)
 
