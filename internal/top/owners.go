@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// ownersLast is how long the owners found are believed while no program is loaded.
-	ownersLast = 30 * time.Second
-	// ownersRest keeps searches to a five-hundredth of the time.
-	ownersRest = 500
+	// ownersLast is how long the owners found are believed. Meanwhile a new program has its loader.
+	ownersLast = time.Minute
+	// ownersRest keeps searches to a thousandth of the time.
+	ownersRest = 1000
 )
 
 // ownerSearch finds out who holds the programs, in the background.
@@ -39,7 +39,9 @@ func (s *ownerSearch) refresh(loads []*resolve.Load) {
 		s.rested, s.stale = now.Add(ownersRest*found.took), now.Add(ownersLast)
 	default:
 	}
-	wanted := func(l *resolve.Load) bool { return l.UnloadedAt == 0 && (l.Serial > s.serial || now.After(s.stale)) }
+	wanted := func(l *resolve.Load) bool {
+		return l.UnloadedAt == 0 && (l.Serial > s.serial && l.Loader == nil || now.After(s.stale))
+	}
 	if s.find == nil || s.running != nil || now.Before(s.rested) || !slices.ContainsFunc(loads, wanted) {
 		return
 	}

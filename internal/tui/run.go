@@ -66,7 +66,7 @@ type Live struct {
 func Run(opts Options) error {
 	colors := colorProfile()
 	b := newBrowser(opts, colors >= colorprofile.ANSI)
-	program := tea.NewProgram(b, tea.WithoutSignalHandler(), tea.WithColorProfile(colors), tea.WithFPS(30))
+	program := tea.NewProgram(b, tea.WithoutSignalHandler(), tea.WithColorProfile(colors), tea.WithFPS(20))
 	b.send = program.Send
 
 	signals := make(chan os.Signal, 1)
