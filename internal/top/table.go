@@ -136,7 +136,7 @@ func (t *table) advance(discard bool) {
 			s.advance()
 		}
 	}
-	slices.SortStableFunc(t.stacks, func(a, b *stack) int { return cmp.Compare(b.decayed.period, a.decayed.period) })
+	slices.SortFunc(t.stacks, func(a, b *stack) int { return cmp.Compare(b.decayed.period, a.decayed.period) })
 	before, rank := len(t.stacks), 0
 	t.stacks = slices.DeleteFunc(t.stacks, func(s *stack) bool {
 		rank++

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -194,7 +195,8 @@ func (p *flamePage) drawBox(x *box, color bool) string {
 			label += spaces(rest-1) + "]"
 		}
 	} else {
-		label = fill("▏"+label, width)
+		// Plain spaces would be drawn by erasing, which not every terminal does in colour.
+		label = "▏" + label + strings.Repeat("\u00a0", width-1-ansi.StringWidth(label))
 	}
 	shades := userShades
 	switch {

@@ -30,6 +30,8 @@ func (b *browser) View() tea.View {
 		body = append(body, make([]string, height)...)[:height]
 		lines = slices.Concat(head, body, foot)
 		lines = lines[:min(len(lines), b.height)]
+	} else if b.slow {
+		lines = []string{bold.text(" Working…")}
 	}
 	for i := range lines {
 		lines[i] = clip(lines[i], b.width)
