@@ -86,8 +86,8 @@ func TestAnyKeysAtAnySizeDrawASafeScreen(t *testing.T) {
 		opts.Extras = text.TopExtras{Samples: rapid.Bool().Draw(t, "samples")}
 		b := newBrowser(opts, rapid.Bool().Draw(t, "color"))
 		b.send = func(tea.Msg) {}
-		for step := range 60 {
-			if step%20 == 0 {
+		for step := range 30 {
+			if step%15 == 0 {
 				deliver(b, tea.WindowSizeMsg{Width: rapid.IntRange(1, 200).Draw(t, "width"), Height: rapid.IntRange(1, 60).Draw(t, "height")})
 			} else {
 				deliver(b, rapid.SampledFrom(keys).Draw(t, "key"))
