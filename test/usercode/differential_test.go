@@ -91,6 +91,8 @@ func explain(perfs, ours []frame) (fault string, ok bool) {
 			fault = "perf names a label, not the function around it"
 		case slices.Contains(outermost, ours[len(ours)-1].name) && slices.Contains(ours[i+1:], perf):
 			return "perf skips frames of a stack that leads to the start of its thread", true
+		case i > 0 && perf.ip != our.ip && slices.Contains(outermost, ours[len(ours)-1].name) && !slices.Contains(outermost, perfs[len(perfs)-1].name):
+			return "perf strays from a stack that leads to the start of its thread", true
 		default:
 			return "", false
 		}

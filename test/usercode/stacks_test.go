@@ -64,13 +64,19 @@ func TestArm64(t *testing.T) {
 	}
 	r := guest.Run(t, `set -e; export HOME=/tmp
 		record() {
-			bpfprof record -q --no-bpf-event -e cpu-clock:u -F 500 --call-graph $1 -o $3.data -- /$2/app 150
+			# On a busy host, the guest counts time in which it did not run and was not sampled.
+			for ms in 150 600 2400; do
+				bpfprof record --no-bpf-event -e cpu-clock:u -F 500 --call-graph $1 -o $3.data -- /$2/app $ms 2>log
+				cat log >&2
+				grep -qE '[0-9]{3} samples' log && break
+			done
 			bpfprof archive -o /out/$3.bundle $3.data
 		}
 		record dwarf signed signed
 		record dwarf plain dwarf # perf cannot unwind signed addresses
 		record fp signed fp
 		for kind in fp dwarf; do perf `+strings.Join(scriptArgs("--no-inline"), " ")+` -i $kind.data >/out/$kind.perf; done`)
+	t.Log(r.Stderr)
 	wantAppStacks(t, b.script("-i", filepath.Join(r.Out, "signed.bundle")))
 	for _, kind := range []string{"fp", "dwarf"} {
 		ours := b.script("--no-inline", "-i", filepath.Join(r.Out, kind+".bundle"))
@@ -82,11 +88,20 @@ func TestArm64(t *testing.T) {
 			}
 		}
 		perfs := parseScript(t, r.File(kind+".perf"))
+		if len(perfs) != len(ours) {
+			t.Fatalf("%s: perf has %d samples, and bpfprof %d", kind, len(perfs), len(ours))
+		}
 		for i, s := range perfs {
 			// perf 6.1 adds the link register even where the stack has it already, or it points into the leaf itself.
 			if kind == "fp" && len(s.frames) > 2 && len(s.frames) == len(ours[i].frames)+1 &&
 				(number(s.frames[1].ip)+1 == number(s.frames[2].ip) || s.frames[1].name == s.frames[0].name) {
 				perfs[i].frames = slices.Delete(s.frames, 1, 2)
+			}
+		}
+		for i, s := range slices.Backward(ours) {
+			// perf 6.1 cannot name or leave all of a PLT, and the guest's libc has too few symbols to tell who is right.
+			if len(s.frames) == 0 || strings.HasSuffix(s.frames[0].name, "plt") || strings.HasPrefix(s.frames[0].object, "/lib/") {
+				perfs, ours = slices.Delete(perfs, i, i+1), slices.Delete(ours, i, i+1)
 			}
 		}
 		if same := compare(t, namesOnly(perfs), namesOnly(ours)); same < len(ours)/2 {
