@@ -75,14 +75,14 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 		options.Target.Command = command
 	}
 
-	// The heap is mostly symbols and buffers, which hold no pointers: collecting often is cheap.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(25)
-	}
 	signals := catchRecordSignals(options.Rotation.Enabled)
 	rec, err := recorder.Start(options)
 	if err != nil {
 		return err
+	}
+	// From here on the heap is mostly symbols and buffers, which hold no pointers: collecting often is cheap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
 	}
 	if flags.verbose > 0 {
 		tell("recording " + strings.Join(rec.EventNames(), ", "))

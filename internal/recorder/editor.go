@@ -27,12 +27,13 @@ type editor struct {
 	first         *perffile.Event
 	samplesKernel bool
 
-	described    []byte   // records made from /proc, for the next batch
-	listing      *listing // for the next batch
-	started      bool
-	roundTime    uint64    // when the last round was taken
-	sweepAt      time.Time // zero unless exits may have been lost
-	reportedLost losses    // by the kernel's records; samples includes mappings
+	described         []byte   // records made from /proc, for the next batch
+	listing           *listing // for the next batch
+	announcedKallsyms bool
+	started           bool
+	roundTime         uint64    // when the last round was taken
+	sweepAt           time.Time // zero unless exits may have been lost
+	reportedLost      losses    // by the kernel's records; samples includes mappings
 
 	round   round
 	entries []entry
@@ -84,12 +85,13 @@ func (e *editor) next(last bool) *batch {
 }
 
 func (e *editor) nameKernel(b *batch) {
-	if !e.samplesKernel || len(b.kernel) == 0 {
+	if !e.samplesKernel {
 		return
 	}
-	modules := e.kernel.followModules(b.kernel)
+	modules := e.kernel.update(b.kernel)
 	image := e.kernel.load()
 	e.add(b, image.appendModules(nil, e.first, modules, e.roundTime))
+	e.announceKallsyms(b)
 	b.table = image.table
 }
 

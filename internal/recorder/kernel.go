@@ -3,9 +3,7 @@
 package recorder
 
 import (
-	"errors"
-	"io"
-	"os"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +29,7 @@ type kernelImage struct {
 	startName  string
 	callBase   uint64
 	modules    []module
+	partial    bool // the table lacks some generated code
 }
 
 type module struct {
@@ -38,17 +37,19 @@ type module struct {
 	addr, size uint64
 }
 
-func newKernel() *kernel { return &kernel{load: sync.OnceValue(readKernelImage)} }
+func newKernel() *kernel {
+	return &kernel{load: sync.OnceValue(func() *kernelImage { return readKernelImage(affordableBPFSymbols) })}
+}
 
 func (k *kernel) prefetch() { go k.load() }
 
-func readKernelImage() *kernelImage {
+func readKernelImage(maxBPF int) *kernelImage {
 	image := &kernelImage{startName: "_text", modules: readModules()}
-	table, err := readKallsyms()
+	table, partial, err := readKallsyms(maxBPF)
 	if err != nil {
 		return image // diagnose tells the user why
 	}
-	image.table = table
+	image.table, image.partial = table, partial
 	var found bool
 	if image.start, found = table.Address(image.startName); !found {
 		image.startName = "_stext"
@@ -58,31 +59,6 @@ func readKernelImage() *kernelImage {
 	image.end = max(image.start, image.end)
 	image.callBase, _ = table.Address("__bpf_call_base")
 	return image
-}
-
-// readKallsyms parses on one core while the kernel, which takes longer, prints on another.
-func readKallsyms() (*kernelsym.Table, error) {
-	file, err := os.Open(kernelsym.LiveKallsyms)
-	if err != nil {
-		return nil, err
-	}
-	parsed, printed := io.Pipe()
-	defer parsed.Close()
-	go func() {
-		defer file.Close()
-		chunk := make([]byte, 60<<10)
-		for {
-			n, err := io.ReadFull(file, chunk)
-			if _, closed := printed.Write(chunk[:n]); closed != nil || err != nil {
-				if errors.Is(err, io.ErrUnexpectedEOF) {
-					err = nil
-				}
-				printed.CloseWithError(err)
-				return
-			}
-		}
-	}()
-	return kernelsym.ParseKallsyms(parsed)
 }
 
 func readModules() []module {
@@ -100,15 +76,15 @@ func readModules() []module {
 	return modules
 }
 
-// followModules reads the symbols again if samples lie outside the kernel's own
-// code and the modules have changed. It returns the modules that are new.
-func (k *kernel) followModules(sampled []uint64) []module {
+// update reads the symbols again if samples lie outside the kernel's own code, and
+// the table is partial or the modules have changed. It returns the modules that are new.
+func (k *kernel) update(sampled []uint64) []module {
 	old := k.load()
 	outside := func(addr uint64) bool { return addr < old.start || addr >= old.end }
-	if old.table == nil || !slices.ContainsFunc(sampled, outside) || slices.Equal(readModules(), old.modules) {
+	if old.table == nil || !slices.ContainsFunc(sampled, outside) || !old.partial && slices.Equal(readModules(), old.modules) {
 		return nil
 	}
-	image := readKernelImage()
+	image := readKernelImage(math.MaxInt)
 	if image.table == nil {
 		image.table, image.start, image.end, image.callBase = old.table, old.start, old.end, old.callBase
 	}

@@ -47,9 +47,6 @@ func (e *editor) reconcile(b *batch) {
 		e.announceListed(b)
 		e.listing = nil
 	}
-	if !e.started && e.samplesKernel {
-		e.announceKallsyms(b)
-	}
 	if !e.sweepAt.IsZero() && !b.time.Before(e.sweepAt) {
 		e.sweepAt = time.Time{}
 		e.retireThreads(b)
@@ -129,10 +126,13 @@ func (e *editor) appendLoad(b []byte, id uint32, known *knownProgram, when perff
 	return perffile.BPFEvent{Type: perffile.BPFLoad, ID: id, Tag: known.tag}.Append(b, e.first, when)
 }
 
-// announceKallsyms writes the trampolines and other JIT code that were there
+// announceKallsyms writes, once, the trampolines and other JIT code that were there
 // before, and the programs too if they cannot be listed.
 func (e *editor) announceKallsyms(b *batch) {
-	if e.first.Attr.Flags&perffile.FlagKsymbol == 0 {
+	if e.announcedKallsyms || e.kernel.load().partial {
+		return
+	}
+	if e.announcedKallsyms = true; e.first.Attr.Flags&perffile.FlagKsymbol == 0 {
 		return // nothing would report their end
 	}
 	reported := map[uint64]bool{}
@@ -143,7 +143,7 @@ func (e *editor) announceKallsyms(b *batch) {
 		}
 	}
 	for _, symbol := range e.kernel.jitSymbols() {
-		if !reported[symbol.Addr] && (e.programs == nil || !strings.HasPrefix(symbol.Name, programPrefix)) {
+		if _, known := e.state.symbols[symbol.Addr]; !known && !reported[symbol.Addr] && (e.programs == nil || !strings.HasPrefix(symbol.Name, programPrefix)) {
 			e.add(b, symbol.Append(nil, e.first, perffile.SampleID{}))
 		}
 	}

@@ -52,6 +52,19 @@ func TestMissingCapabilities(t *testing.T) {
 	}
 }
 
+// With thousands of programs, the end of kallsyms is read only once a sample needs
+// it. Without CAP_SYS_ADMIN nothing else names a program that was there before.
+func TestNamesFromTheEndOfKallsyms(t *testing.T) {
+	s := bpfSandbox(t)
+	s.StartWorkload("hold", "-n", "2200", "-for", "0")
+	w := s.StartWorkload("known", "-for", "0")
+	args := without(t, "-sys_admin", "record", "-N", "-p", pid(w), testenv.Workload(t), "spin", "-for", "100ms")
+	s.Output(args[0], args[1:]...)
+	r := read(t, s.Path("perf.data"))
+	r.want(t, "in the program", in(w.Loaded()[0].Symbol()))
+	r.wantNone(t, "in unnamed kernel code", unnamedKernel)
+}
+
 func TestDoctor(t *testing.T) {
 	s := bpfSandbox(t)
 	type check struct{ Name, State, Loss, Cure string }
