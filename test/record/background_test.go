@@ -3,7 +3,6 @@
 package record
 
 import (
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -42,8 +41,7 @@ func (b *background) start() *background {
 func (b *background) await(what string, ready func(*recording) bool) (r *recording) {
 	b.t.Helper()
 	eventually(b.t, what, func() bool {
-		data, _ := os.ReadFile(b.path)
-		r, _ = parse(data)
+		r, _ = parse(b.path)
 		return r != nil && ready(r)
 	})
 	return r

@@ -90,7 +90,7 @@ func TestTruncation(t *testing.T) {
 		b.awaitBPFSamples(400)
 		b.end(interrupt)
 		data := readBytes(t, b.path)
-		checkEveryPrefix(t, data)
+		checkEveryPrefix(t, b.path)
 		header := read(t, b.path).session.Header()
 		s.Write("perf.data", data[:header.DataOffset+header.DataSize-101])
 		wantUsableButIncomplete(t, s, w)
@@ -99,12 +99,9 @@ func TestTruncation(t *testing.T) {
 
 // checkEveryPrefix checks that a recording that is cut anywhere yields each whole
 // sample just as the whole recording does, and says that it is incomplete.
-func checkEveryPrefix(t *testing.T, data []byte) {
+func checkEveryPrefix(t *testing.T, path string) {
 	t.Helper()
-	whole, err := parse(data)
-	if err != nil {
-		t.Fatal(err)
-	}
+	whole, data, scratch := read(t, path), readBytes(t, path), testenv.New(t)
 	known := map[sample]bool{}
 	for _, s := range whole.samples {
 		known[s] = true
@@ -116,7 +113,7 @@ func checkEveryPrefix(t *testing.T, data []byte) {
 	anywhere := rapid.Map(rapid.Uint64(), func(n uint64) int { return int(n * 0x9e3779b97f4a7c15 >> 32 % uint64(len(data))) })
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.OneOf(anywhere, rapid.IntRange(0, start), rapid.IntRange(end-min(end, 4096), len(data)-1)).Draw(t, "size")
-		cut, err := parse(data[:size])
+		cut, err := parse(scratch.Write("cut.data", data[:size]))
 		want := 0
 		for rest := data[min(start, size):min(end, size)]; !compressed; {
 			rec, next, ok := perffile.SplitRecord(rest)

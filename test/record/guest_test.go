@@ -118,7 +118,7 @@ func (g guest) checkAttachedBefore(t *testing.T) {
 	report := testenv.New(t).Bpfprof("report", "--stdio", "--sort", "cgroup", "-g", "none", "-i", filepath.Join(g.result.Out, "before.data"))
 	wantOnce(t, report, "100.00%  /hooks")
 	if g.String() == "6.1-amd64" {
-		checkEveryPrefix(t, readBytes(t, filepath.Join(g.result.Out, "before.data")))
+		checkEveryPrefix(t, filepath.Join(g.result.Out, "before.data"))
 	}
 }
 

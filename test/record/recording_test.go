@@ -3,7 +3,6 @@
 package record
 
 import (
-	"bytes"
 	"os"
 	"slices"
 	"strings"
@@ -34,8 +33,8 @@ type recording struct {
 	session *resolve.Session
 }
 
-func parse(data []byte) (*recording, error) {
-	reader, err := perffile.NewReader(bytes.NewReader(data))
+func parse(path string) (*recording, error) {
+	reader, err := perffile.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +83,7 @@ func readBytes(t testing.TB, path string) []byte {
 
 func read(t testing.TB, path string) *recording {
 	t.Helper()
-	r, err := parse(readBytes(t, path))
+	r, err := parse(path)
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
