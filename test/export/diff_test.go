@@ -64,7 +64,7 @@ func (c comparison) failedLines() (lines [][2]int) {
 
 var (
 	doubledLine = [][2]int{{programs.Known.Line("warm"), programs.Rebuilt.Line("warm")}}
-	withinBPF = []string{"--by", "line", "-d", "[bpf]", "--percentage", "relative"}
+	withinBPF   = []string{"--by", "line", "-d", "[bpf]", "--percentage", "relative"}
 )
 
 func TestDiffMatchesAcrossRebuildAndReboot(t *testing.T) {

@@ -78,7 +78,7 @@ func TestFlameGraphToolReadsFolded(t *testing.T) {
 		t.Errorf("the root %s has %d samples", thread, drawn[thread])
 	}
 	i := slices.IndexFunc(want.Rows, func(row reportRow) bool { return strings.HasSuffix(row.Symbol, "</script>") })
-	name := strings.NewReplacer("<", "(", ">", ")").Replace(want.Rows[i].Symbol) // as the tool does
+	name := strings.NewReplacer("<", "(", ">", ")").Replace(want.Rows[i].Symbol)                // as the tool does
 	if total := want.Rows[i].Total.Samples; drawn[name] > total || drawn[name] < total*98/100 { // it leaves out slivers
 		t.Errorf("%s has %d samples, and %d in report", name, drawn[name], total)
 	}
