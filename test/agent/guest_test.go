@@ -42,8 +42,10 @@ func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
 	guest.Need(t)
 	guest.Files = []string{testenv.Tool(t, "setpriv"), testenv.Tool(t, "prlimit"), testenv.Build(t, "test/agent/sink", guest.Arch)}
 	r := guest.Run(t, fmt.Sprintf("export ID=%s CAPS=%s\n%s", container, unitCapabilities(t), wholeMachine))
-	if log := r.File("log"); strings.Count(log, "\n") != 2 || !strings.Contains(log, " 0 dropped") {
-		t.Errorf("the agent lacks something:\n%s", log)
+	log := r.File("log")
+	t.Log(log) // other notes depend on where samples happen to land
+	if regexp.MustCompile(`(?i)CAP_|sudo|permission|real-time|ulimit`).MatchString(log) || !strings.Contains(log, " 0 dropped") {
+		t.Error("the agent lacks a privilege, or dropped profiles")
 	}
 	requests, _ := filepath.Glob(filepath.Join(r.Out, "*.otlp"))
 	var inside, outside []sample
