@@ -26,7 +26,7 @@ type netInterface struct {
 	xdp   []uint32 // program ids
 }
 
-// searchNetwork finds the XDP and tc programs that were attached through netlink.
+// searchNetwork finds the XDP and tc programs that were attached without a link.
 func searchNetwork(found func(progID uint32, point string)) {
 	socket := openRouteSocket()
 	defer socket.close()
@@ -39,6 +39,12 @@ func searchNetwork(found func(progID uint32, point string)) {
 		}
 		for _, id := range socket.tcFilters(iface.index, tcEgress) {
 			found(id, "tc/egress/"+iface.name)
+		}
+		for _, id := range attachedPrograms(iface.index, unix.BPF_TCX_INGRESS) {
+			found(id, "tcx/ingress/"+iface.name)
+		}
+		for _, id := range attachedPrograms(iface.index, unix.BPF_TCX_EGRESS) {
+			found(id, "tcx/egress/"+iface.name)
 		}
 	}
 }

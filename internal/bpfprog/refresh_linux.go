@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,6 +15,13 @@ import (
 // processes' descriptors, at the 1st, 2nd, 4th... Refresh after its load, up to this one.
 const lastSlowSearch = 64
 
+// Those searches cost more the more processes and interfaces there are. Past a
+// first burst they get a fixed share of the time, however many programs come.
+const (
+	slowSearchBurst = 500 * time.Millisecond
+	slowSearchShare = 500 // one part in
+)
+
 // watcher remembers what has been reported about things that change after load.
 type watcher struct {
 	programs   map[uint32]*watchedProgram
@@ -21,6 +29,8 @@ type watcher struct {
 	lastLinkID uint32
 	added      int // programs since the last Refresh
 	pruneAt    int // the number of programs at which unloaded ones are dropped
+	// slowPaidAt is when the slow searches so far will be within their share.
+	slowPaidAt time.Time
 }
 
 type watchedProgram struct {
@@ -127,6 +137,10 @@ func (f *Fetcher) searchLinks(found func(uint32, string), e *encoder) {
 // searchSlowPlaces finds attachments that have no link, or a link that does not
 // say where it is, as for kprobes and tracepoints before Linux 6.6.
 func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
+	start := time.Now()
+	if w.slowPaidAt.Sub(start) > slowSearchBurst*slowSearchShare {
+		return
+	}
 	var network, perf bool
 	for _, p := range w.programs {
 		p.refreshes++
@@ -142,6 +156,10 @@ func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
 	if perf {
 		searchPerfEvents(found)
 	}
+	if w.slowPaidAt.Before(start) {
+		w.slowPaidAt = start
+	}
+	w.slowPaidAt = w.slowPaidAt.Add(time.Since(start) * slowSearchShare)
 }
 
 // refreshTailCalls reports filled slots. An emptied slot keeps its last

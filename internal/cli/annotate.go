@@ -19,9 +19,6 @@ import (
 
 func init() { register(newAnnotateCommand) }
 
-// browseAnnotation, if set, reads the recording into the terminal browser.
-var browseAnnotation func(*annotateFlags, *annotation) error
-
 func newAnnotateCommand() *cobra.Command {
 	var flags annotateFlags
 	cmd := &cobra.Command{
@@ -67,7 +64,7 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if browseAnnotation != nil && !flags.stdio && !flags.json && canBrowse() {
+	if !flags.stdio && !flags.json && canBrowse() {
 		return browseAnnotation(flags, a)
 	}
 	if a.recording, err = flags.in.open(resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}); err != nil {

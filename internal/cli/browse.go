@@ -14,8 +14,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/tui"
 )
 
-func init() { browseAnnotation = openAnnotationBrowser }
-
 // usualCallThreshold is the percentage of a row under which the branches of its call trees are left out.
 const usualCallThreshold = 0.5
 
@@ -74,7 +72,7 @@ func browseReport(f *reportFlags) error {
 	return browseRecording(r, view)
 }
 
-func openAnnotationBrowser(f *annotateFlags, a *annotation) (err error) {
+func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
 	if a.recording, err = f.in.open(resolve.Options{Inline: resolve.InlineNever}); err != nil {
 		return err
 	}
