@@ -106,9 +106,10 @@ func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site
 		}
 		if l := p.Frames[frame]; atFrame[frame] == 0 && (level != ByProgram || export.CategoryOf(l) == export.CategoryBPF) {
 			at := site{function: s.FunctionOf(l)}
-			if level == ByLine {
+			switch level {
+			case ByLine:
 				at.line = lines.sampled(l)
-			} else if level == ByProgram {
+			case ByProgram:
 				at.function.Program, at.function.Name = cmp.Or(at.function.Program, at.function.Name), ""
 			}
 			atFrame[frame], sites = int32(len(sites)), append(sites, at)
