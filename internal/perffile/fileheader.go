@@ -125,7 +125,7 @@ func (r *Reader) readFileHeader(sr *sectionReader, headerSize uint64) (section, 
 	}
 	toEnd := section{fh.data.offset, uint64(sr.size) - fh.data.offset}
 	switch {
-	case fh.data.size == 0 && !(fh.has(FeatureDirFormat) && r.directory != ""):
+	case fh.data.size == 0 && (!fh.has(FeatureDirFormat) || r.directory == ""):
 		r.markIncomplete("its recorder did not finish it")
 		return toEnd, nil
 	case !fh.data.within(sr.size):

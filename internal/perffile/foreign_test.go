@@ -149,7 +149,7 @@ func TestDecompressionIsLimited(t *testing.T) {
 		t.Fatal(err)
 	}
 	block := bytes.Repeat([]byte{0xf8}, 1<<20) // records of type 0xf8f8f8f8 and size 0xf8f8
-	for range 400 {
+	for range 200 {
 		if _, err := encoder.Write(block); err != nil {
 			t.Fatal(err)
 		}

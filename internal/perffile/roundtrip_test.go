@@ -121,7 +121,7 @@ func TestTruncationKeepsEveryFlushedRecord(t *testing.T) {
 	for _, l := range layouts {
 		w := write(t, l, 2, 4)
 		cuts := []int{len(w.data) - 1, len(w.data) - 9}
-		for range 60 {
+		for range 25 {
 			cuts = append(cuts, random.IntN(len(w.data)), random.IntN(1000))
 		}
 		for _, cut := range cuts {

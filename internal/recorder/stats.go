@@ -58,6 +58,6 @@ func (s Stats) notes() []perffile.Note {
 	}
 	add(topicLostMappings, s.LostMappings, "lost %d records about processes and their mappings, so some user code may have no name; raise -m")
 	add(topicLostSideBand, s.LostSideBand, "lost %d side-band records about BPF programs; the programs were listed again, and those that came and went meanwhile have no name")
-	add(topicMissedPrograms, s.MissedPrograms, "missed the code of %d BPF programs, which were unloaded before it could be read; their samples have names but no source lines")
+	add(topicMissedPrograms, s.MissedPrograms, "missed the code of %d of the BPF programs, unloaded before it could be read; their samples have names but no source lines")
 	return notes
 }
