@@ -142,13 +142,13 @@ func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
 		return
 	}
 	var network, perf bool
-	for _, p := range w.programs {
+	for id, p := range w.programs {
 		p.refreshes++
 		if len(p.points) > 0 || p.refreshes > lastSlowSearch || p.refreshes&(p.refreshes-1) != 0 {
 			continue
 		}
-		network = network || p.progType == typeTC || p.progType == typeXDP
-		perf = perf || p.progType == TypeKprobe || p.progType == typeTracepoint
+		network = network || (p.progType == typeTC || p.progType == typeXDP) && isLoaded(id)
+		perf = perf || (p.progType == TypeKprobe || p.progType == typeTracepoint) && isLoaded(id)
 	}
 	if network {
 		searchNetwork(found)
@@ -160,6 +160,14 @@ func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
 		w.slowPaidAt = start
 	}
 	w.slowPaidAt = w.slowPaidAt.Add(time.Since(start) * slowSearchShare)
+}
+
+func isLoaded(id uint32) bool {
+	fd, err := OpenID(id)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err == nil
 }
 
 // refreshTailCalls reports filled slots. An emptied slot keeps its last

@@ -130,7 +130,7 @@ func recordedPrograms(session *resolve.Session) []text.ProgramDump {
 			d.Info.LoadedAt = int64(clock.WallTimeNS+load.LoadedAt-clock.ClockNS) / 1e9
 		}
 		if t := load.Loader; t != nil {
-			d.Info.Loader = &text.ProgramProcess{PID: int(t.PID), Comm: t.Comm}
+			d.Info.Loader = &text.ProgramProcess{PID: int(t.PID), Comm: t.KnownComm()}
 		}
 		programs = append(programs, d)
 	}

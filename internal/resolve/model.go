@@ -56,6 +56,14 @@ type Thread struct {
 	latest  *string // the name that the thread has now
 }
 
+// KnownComm returns Comm, or "" where that only stands in for a name that was not recorded.
+func (t *Thread) KnownComm() string {
+	if !t.named {
+		return ""
+	}
+	return t.Comm
+}
+
 // LatestComm returns the name that the thread was last seen with.
 func (t *Thread) LatestComm() string {
 	if t.latest == nil {

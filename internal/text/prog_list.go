@@ -59,7 +59,12 @@ type ProgramProcess struct {
 	Comm string `json:"comm"`
 }
 
-func (p ProgramProcess) String() string { return fmt.Sprintf("%s(%d)", p.Comm, p.PID) }
+func (p ProgramProcess) String() string {
+	if p.Comm == "" {
+		return fmt.Sprintf("pid %d", p.PID)
+	}
+	return fmt.Sprintf("%s(%d)", p.Comm, p.PID)
+}
 
 type programMap struct {
 	ID         uint32            `json:"id"`
