@@ -2,6 +2,7 @@ package bpfprog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -113,9 +114,9 @@ func (f *Fetcher) searchLinks(found func(uint32, string), e *encoder) {
 		w.lastLinkID = 0
 	}
 	ids, _ := listIDs(unix.BPF_LINK_GET_NEXT_ID, w.lastLinkID) // kernels before 5.8 have no list
+	settled := true
 	for _, id := range ids {
-		w.lastLinkID = id
-		_ = withObject(unix.BPF_LINK_GET_FD_BY_ID, id, func(fd int) error { // it may be gone by now
+		err := withObject(unix.BPF_LINK_GET_FD_BY_ID, id, func(fd int) error { // it may be gone by now
 			l := link{fd: fd}
 			if err := objectInfo(fd, l.info[:]); err != nil {
 				return err
@@ -131,6 +132,10 @@ func (f *Fetcher) searchLinks(found func(uint32, string), e *encoder) {
 			found(l.progID(), point)
 			return nil
 		})
+		// A link that is still being attached cannot be opened yet: come back to it.
+		if settled = settled && !errors.Is(err, unix.EAGAIN); settled {
+			w.lastLinkID = id
+		}
 	}
 }
 
