@@ -13,13 +13,14 @@ import (
 )
 
 // A program's attach point is looked for in the slow places, netlink and other
-// processes' descriptors, at the 1st, 2nd, 4th... Refresh after its load, up to this one.
-const lastSlowSearch = 64
+// processes' descriptors, at each of the first Refreshes after its load, and then
+// at the 32nd and the 64th.
+const eagerSlowSearches, lastSlowSearch = 16, 64
 
 // Those searches cost more the more processes and interfaces there are. Past a
 // first burst they get a fixed share of the time, however many programs come.
 const (
-	slowSearchBurst = 500 * time.Millisecond
+	slowSearchBurst = 5 * time.Second
 	slowSearchShare = 500 // one part in
 )
 
@@ -149,7 +150,7 @@ func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
 	var network, perf bool
 	for id, p := range w.programs {
 		p.refreshes++
-		if len(p.points) > 0 || p.refreshes > lastSlowSearch || p.refreshes&(p.refreshes-1) != 0 {
+		if len(p.points) > 0 || p.refreshes > lastSlowSearch || p.refreshes > eagerSlowSearches && p.refreshes&(p.refreshes-1) != 0 {
 			continue
 		}
 		network = network || (p.progType == typeTC || p.progType == typeXDP) && isLoaded(id)

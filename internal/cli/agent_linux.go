@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,9 +54,7 @@ func keepRuntimeSmall() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1) // more would only be woken to find no work, at a cost that grows with the machine
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // the heap is mostly symbol tables, which stay
-	}
+	keepHeapWithin(50)
 }
 
 // runAgent stops at the first signal, and gives up at a later one that is not merely its echo.

@@ -125,7 +125,11 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) erro
 	}
 	removeBundle := r.cleanup
 	r.cleanup = func() { reader.Close(); removeBundle() }
-	if reader.Progress() < 0 {
+	const largeRecording = 64 << 20
+	if reader.Size() > largeRecording {
+		keepHeapWithin(20)
+	}
+	if reader.Size() == 0 {
 		open = nil // a pipe cannot be read twice
 	}
 	if err := f.symbols.apply(&opts, bundleDirs); err != nil {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -80,10 +79,7 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	// From here on the heap is mostly symbols and buffers, which hold no pointers: collecting often is cheap.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(25)
-	}
+	keepHeapWithin(25) // only now, so as not to slow the start
 	if flags.verbose > 0 {
 		tell("recording " + strings.Join(rec.EventNames(), ", "))
 	}

@@ -129,7 +129,7 @@ func (t *stackSums) insert(s *batchedSample, cells []cell) {
 	start := len(t.block)
 	t.block = append(t.block, cells...)
 	if len(t.stacks) == cap(t.stacks) {
-		t.stacks = slices.Grow(t.stacks, len(t.stacks))
+		t.stacks = slices.Grow(t.stacks, len(t.stacks)/2)
 	}
 	t.stacks = append(t.stacks, stack{t.block[start:], s.weight, s.leafRow})
 	t.byHash.Put(hash, int32(len(t.stacks)))

@@ -1,6 +1,9 @@
 package perffile
 
-import "sync/atomic"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // bufferSize fits a core's second-level cache, and several of the largest records.
 const bufferSize = 256 << 10
@@ -9,31 +12,19 @@ const bufferSize = 256 << 10
 type buffer struct {
 	data []byte
 	refs atomic.Int32
-	pool bufferPool
 }
 
-// bufferPool keeps a bounded number of buffers for reuse.
-type bufferPool chan *buffer
+var spareBuffers = sync.Pool{New: func() any { return &buffer{data: make([]byte, bufferSize)} }}
 
-func newBufferPool() bufferPool { return make(bufferPool, 64) }
-
-func (p bufferPool) get() *buffer {
-	var b *buffer
-	select {
-	case b = <-p:
-	default:
-		b = &buffer{data: make([]byte, bufferSize), pool: p}
-	}
+func newBuffer() *buffer {
+	b := spareBuffers.Get().(*buffer)
 	b.refs.Store(1)
 	return b
 }
 
 func (b *buffer) release() {
 	if b != nil && b.refs.Add(-1) == 0 {
-		select {
-		case b.pool <- b:
-		default:
-		}
+		spareBuffers.Put(b)
 	}
 }
 

@@ -33,7 +33,6 @@ type framer struct {
 // window is the unconsumed part of a stream, within a buffer.
 type window struct {
 	source     io.Reader
-	pool       bufferPool
 	buffer     *buffer
 	start, end int
 	offset     int64 // of start, in the stream
@@ -51,7 +50,7 @@ func (w *window) consume(n int) { w.start, w.offset = w.start+n, w.offset+int64(
 // fill reads once more. Bytes already handed out are never moved.
 func (w *window) fill() error {
 	if w.buffer == nil || w.end == bufferSize {
-		next := w.pool.get()
+		next := newBuffer()
 		// Keep the alignment that the records have in the stream.
 		start := int(w.offset & 7)
 		w.end = start + copy(next.data[start:], w.bytes())
@@ -207,7 +206,7 @@ func (f *framer) inflate() error {
 		return err
 	}
 	defer decoder.Close()
-	w := window{source: decoder, pool: f.outer.pool}
+	w := window{source: decoder}
 	fail := func(format string) error { return damage(fmt.Sprintf(format, f.packedAt)) }
 	for {
 		switch size, _, bad := scan(w.bytes(), f.big); {

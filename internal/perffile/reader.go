@@ -18,7 +18,6 @@ type Reader struct {
 	directory string
 	size      int64
 	owned     []io.Closer
-	pool      bufferPool
 	closed    chan struct{}
 	closeOnce sync.Once
 
@@ -51,7 +50,7 @@ type stream struct {
 func newReader() *Reader {
 	return &Reader{
 		header: Header{Features: map[Feature][]byte{}}, otherCounts: map[RecordType]uint64{},
-		pool: newBufferPool(), closed: make(chan struct{}),
+		closed: make(chan struct{}),
 	}
 }
 
@@ -167,7 +166,10 @@ func (c *chunk) offsetOf(position int) int64 {
 	return c.offset + int64(position)
 }
 
-// Progress returns the share of the input that has been read, or -1 if its size is unknown.
+// Size returns the size of the input, or 0 for a pipe.
+func (r *Reader) Size() int64 { return r.size }
+
+// Progress returns the share of the input that has been read, or -1 for a pipe.
 func (r *Reader) Progress() float64 {
 	if r.size == 0 {
 		return -1

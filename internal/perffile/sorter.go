@@ -25,6 +25,7 @@ type Sorter struct {
 
 	record  Record
 	current heldRecord
+	touched byte // keeps Peek's loads from being optimised away
 }
 
 type heldRecord struct {

@@ -73,6 +73,7 @@ type Session struct {
 	tracepoints tracepoints
 
 	sample    Sample
+	ahead     lookahead
 	scratch   []Frame
 	deferred  deferredStacks
 	counters  map[counterKey]uint64
@@ -119,6 +120,9 @@ func (s *Session) Run(h Handler) error {
 	s.handler = h
 	for rec := s.sorter.Next(); rec != nil; rec = s.sorter.Next() {
 		s.now = max(s.now, rec.Time)
+		if s.ahead.left--; s.ahead.left < 0 {
+			s.lookAhead()
+		}
 		var err error
 		if rec.Type == perffile.RecordSample {
 			err = s.takeSample(rec)

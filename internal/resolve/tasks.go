@@ -32,8 +32,10 @@ func (t *tasks) init() {
 // Thread returns the thread with these ids under its current name.
 func (s *Session) Thread(pid, tid int32) *Thread { return s.tasks.thread(pid, tid) }
 
+func (t *tasks) recentSlot(tid int32) **Thread { return &t.recent[uint32(tid)%uint32(len(t.recent))] }
+
 func (t *tasks) thread(pid, tid int32) *Thread {
-	slot := &t.recent[uint32(tid)%uint32(len(t.recent))]
+	slot := t.recentSlot(tid)
 	if th := *slot; th != nil && th.TID == tid && th.PID == pid {
 		return th
 	}
@@ -62,7 +64,7 @@ func (t *tasks) put(th Thread) *Thread {
 	}
 	*th.latest = th.Comm
 	t.threads[th.TID] = &th
-	t.recent[uint32(th.TID)%uint32(len(t.recent))] = &th
+	*t.recentSlot(th.TID) = &th
 	return &th
 }
 

@@ -34,7 +34,11 @@ type outputFrame struct {
 	offset uint32
 }
 
-type lineSpan struct{ start, end int }
+// lineSpan places a line in the store, where it starts with the address that it had last.
+type lineSpan struct {
+	start, end int
+	ip         uint64
+}
 
 const (
 	batchFrames = 16 << 10
@@ -72,8 +76,9 @@ func (o *scriptOutput) close() error {
 
 func (o *scriptOutput) write(batch *scriptBatch) {
 	for _, line := range batch.newLines {
-		o.lines = append(o.lines, lineSpan{len(o.store), len(o.store) + len(line)})
-		o.store = append(o.store, line...)
+		start := len(o.store)
+		o.store = append(appendAddress(append(o.store, '\t'), 0), line...)
+		o.lines = append(o.lines, lineSpan{start: start, end: len(o.store)})
 	}
 	b, copied := o.buffer[:0], uint32(0)
 	for _, frame := range batch.frames {
@@ -83,8 +88,12 @@ func (o *scriptOutput) write(batch *scriptBatch) {
 			}
 			b, copied = append(b, batch.text[copied:frame.offset]...), frame.offset
 		}
-		line := o.lines[frame.line]
-		b = append(appendAddress(append(b, '\t'), frame.ip), o.store[line.start:line.end]...)
+		line := &o.lines[frame.line]
+		if line.ip != frame.ip { // another process may have the same code elsewhere
+			line.ip = frame.ip
+			appendAddress(o.store[:line.start+1], frame.ip)
+		}
+		b = append(b, o.store[line.start:line.end]...)
 	}
 	o.buffer = o.emit(append(b, batch.text[copied:]...))
 	*batch = scriptBatch{batch.text[:0], batch.frames[:0], batch.newLines[:0]}

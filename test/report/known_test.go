@@ -3,6 +3,7 @@ package report_test
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func TestKnownProgram(t *testing.T) {
 		t.Fatalf("programs %+v", byProgram)
 	}
 	for _, l := range loaded {
-		if l.Program == "known" && (byProgram[0].IDs[0] != l.ID || !strings.Contains(s.Bpfprof("report", "--dsos", "[bpf]"), "[k] "+l.Symbol())) {
+		if l.Program == "known" && (!slices.Contains(byProgram[0].IDs, l.ID) || !strings.Contains(s.Bpfprof("report", "--dsos", "[bpf]"), "[k] "+l.Symbol())) {
 			t.Errorf("want %s, id %d: %+v", l.Symbol(), l.ID, byProgram[0])
 		}
 	}
