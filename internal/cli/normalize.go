@@ -41,7 +41,7 @@ func runsWorkload(cmd *cobra.Command) {
 // normalize returns the command that args select, and args in pflag's syntax.
 func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, error) {
 	if len(args) > 1 && args[0] == "--no-pager" { // perf takes it before the command
-		if args = args[1:]; hasFlag(subcommand(root, args[0]), "no-pager") {
+		if args = args[1:]; commandHasFlag(subcommand(root, args[0]), "no-pager") {
 			args = slices.Insert(slices.Clone(args), 1, "--no-pager")
 		}
 	}
@@ -72,7 +72,7 @@ func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, er
 	return n.cmd, n.out, nil
 }
 
-func hasFlag(cmd *cobra.Command, name string) bool {
+func commandHasFlag(cmd *cobra.Command, name string) bool {
 	return cmd != nil && cmd.Flags().Lookup(name) != nil
 }
 
