@@ -32,7 +32,8 @@ func race(b *testing.B, s *testenv.Sandbox, count func(testenv.Result) int, args
 		for i, recorder := range recorders {
 			// The kernel keeps perf's scheduler hooks for a second, which would favour whoever comes next.
 			time.Sleep(1200 * time.Millisecond)
-			cmd := s.Command(recorder, append([]string{"record", "-e", "cpu-clock"}, args...)...)
+			// Without -o, perf would write to the pipe that takes its output.
+			cmd := s.Command(recorder, append([]string{"record", "-o", "perf.data", "-e", "cpu-clock"}, args...)...)
 			start := time.Now()
 			result := testenv.Run(b, cmd)
 			c, state := &costs[i], cmd.ProcessState
