@@ -44,12 +44,6 @@ func (s *Saver) Use(addr uint64) {
 	}
 }
 
-// SetTable continues with a newer table, as after a module was loaded.
-func (s *Saver) SetTable(t *Table) {
-	s.table, s.seen = t, intmap.Map[bool]{}
-	clear(s.saved)
-}
-
 // Take returns the symbols first used since the last call. They are valid until the next Use.
 func (s *Saver) Take() []Symbol {
 	symbols := s.pending

@@ -189,13 +189,6 @@ func (w *Writer) WriteFeature(f Feature, data []byte) error {
 	return w.drainIfFull()
 }
 
-// WriteBuildID adds a build id as a record. To have it in the closing section
-// as well, add it to the Header.
-func (w *Writer) WriteBuildID(id BuildID) error {
-	w.pending = id.append(w.pending, RecordBuildID)
-	return w.drainIfFull()
-}
-
 // WriteEventIDs announces descriptors of e that were opened after the start.
 // perf learns of them only at Close, from e.IDs, so add them there as well.
 func (w *Writer) WriteEventIDs(e *Event, ids []uint64) error {

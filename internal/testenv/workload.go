@@ -83,15 +83,6 @@ func (r *Running) Loaded() []programs.Loaded {
 	return programs.ParseLoaded(r.printed())
 }
 
-// Wait waits for the workload to end, which it must do successfully.
-func (r *Running) Wait() {
-	r.sandbox.t.Helper()
-	<-r.exited
-	if !r.cmd.ProcessState.Success() {
-		r.sandbox.t.Fatalf("%s: %v\n%s", r.cmd, r.cmd.ProcessState, r.printed())
-	}
-}
-
 // Stop kills the workload, which unloads its programs.
 func (r *Running) Stop() {
 	_ = r.cmd.Process.Kill() // it may have ended
