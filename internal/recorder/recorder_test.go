@@ -169,12 +169,15 @@ func TestNothingOutlivesARecording(t *testing.T) {
 	}
 	descriptors := record() // the runtime keeps a few from its first use of each thing
 	goroutines := runtime.NumGoroutine()
-	if after := record(); after > descriptors {
-		t.Errorf("%d descriptors have become %d", descriptors, after)
-	}
-	for deadline := time.Now().Add(time.Minute); runtime.NumGoroutine() > goroutines; time.Sleep(10 * time.Millisecond) {
+	record()
+	// A start that fails does not wait for the reading of kallsyms that it began.
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		open := numberedEntries("/proc/self/fd")
+		if len(open) <= descriptors && runtime.NumGoroutine() <= goroutines {
+			return
+		}
 		if time.Now().After(deadline) {
-			t.Fatalf("%d goroutines have become %d", goroutines, runtime.NumGoroutine())
+			t.Fatalf("%d descriptors and %d goroutines have become %d and %d", descriptors, goroutines, len(open), runtime.NumGoroutine())
 		}
 	}
 }
