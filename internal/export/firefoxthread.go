@@ -94,7 +94,7 @@ func geckoLocation(l *resolve.Location) string {
 // stack returns the row + 1 of an entry's stack, and writes the rows that are new.
 func (g *geckoThread) stack(e *Entry) int32 {
 	prefix := g.callersAt.Get(uint64(e.callers))
-	if callers := g.callers[e.callers]; prefix == 0 && len(callers) > 0 {
+	if callers := g.callers.At(e.callers); prefix == 0 && len(callers) > 0 {
 		for _, frame := range slices.Backward(callers) {
 			prefix = g.extend(prefix, frame)
 		}

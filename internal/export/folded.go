@@ -30,7 +30,7 @@ func (p *Profile) WriteFolded(w io.Writer, event *Event) error {
 
 	out := bufio.NewWriterSize(w, bufferSize)
 	var line []byte
-	for _, path := range p.Paths(event, labels[:len(p.Contexts)], labels[len(p.Contexts):]) {
+	for path := range p.Paths(event, labels[:len(p.Contexts)], labels[len(p.Contexts):]) {
 		line = line[:0]
 		for _, label := range path.Labels {
 			line = append(append(line, sorted[label]...), ';')

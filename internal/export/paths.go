@@ -1,9 +1,9 @@
 package export
 
 import (
+	"iter"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -14,76 +14,78 @@ type Path struct {
 	Entries []int32 // those that it sums up
 }
 
-// Paths returns the distinct paths of an event's samples, ordered by their
-// labels. rootLabels has a label for each of Contexts, and frameLabels for each of Frames.
-func (p *Profile) Paths(event *Event, rootLabels, frameLabels []int32) []Path {
-	var entries []int32
-	size := 0
-	for i := range p.Entries {
-		if e := &p.Entries[i]; p.EventOf(e) == event {
-			entries, size = append(entries, int32(i)), size+2+len(p.callers[e.callers])
+// Paths yields the distinct paths of an event's samples, ordered by their labels.
+// Each is valid until the next. rootLabels has a label for each of Contexts, and
+// frameLabels for each of Frames; none is negative.
+func (p *Profile) Paths(event *Event, rootLabels, frameLabels []int32) iter.Seq[*Path] {
+	return func(yield func(*Path) bool) {
+		stacks := make([]pathStack, 0, len(p.Entries))
+		for i := range p.Entries {
+			if e := &p.Entries[i]; p.EventOf(e) == event {
+				stacks = append(stacks, pathStack{label: rootLabels[e.Context], entry: int32(i), leaf: e.leaf, callers: e.callers})
+			}
 		}
-	}
-	type sortable struct {
-		labels []int32
-		entry  int32
-	}
-	all, labels := make([]sortable, len(entries)), make([]int32, 0, size)
-	for i, entry := range entries {
-		e, start := &p.Entries[entry], len(labels)
-		labels = append(labels, rootLabels[e.Context])
-		for _, frame := range slices.Backward(p.callers[e.callers]) {
-			labels = append(labels, frameLabels[frame])
-		}
-		labels = append(labels, frameLabels[e.leaf])
-		all[i] = sortable{labels[start:], entry}
-	}
-	slices.SortFunc(all, func(a, b sortable) int { return slices.Compare(a.labels, b.labels) })
-
-	var paths []Path
-	for i, s := range all {
-		if entries[i] = s.entry; i == 0 || !slices.Equal(s.labels, all[i-1].labels) {
-			paths = append(paths, Path{Labels: s.labels, Entries: entries[i:i]})
-		}
-		path := &paths[len(paths)-1]
-		path.Add(p.Entries[s.entry].Weight)
-		path.Entries = path.Entries[:len(path.Entries)+1]
-	}
-	return paths
-}
-
-// frameName returns the name of a frame's function or, without one, of its object in brackets.
-func frameName(l *resolve.Location) string {
-	switch name := l.Object.Name; {
-	case l.Function != nil:
-		return l.Function.Name
-	case name != "" && name[0] == '[':
-		return name
-	default:
-		return "[" + name + "]"
+		w := pathWalker{Table: &p.Table, frameLabels: frameLabels, yield: yield}
+		w.walk(stacks)
 	}
 }
 
-// Category is the sort of code that viewers give a colour of its own.
-type Category uint8
+// pathStack is an entry with its label at the depth that a walk has reached.
+type pathStack struct{ label, entry, leaf, callers int32 }
 
-// The categories.
-const (
-	CategoryOther Category = iota // such as a guest's
-	CategoryUser
-	CategoryKernel
-	CategoryBPF // with trampolines
-)
+// pathEnded is the label beyond a stack's leaf. It sorts first.
+const pathEnded = -1
 
-// CategoryOf returns a location's category.
-func CategoryOf(l *resolve.Location) Category {
-	switch o := l.Object; {
-	case o.Kind == resolve.KindBPF || o.Kind == resolve.KindTrampoline:
-		return CategoryBPF
-	case o.Mode == perffile.ModeKernel:
-		return CategoryKernel
-	case o.Mode == perffile.ModeUser:
-		return CategoryUser
+// pathWalker sorts stacks one depth at a time, so that none is spelled out before it is yielded.
+type pathWalker struct {
+	*Table
+	frameLabels []int32
+	yield       func(*Path) bool
+	path        Path
+}
+
+// walk yields the paths of stacks that all start with w.path.Labels.
+func (w *pathWalker) walk(stacks []pathStack) bool {
+	slices.SortFunc(stacks, func(a, b pathStack) int { return int(a.label) - int(b.label) })
+	for depth := len(w.path.Labels); len(stacks) > 0; {
+		label, n := stacks[0].label, 1
+		for n < len(stacks) && stacks[n].label == label {
+			n++
+		}
+		run := stacks[:n]
+		if stacks, w.path.Labels = stacks[n:], w.path.Labels[:depth]; label == pathEnded {
+			if !w.yieldSum(run) {
+				return false
+			}
+			continue
+		}
+		w.path.Labels = append(w.path.Labels, label)
+		for i := range run {
+			run[i].label = w.labelAt(&run[i], depth)
+		}
+		if !w.walk(run) {
+			return false
+		}
 	}
-	return CategoryOther
+	return true
+}
+
+// labelAt returns the label of a stack's frame, counted from the outermost.
+func (w *pathWalker) labelAt(s *pathStack, frame int) int32 {
+	switch callers := w.callers.At(s.callers); {
+	case frame < len(callers):
+		return w.frameLabels[callers[len(callers)-1-frame]]
+	case frame == len(callers):
+		return w.frameLabels[s.leaf]
+	}
+	return pathEnded
+}
+
+func (w *pathWalker) yieldSum(stacks []pathStack) bool {
+	w.path.Weight, w.path.Entries = resolve.Weight{}, w.path.Entries[:0]
+	for _, s := range stacks {
+		w.path.Add(w.Entries[s.entry].Weight)
+		w.path.Entries = append(w.path.Entries, s.entry)
+	}
+	return w.yield(&w.path)
 }

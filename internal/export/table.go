@@ -3,8 +3,7 @@
 package export
 
 import (
-	"slices"
-
+	"github.com/bpfprof/bpfprof/internal/intern"
 	"github.com/bpfprof/bpfprof/internal/intmap"
 	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -35,11 +34,9 @@ type Table struct {
 	frameAt    intmap.Map[knownFrame] // by Location.ID, which Sessions reuse
 	functions  map[functionKey]int32
 	contexts   map[Context]int32
-	recent     int32             // the latest sample's context
-	callers    [][]int32         // innermost first
-	callersAt  intmap.Map[int32] // by hash; index + 1
-	entryAt    intmap.Map[int32] // by hash; index + 1
-	block      []int32           // where the next list of callers goes
+	recent     int32        // the latest sample's context
+	callers    intern.Lists // innermost first
+	entries    intern.Index
 	newCallers []int32
 }
 
@@ -74,27 +71,21 @@ type functionKey struct {
 func (t *Table) Add(s *resolve.Sample) int32 {
 	leaf, callers := splitStack(s)
 	e := Entry{Context: t.context(s), leaf: t.frame(leaf), callers: t.callersOf(callers)}
-	hash := mix(mix(mix(1, e.Context), e.leaf), e.callers)
-	for ; ; hash++ {
-		i := t.entryAt.Get(hash) - 1
-		if i < 0 {
-			break
-		}
-		if known := &t.Entries[i]; known.Context == e.Context && known.leaf == e.leaf && known.callers == e.callers {
-			known.Add(s.Weight())
-			return i
-		}
+	i, isNew := t.entries.Number(intern.Hash(e.Context, e.leaf, e.callers), func(i int32) bool {
+		known := &t.Entries[i]
+		return known.Context == e.Context && known.leaf == e.leaf && known.callers == e.callers
+	})
+	if isNew {
+		t.Entries = append(t.Entries, e)
 	}
-	e.Weight = s.Weight()
-	t.Entries = append(t.Entries, e)
-	t.entryAt.Put(hash, int32(len(t.Entries)))
-	return int32(len(t.Entries)) - 1
+	t.Entries[i].Add(s.Weight())
+	return i
 }
 
 // AppendStack appends an entry's stack, innermost first, as indexes into Frames.
 // It has at least one frame: where the samples landed.
 func (t *Table) AppendStack(stack []int32, e *Entry) []int32 {
-	return append(append(stack, e.leaf), t.callers[e.callers]...)
+	return append(append(stack, e.leaf), t.callers.At(e.callers)...)
 }
 
 // splitStack makes sure that a stack starts at the sampled address. The call
@@ -110,10 +101,6 @@ func splitStack(s *resolve.Sample) (leaf *resolve.Location, callers []resolve.Fr
 		return s.Leaf, s.Stack[1:]
 	}
 	return s.Leaf, s.Stack
-}
-
-func mix(hash uint64, value int32) uint64 {
-	return (hash ^ hash>>29 ^ uint64(value)) * 0x9e3779b97f4a7c15
 }
 
 func (t *Table) context(s *resolve.Sample) int32 {
@@ -167,30 +154,14 @@ func (t *Table) function(l *resolve.Location, next int32) int32 {
 }
 
 func (t *Table) callersOf(frames []resolve.Frame) int32 {
-	list, hash := t.newCallers[:0], uint64(1)
+	list := t.newCallers[:0]
 	for _, f := range frames {
 		known := t.frameAt.Get(uint64(f.ID))
 		if known.location != f.Location {
 			known.index = t.frame(f.Location)
 		}
-		list, hash = append(list, known.index), mix(hash, known.index)
+		list = append(list, known.index)
 	}
-	for t.newCallers = list; ; hash++ {
-		i := t.callersAt.Get(hash) - 1
-		if i < 0 {
-			break
-		}
-		if slices.Equal(t.callers[i], list) {
-			return i
-		}
-	}
-	const blockSize = 64 << 10
-	if len(list) > cap(t.block)-len(t.block) {
-		t.block = make([]int32, 0, max(len(list), min(blockSize, 2*cap(t.block)+256)))
-	}
-	start := len(t.block)
-	t.block = append(t.block, list...)
-	t.callers = append(t.callers, t.block[start:])
-	t.callersAt.Put(hash, int32(len(t.callers)))
-	return int32(len(t.callers)) - 1
+	t.newCallers = list
+	return t.callers.Number(list)
 }

@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -106,4 +107,39 @@ func TestFoldedWordIsNoSyntax(t *testing.T) {
 			t.Errorf("%q became %q, want %q", name, got, want)
 		}
 	}
+}
+
+func TestPathsAreSummedAndOrdered(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var p Profile
+		locations, threads := newLocations(), []*resolve.Thread{{PID: 1}, {PID: 0}}
+		labelOf := func(l *resolve.Location) int32 { return int32(l.ID % 3) }
+		want := map[string]uint64{}
+		for range rapid.IntRange(0, 50).Draw(t, "samples") {
+			thread, stack := rapid.SampledFrom(threads).Draw(t, "thread"), rapid.SliceOfN(rapid.SampledFrom(locations), 1, 4).Draw(t, "stack")
+			p.Add(sampleOf(thread, stack...))
+			path := []int32{thread.PID}
+			for _, l := range slices.Backward(stack) {
+				path = append(path, labelOf(l))
+			}
+			want[fmt.Sprint(path)]++
+		}
+		var rootLabels, frameLabels, previous []int32
+		for _, c := range p.Contexts {
+			rootLabels = append(rootLabels, c.Thread.PID)
+		}
+		for _, l := range p.Frames {
+			frameLabels = append(frameLabels, labelOf(l))
+		}
+		got := map[string]uint64{}
+		for path := range p.Paths(nil, rootLabels, frameLabels) {
+			if slices.Compare(previous, path.Labels) >= 0 {
+				t.Fatalf("%v follows %v", path.Labels, previous)
+			}
+			got[fmt.Sprint(path.Labels)], previous = path.Samples, slices.Clone(path.Labels)
+		}
+		if !maps.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }

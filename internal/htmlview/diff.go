@@ -128,7 +128,7 @@ func (b *diffBuilder) addSide(s *diff.Side, lines []*diff.Row, withCallers bool)
 		}
 	}
 	var cells []cell
-	for _, stack := range p.Paths(s.Event, programs, frameLabels) {
+	for stack := range p.Paths(s.Event, programs, frameLabels) {
 		program, frames := int(stack.Labels[0]), stack.Labels[1:]
 		if !withCallers {
 			frames = frames[len(frames)-1:]

@@ -104,7 +104,7 @@ func (b *profileBuilder) addFrames() {
 func (b *profileBuilder) stacks(event *export.Event) []byte {
 	var data stackData
 	pathOf := slices.Repeat([]int32{-1}, len(b.Entries))
-	for _, path := range b.Paths(event, b.rootLabels, b.frameLabels) {
+	for path := range b.Paths(event, b.rootLabels, b.frameLabels) {
 		// A shortened stack no longer tells the program, so one path may serve several.
 		program, index := -1, int32(0)
 		for _, entry := range path.Entries {

@@ -34,7 +34,7 @@ func (d *stackData) addPath(labels []int32, program int) int32 {
 		d.pathData = binary.AppendUvarint(d.pathData, uint64(label))
 	}
 	d.pathData = binary.AppendUvarint(d.pathData, uint64(program))
-	d.paths, d.labels, d.previous = d.paths+1, d.labels+len(labels), labels
+	d.paths, d.labels, d.previous = d.paths+1, d.labels+len(labels), append(d.previous[:0], labels...)
 	return int32(d.paths) - 1
 }
 

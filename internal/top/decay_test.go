@@ -88,7 +88,26 @@ func TestWhatHasGoneIsMergedAndThenForgotten(t *testing.T) {
 	for range 2 * trendLength {
 		f.advance(time.Second, false)
 	}
-	if stacks, programs := len(f.events[0].sites.stacks), len(f.programs.byRunner); stacks != 0 || programs != 1 {
+	if stacks, programs := len(f.events[0].sites.entries), len(f.programs.byRunner); stacks != 0 || programs != 1 {
 		t.Errorf("%d stacks and %d programs are left, want only the loaded program", stacks, programs)
+	}
+}
+
+func TestRenumberingKeepsWhatHasNotFaded(t *testing.T) {
+	f := newFeed(t)
+	for range 50 {
+		f.sample(f.load("brief"), 1)
+	}
+	stays := f.load("steady")
+	for range 40 {
+		f.sample(stays, 8)
+		f.advance(time.Second, false)
+	}
+	sites := &f.events[0].sites
+	if len(sites.places.first) != 1 || len(sites.origins.all) != 1 {
+		t.Errorf("%d places and %d origins are still held", len(sites.places.first), len(sites.origins.all))
+	}
+	if rows := f.Functions(Query{Recent: true}).Rows; len(rows) != 1 || rows[0].Frame.ShortName != "steady" || rows[0].Self.Samples != 8 {
+		t.Errorf("the rows are %+v", rows)
 	}
 }

@@ -64,6 +64,7 @@ func (p *Profile) histogram(q Query) *histogram {
 	if p.cached != nil && p.cached.query == q {
 		return p.cached
 	}
+	p.cached = nil // or two would be in memory at once
 	stacks, hasStacks := p.stacksFor(q)
 	view := Functions{Keys: p.opts.Keys, HasStacks: hasStacks, Children: hasStacks && p.opts.Children}
 	if inProgram := q.Program != (ProgramKey{}); inProgram || q.ByFunction {

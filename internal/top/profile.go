@@ -110,7 +110,7 @@ func bpfFrames(s *resolve.Sample) []resolve.Frame {
 
 func (p *Profile) event(index int) *eventSamples {
 	for index >= len(p.events) {
-		p.events = append(p.events, &eventSamples{sites: table{byAddress: true}, calls: table{byAddress: p.byLines}})
+		p.events = append(p.events, &eventSamples{sites: newTable(true), calls: newTable(p.byLines)})
 	}
 	return p.events[index]
 }

@@ -116,7 +116,7 @@ func (p *Profile) weighPrograms() map[*program][]float64 {
 	}
 	periods := map[*program][]float64{}
 	for i, e := range p.events {
-		for _, s := range e.sites.stacks {
+		for s := range e.sites.stacks() {
 			r := runnerOf(s)
 			if r != (runner{}) && s.recent.samples > 0 {
 				known := p.programs.get(r)

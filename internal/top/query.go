@@ -70,7 +70,7 @@ func (z *Zoom) keepsPlace(l *resolve.Location) bool {
 // selected yields the stacks of a table that have an amount and the origin that a query asks for.
 func (q *Query) selected(t *table) iter.Seq2[*stack, amount] {
 	return func(yield func(*stack, amount) bool) {
-		for _, s := range t.stacks {
+		for s := range t.stacks() {
 			if a := s.get(q.Recent); a.samples > 0 && q.keepsOrigin(s) && !yield(s, a) {
 				return
 			}

@@ -2,10 +2,11 @@ package top
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/intmap"
+	"github.com/bpfprof/bpfprof/internal/intern"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -42,110 +43,110 @@ func (t *tally) get(recent bool) amount {
 	return t.decayed
 }
 
-// origin is what a sample has besides its stack. Fields that no sort key needs stay zero.
-type origin struct {
-	thread *resolve.Thread
-	load   *resolve.Load
-	cpu    int32
-	cgroup uint64
-	trace  string
+// entry is the sum of the samples that a table cannot tell apart. It holds
+// numbers, not pointers, so that the collector need not read millions of them.
+type entry struct {
+	tally
+	entryKey
 }
 
-// stack is the sum of the samples that a table cannot tell apart.
-type stack struct {
-	origin
-	tally
-	leaf   *resolve.Location
-	frames []*resolve.Location // innermost first
-	hash   uint64
+type entryKey struct {
+	origin, leaf int32
+	frames       int32 // a list of places, innermost first
 }
 
 // table holds each distinct stack once. Views replay it, which is what lets
 // them zoom without reading the samples again.
 type table struct {
-	byAddress bool // otherwise all of a function is one place
-	stacks    []*stack
-	byHash    intmap.Map[*stack]
+	entries []entry
+	index   intern.Index
+	origins originTable
+	places  placeTable
+	frames  intern.Lists
+	dropped int // entries whose origins, places and frames may still be held
+	scratch []int32
 }
+
+func newTable(byAddress bool) table { return table{places: placeTable{byAddress: byAddress}} }
 
 func (t *table) add(from origin, s *resolve.Sample, frames []resolve.Frame) {
-	const prime = 0x9e3779b97f4a7c15
-	hash := (uint64(from.thread.Serial)<<32 ^ uint64(from.cpu) ^ from.cgroup) * prime
-	for i := range len(from.trace) {
-		hash = (hash ^ uint64(from.trace[i])) * prime
-	}
-	hash = (hash ^ hash>>29 ^ t.key(s.Leaf)) * prime
+	t.scratch = t.scratch[:0]
 	for _, frame := range frames {
-		hash = (hash ^ hash>>29 ^ t.key(frame.Location)) * prime
+		t.scratch = append(t.scratch, t.places.number(frame.Location))
 	}
-	found := t.byHash.Get(hash)
-	for probe := hash; found != nil && !t.matches(found, from, s.Leaf, frames); found = t.byHash.Get(probe) {
-		probe++
+	key := entryKey{t.origins.number(from), t.places.number(s.Leaf), t.frames.Number(t.scratch)}
+	i, isNew := t.find(key)
+	if isNew {
+		t.entries = append(t.entries, entry{entryKey: key})
 	}
-	if found == nil {
-		found = &stack{origin: from, leaf: s.Leaf, frames: make([]*resolve.Location, len(frames)), hash: hash}
-		for i, frame := range frames {
-			found.frames[i] = frame.Location
-		}
-		t.stacks = append(t.stacks, found)
-		t.index(found)
-	}
-	found.fresh.add(amount{1, float64(s.Period)})
+	t.entries[i].fresh.add(amount{1, float64(s.Period)})
 }
 
-func (t *table) key(l *resolve.Location) uint64 {
-	if t.byAddress || l.Function == nil {
-		return uint64(l.ID)
-	}
-	if load := l.Object.Load; load != nil {
-		return l.Function.Start + uint64(load.Serial)<<40 // programs reuse addresses
-	}
-	return l.Function.Start
+func (t *table) find(key entryKey) (i int32, isNew bool) {
+	return t.index.Number(intern.Hash(key.origin, key.leaf, key.frames), func(i int32) bool { return t.entries[i].entryKey == key })
 }
 
-func (t *table) matches(s *stack, from origin, leaf *resolve.Location, frames []resolve.Frame) bool {
-	same := func(a, b *resolve.Location) bool {
-		return a == b || !t.byAddress && a.Function == b.Function && a.Function != nil
-	}
-	if s.origin != from || len(s.frames) != len(frames) || !same(s.leaf, leaf) {
-		return false
-	}
-	for i, l := range s.frames {
-		if !same(l, frames[i].Location) {
-			return false
-		}
-	}
-	return true
-}
-
-func (t *table) index(s *stack) {
-	probe := s.hash
-	for t.byHash.Get(probe) != nil {
-		probe++
-	}
-	t.byHash.Put(probe, s)
-}
-
-// advance ends an interval. With discard its samples count nowhere. The stacks
+// advance ends an interval. With discard its samples count nowhere. The entries
 // are left heaviest first, so that a row's first sample is a typical one.
 func (t *table) advance(discard bool) {
-	for _, s := range t.stacks {
-		if discard {
-			s.fresh = amount{}
+	for i := range t.entries {
+		if e := &t.entries[i]; discard {
+			e.fresh = amount{}
 		} else {
-			s.advance()
+			e.advance()
 		}
 	}
-	slices.SortFunc(t.stacks, func(a, b *stack) int { return cmp.Compare(b.decayed.period, a.decayed.period) })
-	before, rank := len(t.stacks), 0
-	t.stacks = slices.DeleteFunc(t.stacks, func(s *stack) bool {
+	slices.SortFunc(t.entries, func(a, b entry) int { return cmp.Compare(b.decayed.period, a.decayed.period) })
+	before, rank := len(t.entries), 0
+	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool {
 		rank++
-		return s.decayed.samples < faded || rank > maxStacks && s.recent.samples == 0
+		return e.decayed.samples < faded || rank > maxStacks && e.recent.samples == 0
 	})
-	if len(t.stacks) < before {
-		t.byHash = intmap.Map[*stack]{}
-		for _, s := range t.stacks {
-			t.index(s)
+	if t.dropped += before - len(t.entries); 4*t.dropped > len(t.entries) {
+		t.renumber()
+	}
+	t.index.Reset()
+	for i := range t.entries {
+		t.find(t.entries[i].entryKey)
+	}
+}
+
+// renumber lets go of what no entry refers to any more.
+func (t *table) renumber() {
+	old := *t
+	t.origins, t.places, t.frames, t.dropped = originTable{}, placeTable{byAddress: old.places.byAddress}, intern.Lists{}, 0
+	for i := range t.entries {
+		e := &t.entries[i]
+		t.scratch = t.scratch[:0]
+		for _, place := range old.frames.At(e.frames) {
+			t.scratch = append(t.scratch, t.places.number(old.places.first[place]))
+		}
+		e.entryKey = entryKey{t.origins.number(old.origins.all[e.origin]), t.places.number(old.places.first[e.leaf]), t.frames.Number(t.scratch)}
+	}
+}
+
+// stack is an entry spelled out.
+type stack struct {
+	*origin
+	*tally
+	leaf   *resolve.Location
+	frames []*resolve.Location // innermost first
+	key    entryKey
+}
+
+// stacks yields the entries, each valid until the next.
+func (t *table) stacks() iter.Seq[*stack] {
+	return func(yield func(*stack) bool) {
+		var s stack
+		for i := range t.entries {
+			e := &t.entries[i]
+			s = stack{&t.origins.all[e.origin], &e.tally, t.places.first[e.leaf], s.frames[:0], e.entryKey}
+			for _, place := range t.frames.At(e.frames) {
+				s.frames = append(s.frames, t.places.first[place])
+			}
+			if !yield(&s) {
+				return
+			}
 		}
 	}
 }
