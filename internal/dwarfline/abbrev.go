@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/dwarfdata"
 )
 
 // slot is the place in an entry of an attribute that matters here.
@@ -107,19 +109,19 @@ func (f *File) abbrevsAt(offset uint64, l layout) *abbrevTable {
 	return nil
 }
 
-func parseAbbrevs(c cursor, l layout) *abbrevTable {
+func parseAbbrevs(c dwarfdata.Cursor, l layout) *abbrevTable {
 	t := &abbrevTable{layout: l}
 	var specs []spec
-	for code := c.uleb(); code != 0; code = c.uleb() {
-		a, first := abbrev{code: code, tag: dwarf.Tag(c.uleb()), children: c.byte() != 0}, len(specs)
+	for code := c.ULEB(); code != 0; code = c.ULEB() {
+		a, first := abbrev{code: code, tag: dwarf.Tag(c.ULEB()), children: c.Byte() != 0}, len(specs)
 		for {
-			attribute, f := c.uleb(), form(c.uleb())
+			attribute, f := c.ULEB(), form(c.ULEB())
 			if attribute == 0 && f == 0 {
 				break
 			}
 			s := spec{slot: slotOf(attribute), form: f}
 			if f == formImplicitConst {
-				s.constant = c.sleb()
+				s.constant = c.SLEB()
 			}
 			if size := l.sizeOf(f); size < 0 || a.size < 0 {
 				a.size = -1
@@ -134,7 +136,7 @@ func parseAbbrevs(c cursor, l layout) *abbrevTable {
 		}
 		t.list = append(t.list, a)
 	}
-	if c.failed {
+	if c.Failed {
 		return nil
 	}
 	slices.SortFunc(t.list, func(a, b abbrev) int { return cmp.Compare(a.code, b.code) })

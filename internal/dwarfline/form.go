@@ -1,5 +1,7 @@
 package dwarfline
 
+import "github.com/bpfprof/bpfprof/internal/dwarfdata"
+
 // form is how a value is encoded: a DW_FORM_* number.
 type form uint16
 
@@ -95,31 +97,31 @@ func (l layout) sizeOf(f form) int {
 	return -1
 }
 
-func (l layout) read(c *cursor, f form) value {
+func (l layout) read(c *dwarfdata.Cursor, f form) value {
 	if f == formIndirect {
-		f = form(c.uleb())
+		f = form(c.ULEB())
 	}
 	if size := l.sizeOf(f); size >= 0 {
-		return value{f, c.fixed(size)}
+		return value{f, c.Fixed(size)}
 	}
-	v := value{f, c.at}
+	v := value{f, c.At}
 	switch f {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
-		v.n = c.uleb()
+		v.n = c.ULEB()
 	case formSdata:
-		v.n = uint64(c.sleb())
+		v.n = uint64(c.SLEB())
 	case formString:
-		c.text()
+		c.Text()
 	case formBlock, formExprloc:
-		c.skip(c.uleb())
+		c.Skip(c.ULEB())
 	case formBlock1:
-		c.skip(c.fixed(1))
+		c.Skip(c.Fixed(1))
 	case formBlock2:
-		c.skip(c.fixed(2))
+		c.Skip(c.Fixed(2))
 	case formBlock4:
-		c.skip(c.fixed(4))
+		c.Skip(c.Fixed(4))
 	default:
-		c.failed = true
+		c.Failed = true
 	}
 	return v
 }
@@ -150,8 +152,8 @@ func (u *unit) text(v value, in Section) string {
 func (u *unit) indexed(section Section, base, index uint64, size int) (uint64, bool) {
 	at := base + index*uint64(size)
 	c := u.file.cursor(section(at+uint64(size)), at)
-	n := c.fixed(size)
-	return n, !c.failed
+	n := c.Fixed(size)
+	return n, !c.Failed
 }
 
 // address reports false for a value that is not an address.
@@ -187,4 +189,17 @@ func (u *unit) reference(v value) reference {
 		return reference{u.file.shared, v.n}
 	}
 	return reference{}
+}
+
+// maxText bounds a name or a path.
+const maxText = 1 << 16
+
+// textAt returns the string at an offset in a section.
+func (f *File) textAt(section Section, offset uint64) string {
+	data := section(offset + maxText)
+	c := f.cursor(data[:min(uint64(len(data)), offset+maxText)], offset)
+	if text := c.Text(); !c.Failed {
+		return string(text)
+	}
+	return ""
 }

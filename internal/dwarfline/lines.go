@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"sort"
+
+	"github.com/bpfprof/bpfprof/internal/dwarfdata"
 )
 
 // lineTable is a unit's line program, run to its end.
@@ -75,47 +77,47 @@ func (t *lineTable) read(u *unit, offset uint64) bool {
 	defer t.sequences.seal()
 	f := u.file
 	t.unit = u
-	c := f.cursor(f.line(offset+maxLengthSize), offset)
-	length, _ := c.length()
-	c = f.cursor(f.line(c.at+length), offset)
+	c := f.cursor(f.line(offset+dwarfdata.MaxLengthSize), offset)
+	length, _ := c.Length()
+	c = f.cursor(f.line(c.At+length), offset)
 	l := layout{addressSize: u.addressSize}
-	c, l.offsetSize = c.unit()
-	if l.version = int(c.fixed(2)); l.version == 5 {
-		c.skip(2) // the sizes of an address and a segment
+	c, l.offsetSize = c.Unit()
+	if l.version = int(c.Fixed(2)); l.version == 5 {
+		c.Skip(2) // the sizes of an address and a segment
 	}
-	headerSize := c.fixed(l.offsetSize)
+	headerSize := c.Fixed(l.offsetSize)
 	program := c
-	program.skip(headerSize)
+	program.Skip(headerSize)
 
-	p := lineProgram{instructionSize: uint64(c.byte())}
+	p := lineProgram{instructionSize: uint64(c.Byte())}
 	if l.version >= 4 {
-		c.skip(1) // operations in an instruction, for VLIW
+		c.Skip(1) // operations in an instruction, for VLIW
 	}
-	c.skip(1) // whether rows start as statements
-	p.lineBase, p.lineRange = int8(c.byte()), c.byte()
-	count := uint64(c.byte()) - 1
-	if !c.skip(count) || p.lineRange == 0 || l.version < 2 || l.version > 5 || program.failed {
+	c.Skip(1) // whether rows start as statements
+	p.lineBase, p.lineRange = int8(c.Byte()), c.Byte()
+	count := uint64(c.Byte()) - 1
+	if !c.Skip(count) || p.lineRange == 0 || l.version < 2 || l.version > 5 || program.Failed {
 		return false
 	}
-	p.operands, c.data = c.data[c.at-count:c.at], c.data[:max(c.at, program.at)]
+	p.operands, c.Data = c.Data[c.At-count:c.At], c.Data[:max(c.At, program.At)]
 	if l.version == 5 {
 		t.dirs, t.files = readEntries(&c, l), readEntries(&c, l)
 	} else {
 		t.dirs, t.files = readOldEntries(&c, false), readOldEntries(&c, true)
 	}
-	return !c.failed && t.run(program, p)
+	return !c.Failed && t.run(program, p)
 }
 
 // readEntries reads a table of directories or files in DWARF 5.
-func readEntries(c *cursor, l layout) (entries []fileEntry) {
+func readEntries(c *dwarfdata.Cursor, l layout) (entries []fileEntry) {
 	const contentPath, contentDirectory = 1, 2
-	columns := make([][2]uint64, c.byte())
+	columns := make([][2]uint64, c.Byte())
 	for i := range columns {
-		columns[i] = [2]uint64{c.uleb(), c.uleb()}
+		columns[i] = [2]uint64{c.ULEB(), c.ULEB()}
 	}
-	for n := c.uleb(); n > 0 && !c.failed; n-- {
+	for n := c.ULEB(); n > 0 && !c.Failed; n-- {
 		var e fileEntry
-		start := c.at
+		start := c.At
 		for _, column := range columns {
 			switch v := l.read(c, form(column[1])); column[0] {
 			case contentPath:
@@ -124,22 +126,22 @@ func readEntries(c *cursor, l layout) (entries []fileEntry) {
 				e.dir = v.n
 			}
 		}
-		entries, c.failed = append(entries, e), c.failed || c.at == start
+		entries, c.Failed = append(entries, e), c.Failed || c.At == start
 	}
 	return entries
 }
 
 // readOldEntries reads such a table from before DWARF 5, which counted from 1.
-func readOldEntries(c *cursor, files bool) []fileEntry {
+func readOldEntries(c *dwarfdata.Cursor, files bool) []fileEntry {
 	for entries := make([]fileEntry, 1); ; {
-		e := fileEntry{name: value{formString, c.at}}
-		if len(c.text()) == 0 {
+		e := fileEntry{name: value{formString, c.At}}
+		if len(c.Text()) == 0 {
 			return entries
 		}
 		if files {
-			e.dir = c.uleb()
-			c.uleb() // its time
-			c.uleb() // and size
+			e.dir = c.ULEB()
+			c.ULEB() // its time
+			c.ULEB() // and size
 		}
 		entries = append(entries, e)
 	}
@@ -159,12 +161,12 @@ const (
 	lineSetAddress  = 2
 )
 
-func (t *lineTable) run(c cursor, p lineProgram) bool {
+func (t *lineTable) run(c dwarfdata.Cursor, p lineProgram) bool {
 	firstSpecial := len(p.operands) + 1
 	var rows []row
 	now := row{file: 1, line: 1}
-	for c.more() {
-		switch op := int(c.byte()); {
+	for c.More() {
+		switch op := int(c.Byte()); {
 		case op >= firstSpecial:
 			step := op - firstSpecial
 			now.addr += uint64(step/int(p.lineRange)) * p.instructionSize
@@ -173,24 +175,24 @@ func (t *lineTable) run(c cursor, p lineProgram) bool {
 		case op == lineCopy:
 			rows = appendRow(rows, now)
 		case op == lineAdvancePC:
-			now.addr += c.uleb() * p.instructionSize
+			now.addr += c.ULEB() * p.instructionSize
 		case op == lineConstAddPC:
 			now.addr += uint64((255-firstSpecial)/int(p.lineRange)) * p.instructionSize
 		case op == lineFixedAdvancePC:
-			now.addr += c.fixed(2)
+			now.addr += c.Fixed(2)
 		case op == lineAdvanceLine:
-			now.line += uint32(c.sleb())
+			now.line += uint32(c.SLEB())
 		case op == lineSetFile:
-			now.file = uint32(c.uleb())
+			now.file = uint32(c.ULEB())
 		case op == lineExtended:
-			size := c.uleb()
+			size := c.ULEB()
 			operands := c
-			if !c.skip(size) || size == 0 {
+			if !c.Skip(size) || size == 0 {
 				break
 			}
-			switch operands.byte() {
+			switch operands.Byte() {
 			case lineSetAddress:
-				now.addr = operands.fixed(int(size - 1))
+				now.addr = operands.Fixed(int(size - 1))
 			case lineEndSequence:
 				if len(rows) > 0 {
 					t.sequences.add(rows[0].addr, now.addr, slices.Clone(rows))
@@ -199,11 +201,11 @@ func (t *lineTable) run(c cursor, p lineProgram) bool {
 			}
 		default:
 			for range p.operands[op-1] {
-				c.uleb()
+				c.ULEB()
 			}
 		}
 	}
-	return !c.failed
+	return !c.Failed
 }
 
 // appendRow keeps the last of several rows at an address, and none that changes nothing.

@@ -71,17 +71,17 @@ func first(scopes spans[*scope], addr uint64) *scope {
 func (t *Table) findFunctions(u *unit) {
 	defer u.code.functions.seal()
 	var e entry
-	for c := u.cursor(u.first); c.more(); {
-		offset := c.at
+	for c := u.cursor(u.first); c.More(); {
+		offset := c.At
 		switch a := u.next(&c); {
 		case a == nil:
 		case a.tag == dwarf.TagSubprogram && a.hasCode:
 			u.readEntry(&c, a, &e)
-			c.failed = c.failed || !t.place(u, &u.code.functions, &e, &scope{offset: offset})
+			c.Failed = c.Failed || !t.place(u, &u.code.functions, &e, &scope{offset: offset})
 		default:
 			u.skipEntry(&c, a)
 		}
-		if c.failed {
+		if c.Failed {
 			t.fail("the entry", offset)
 		}
 	}
@@ -107,8 +107,8 @@ func (t *Table) findInlined(u *unit, function *scope) {
 	var e entry
 	var open []level
 	scopes := []*scope{function}
-	for c := u.cursor(function.offset); c.more(); {
-		offset, here := c.at, level{function, 0}
+	for c := u.cursor(function.offset); c.More(); {
+		offset, here := c.At, level{function, 0}
 		if len(open) > 0 {
 			here = open[len(open)-1]
 		}
@@ -119,7 +119,7 @@ func (t *Table) findInlined(u *unit, function *scope) {
 		case a.tag == dwarf.TagInlinedSubroutine && here.in != nil && here.depth < maxInlineDepth:
 			u.readEntry(&c, a, &e)
 			s := &scope{offset: offset, callFile: e[atCallFile], callLine: e[atCallLine].n}
-			c.failed = c.failed || !t.place(u, &here.in.inlined, &e, s)
+			c.Failed = c.Failed || !t.place(u, &here.in.inlined, &e, s)
 			here, scopes = level{s, here.depth + 1}, append(scopes, s)
 		default:
 			if u.skipEntry(&c, a); a.tag == dwarf.TagSubprogram && len(open) > 0 {

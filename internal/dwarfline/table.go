@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"math"
 	"sort"
+
+	"github.com/bpfprof/bpfprof/internal/dwarfdata"
 )
 
 // Frame is a source position and the function that it lies in.
@@ -47,6 +49,10 @@ func NewFile(open func(name string) Section, order binary.ByteOrder, shared *Fil
 		addr: open(".debug_addr"), ranges: open(".debug_ranges"), rnglists: open(".debug_rnglists"),
 		aranges: open(".debug_aranges"),
 	}
+}
+
+func (f *File) cursor(data []byte, at uint64) dwarfdata.Cursor {
+	return dwarfdata.Cursor{Data: data, At: at, BigEndian: f.order == binary.BigEndian, Failed: at > uint64(len(data))}
 }
 
 // Table answers lookups. It is not safe for concurrent use.
@@ -105,17 +111,17 @@ func (t *Table) lookupIn(units spans[uint64], addr uint64) []Frame {
 
 func (t *Table) readAddressRanges() {
 	defer t.listed.seal()
-	for all := t.file.cursor(t.file.aranges(whole), 0); all.more(); {
-		start := all.at
-		c, offsetSize := all.unit()
-		c.skip(2) // the version
-		unit, size := c.fixed(offsetSize), int(c.byte())
-		if c.byte() != 0 || size != 4 && size != 8 {
+	for all := t.file.cursor(t.file.aranges(whole), 0); all.More(); {
+		start := all.At
+		c, offsetSize := all.Unit()
+		c.Skip(2) // the version
+		unit, size := c.Fixed(offsetSize), int(c.Byte())
+		if c.Byte() != 0 || size != 4 && size != 8 {
 			continue
 		}
-		c.skip((start - c.at) % uint64(2*size)) // the pairs are aligned
-		for c.more() {
-			if low, length := c.fixed(size), c.fixed(size); !c.failed {
+		c.Skip((start - c.At) % uint64(2*size)) // the pairs are aligned
+		for c.More() {
+			if low, length := c.Fixed(size), c.Fixed(size); !c.Failed {
 				t.listed.add(low, low+length, unit)
 			}
 		}
@@ -165,12 +171,12 @@ func (f *File) walkedTo() uint64 {
 // walkUnits finds the units up to the one that holds an offset.
 func (f *File) walkUnits(offset uint64) {
 	for start := f.walkedTo(); start <= offset; start = f.walkedTo() {
-		c := f.cursor(f.info(start+maxLengthSize), start)
-		length, _ := c.length()
-		if c.failed || length == 0 || c.at+length < length || uint64(len(f.info(c.at+length))) < c.at+length {
+		c := f.cursor(f.info(start+dwarfdata.MaxLengthSize), start)
+		length, _ := c.Length()
+		if c.Failed || length == 0 || c.At+length < length || uint64(len(f.info(c.At+length))) < c.At+length {
 			return
 		}
-		f.units = append(f.units, &unit{file: f, start: start, end: c.at + length})
+		f.units = append(f.units, &unit{file: f, start: start, end: c.At + length})
 	}
 }
 

@@ -3,6 +3,8 @@ package dwarfline
 import (
 	"iter"
 	"math"
+
+	"github.com/bpfprof/bpfprof/internal/dwarfdata"
 )
 
 // unit is a compilation unit, or a partial one that others refer to.
@@ -38,21 +40,21 @@ func (u *unit) load() bool {
 	}
 	u.loaded = true
 	c, h := u.cursor(u.start), &unitHeader{}
-	_, h.offsetSize = c.length()
+	_, h.offsetSize = c.Length()
 	var abbrevs uint64
-	if h.version = int(c.fixed(2)); h.version < 5 {
-		abbrevs, h.addressSize = c.fixed(h.offsetSize), int(c.byte())
+	if h.version = int(c.Fixed(2)); h.version < 5 {
+		abbrevs, h.addressSize = c.Fixed(h.offsetSize), int(c.Byte())
 	} else {
-		kind := c.byte()
-		h.addressSize, abbrevs = int(c.byte()), c.fixed(h.offsetSize)
+		kind := c.Byte()
+		h.addressSize, abbrevs = int(c.Byte()), c.Fixed(h.offsetSize)
 		switch kind {
 		case unitSkeleton, unitSplitCompile:
-			c.skip(8)
+			c.Skip(8)
 		case unitType, unitSplitType:
-			c.skip(8 + uint64(h.offsetSize))
+			c.Skip(8 + uint64(h.offsetSize))
 		}
 	}
-	if c.failed || h.version < 2 || h.version > 5 || h.addressSize != 4 && h.addressSize != 8 {
+	if c.Failed || h.version < 2 || h.version > 5 || h.addressSize != 4 && h.addressSize != 8 {
 		return false
 	}
 	if h.abbrevs = u.file.abbrevsAt(abbrevs, h.layout); h.abbrevs == nil {
@@ -61,26 +63,28 @@ func (u *unit) load() bool {
 	if a := h.next(&c); a != nil {
 		h.readEntry(&c, a, &h.root)
 	}
-	if h.first = c.at; !c.failed {
+	if h.first = c.At; !c.Failed {
 		u.unitHeader = h
 	}
-	return !c.failed
+	return !c.Failed
 }
 
-func (u *unit) cursor(at uint64) cursor { return u.file.cursor(u.file.info(u.end)[:u.end], at) }
+func (u *unit) cursor(at uint64) dwarfdata.Cursor {
+	return u.file.cursor(u.file.info(u.end)[:u.end], at)
+}
 
 // next reads the code that an entry starts with. It returns nil at the end of a list of children.
-func (h *unitHeader) next(c *cursor) *abbrev {
-	code := c.uleb()
+func (h *unitHeader) next(c *dwarfdata.Cursor) *abbrev {
+	code := c.ULEB()
 	if code == 0 {
 		return nil
 	}
 	a := h.abbrevs.find(code)
-	c.failed = c.failed || a == nil
+	c.Failed = c.Failed || a == nil
 	return a
 }
 
-func (h *unitHeader) readEntry(c *cursor, a *abbrev, e *entry) {
+func (h *unitHeader) readEntry(c *dwarfdata.Cursor, a *abbrev, e *entry) {
 	*e = entry{}
 	for _, s := range a.specs {
 		if e[s.slot] = h.read(c, s.form); s.form == formImplicitConst {
@@ -89,14 +93,14 @@ func (h *unitHeader) readEntry(c *cursor, a *abbrev, e *entry) {
 	}
 }
 
-func (h *unitHeader) skipEntry(c *cursor, a *abbrev) {
+func (h *unitHeader) skipEntry(c *dwarfdata.Cursor, a *abbrev) {
 	if a.size >= 0 {
-		c.skip(uint64(a.size))
+		c.Skip(uint64(a.size))
 		return
 	}
 	for _, s := range a.specs {
 		if size := h.sizeOf(s.form); size >= 0 {
-			c.skip(uint64(size))
+			c.Skip(uint64(size))
 		} else {
 			h.read(c, s.form)
 		}
@@ -132,8 +136,8 @@ func (u *unit) rangesOf(e *entry) iter.Seq2[uint64, uint64] {
 func (u *unit) rangePairs(offset, base uint64, yield func(low, high uint64) bool) {
 	selectsBase := uint64(math.MaxUint64) >> (64 - 8*u.addressSize)
 	for c := u.file.cursor(u.file.ranges(whole), offset); ; {
-		switch low, high := c.fixed(u.addressSize), c.fixed(u.addressSize); {
-		case c.failed || low == 0 && high == 0:
+		switch low, high := c.Fixed(u.addressSize), c.Fixed(u.addressSize); {
+		case c.Failed || low == 0 && high == 0:
 			return
 		case low == selectsBase:
 			base = high
@@ -157,29 +161,29 @@ const (
 func (u *unit) rangeList(offset, base uint64, yield func(low, high uint64) bool) {
 	for c := u.file.cursor(u.file.rnglists(whole), offset); ; {
 		var low, high uint64
-		switch c.byte() {
+		switch c.Byte() {
 		case rangeBaseIndex:
-			base = u.addressAt(c.uleb())
+			base = u.addressAt(c.ULEB())
 			continue
 		case rangeBase:
-			base = c.fixed(u.addressSize)
+			base = c.Fixed(u.addressSize)
 			continue
 		case rangeStartEndIndex:
-			low, high = u.addressAt(c.uleb()), u.addressAt(c.uleb())
+			low, high = u.addressAt(c.ULEB()), u.addressAt(c.ULEB())
 		case rangeStartIndexLength:
-			low = u.addressAt(c.uleb())
-			high = low + c.uleb()
+			low = u.addressAt(c.ULEB())
+			high = low + c.ULEB()
 		case rangeOffsetPair:
-			low, high = base+c.uleb(), base+c.uleb()
+			low, high = base+c.ULEB(), base+c.ULEB()
 		case rangeStartEnd:
-			low, high = c.fixed(u.addressSize), c.fixed(u.addressSize)
+			low, high = c.Fixed(u.addressSize), c.Fixed(u.addressSize)
 		case rangeStartLength:
-			low = c.fixed(u.addressSize)
-			high = low + c.uleb()
+			low = c.Fixed(u.addressSize)
+			high = low + c.ULEB()
 		default:
 			return
 		}
-		if c.failed || !yield(low, high) {
+		if c.Failed || !yield(low, high) {
 			return
 		}
 	}

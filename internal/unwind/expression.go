@@ -1,5 +1,7 @@
 package unwind
 
+import "github.com/bpfprof/bpfprof/internal/dwarfdata"
+
 // The DW_OP_* operations that call frame information may use.
 const (
 	opDeref      = 0x06
@@ -52,14 +54,14 @@ const (
 
 // evaluator runs a DWARF expression.
 type evaluator struct {
-	cursor
+	dwarfdata.Cursor
 	stack [maxOperands]uint64
 	depth int
 }
 
 func (e *evaluator) push(value uint64) {
 	if e.depth == maxOperands {
-		e.failed = true
+		e.Failed = true
 		return
 	}
 	e.stack[e.depth] = value
@@ -74,71 +76,71 @@ func (e *evaluator) pop() uint64 {
 
 func (e *evaluator) peek(below int) uint64 {
 	if below >= e.depth {
-		e.failed = true
+		e.Failed = true
 		return 0
 	}
 	return e.stack[e.depth-1-below]
 }
 
 func (e *evaluator) need(value uint64, ok bool) uint64 {
-	e.failed = e.failed || !ok
+	e.Failed = e.Failed || !ok
 	return value
 }
 
 // evaluate runs the expression at an offset in data, with the initial operands on its stack.
-func evaluate(data []byte, offset int, regs *Registers, mem *memory, initial ...uint64) (uint64, bool) {
-	outer := cursor{data: data, at: offset}
-	e := evaluator{cursor: cursor{data: outer.block()}}
+func evaluate(data []byte, offset uint64, regs *Registers, mem *memory, initial ...uint64) (uint64, bool) {
+	outer := dwarfdata.Cursor{Data: data, At: offset}
+	e := evaluator{Cursor: dwarfdata.Cursor{Data: outer.Block()}}
 	for _, value := range initial {
 		e.push(value)
 	}
-	for steps := 0; e.more(); steps++ {
-		switch op := e.byte(); {
+	for steps := 0; e.More(); steps++ {
+		switch op := e.Byte(); {
 		case steps == maxSteps:
 			return 0, false
 		case op >= opLit0 && op <= opLit31:
 			e.push(uint64(op - opLit0))
 		case op >= opBreg0 && op <= opBreg31:
-			e.push(e.need(regs.get(uint64(op-opBreg0))) + uint64(e.sleb()))
+			e.push(e.need(regs.get(uint64(op-opBreg0))) + uint64(e.SLEB()))
 		case op == opBregx:
-			e.push(e.need(regs.get(e.uleb())) + uint64(e.sleb()))
+			e.push(e.need(regs.get(e.ULEB())) + uint64(e.SLEB()))
 		case op >= opConst1u && op <= opConst8s:
 			if size := 1 << ((op - opConst1u) / 2); op%2 == 0 {
-				e.push(e.fixed(size))
+				e.push(e.Fixed(size))
 			} else {
-				e.push(uint64(e.signed(size)))
+				e.push(uint64(e.Signed(size)))
 			}
 		case op == opDeref:
 			e.push(e.need(mem.read(e.pop())))
 		case op == opDerefSize:
-			e.push(e.need(mem.read(e.pop())) & (1<<(8*uint(e.byte())) - 1))
+			e.push(e.need(mem.read(e.pop())) & (1<<(8*uint(e.Byte())) - 1))
 		case op == opSkip || op == opBra:
-			distance := int(e.signed(2))
+			distance := uint64(e.Signed(2))
 			if op == opSkip || e.pop() != 0 {
-				e.at += distance
-				e.failed = e.failed || e.at < 0 || e.at > len(e.data)
+				e.At += distance
+				e.Failed = e.Failed || e.At > uint64(len(e.Data))
 			}
 		default:
 			e.compute(op)
 		}
 	}
 	result := e.pop()
-	return result, !e.failed
+	return result, !e.Failed
 }
 
 func (e *evaluator) compute(op byte) {
 	switch op {
 	case opNop:
 	case opConstu:
-		e.push(e.uleb())
+		e.push(e.ULEB())
 	case opConsts:
-		e.push(uint64(e.sleb()))
+		e.push(uint64(e.SLEB()))
 	case opDup:
 		e.push(e.peek(0))
 	case opOver:
 		e.push(e.peek(1))
 	case opPick:
-		e.push(e.peek(int(e.byte())))
+		e.push(e.peek(int(e.Byte())))
 	case opDrop:
 		e.pop()
 	case opSwap:
@@ -158,7 +160,7 @@ func (e *evaluator) compute(op byte) {
 	case opNot:
 		e.push(^e.pop())
 	case opPlusUconst:
-		e.push(e.pop() + e.uleb())
+		e.push(e.pop() + e.ULEB())
 	default:
 		right, left := e.pop(), e.pop()
 		e.push(e.need(combine(op, left, right)))

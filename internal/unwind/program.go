@@ -1,5 +1,7 @@
 package unwind
 
+import "github.com/bpfprof/bpfprof/internal/dwarfdata"
+
 // how says where the caller's value of a register is.
 type how uint8
 
@@ -24,7 +26,7 @@ type save struct {
 type cfaRule struct {
 	reg        uint64
 	offset     int64
-	expression int // a section offset, used instead if not 0
+	expression uint64 // a section offset, used instead if not 0
 }
 
 // row is the state of the machine that call frame instructions drive.
@@ -89,9 +91,9 @@ func (m *interpreter) rowAt(s *section, f *fde, addr uint64) bool {
 	return m.run(f.program, s, f, addr)
 }
 
-func (m *interpreter) run(c cursor, s *section, f *fde, addr uint64) bool {
-	for loc := f.start; c.more() && loc <= addr; {
-		op, operand := c.byte(), uint64(0)
+func (m *interpreter) run(c dwarfdata.Cursor, s *section, f *fde, addr uint64) bool {
+	for loc := f.start; c.More() && loc <= addr; {
+		op, operand := c.Byte(), uint64(0)
 		if op >= cfaAdvanceLoc {
 			op, operand = op&0xc0, uint64(op&0x3f)
 		}
@@ -99,11 +101,11 @@ func (m *interpreter) run(c cursor, s *section, f *fde, addr uint64) bool {
 		case cfaAdvanceLoc:
 			loc += operand * f.codeAlign
 		case cfaAdvanceLoc1, cfaAdvanceLoc2, cfaAdvanceLoc4:
-			loc += c.fixed(1<<(op-cfaAdvanceLoc1)) * f.codeAlign
+			loc += c.Fixed(1<<(op-cfaAdvanceLoc1)) * f.codeAlign
 		case cfaSetLoc:
-			loc = c.pointer(f.encoding, s.addr)
+			loc = readPointer(&c, f.encoding, s.addr)
 		case cfaOffset:
-			m.set(operand, atOffset, int64(c.uleb())*f.dataAlign)
+			m.set(operand, atOffset, int64(c.ULEB())*f.dataAlign)
 		case cfaRestore:
 			m.restore(operand)
 		case cfaRememberState:
@@ -120,50 +122,50 @@ func (m *interpreter) run(c cursor, s *section, f *fde, addr uint64) bool {
 			m.row = m.remembered[m.depth]
 		case cfaNop, cfaNegateSigned, cfaNegateSignedWithPC: // signatures are recognised by their bits
 		case cfaArgsSize:
-			c.uleb()
+			c.ULEB()
 		default:
 			if !m.defineCFA(op, &c, f.dataAlign) && !m.defineRegister(op, &c, f.dataAlign) {
 				return false
 			}
 		}
 	}
-	return !c.failed
+	return !c.Failed
 }
 
-func (m *interpreter) defineCFA(op byte, c *cursor, align int64) bool {
+func (m *interpreter) defineCFA(op byte, c *dwarfdata.Cursor, align int64) bool {
 	switch op {
 	case cfaDefCFA:
-		m.cfa = cfaRule{reg: c.uleb(), offset: int64(c.uleb())}
+		m.cfa = cfaRule{reg: c.ULEB(), offset: int64(c.ULEB())}
 	case cfaDefCFASigned:
-		m.cfa = cfaRule{reg: c.uleb(), offset: c.sleb() * align}
+		m.cfa = cfaRule{reg: c.ULEB(), offset: c.SLEB() * align}
 	case cfaDefCFARegister:
-		m.cfa.reg, m.cfa.expression = c.uleb(), 0
+		m.cfa.reg, m.cfa.expression = c.ULEB(), 0
 	case cfaDefCFAOffset:
-		m.cfa.offset = int64(c.uleb())
+		m.cfa.offset = int64(c.ULEB())
 	case cfaDefCFAOffsetSigned:
-		m.cfa.offset = c.sleb() * align
+		m.cfa.offset = c.SLEB() * align
 	case cfaDefCFAExpression:
-		m.cfa.expression = c.at
-		c.block()
+		m.cfa.expression = c.At
+		c.Block()
 	default:
 		return false
 	}
 	return true
 }
 
-func (m *interpreter) defineRegister(op byte, c *cursor, align int64) bool {
-	reg := c.uleb()
+func (m *interpreter) defineRegister(op byte, c *dwarfdata.Cursor, align int64) bool {
+	reg := c.ULEB()
 	switch op {
 	case cfaOffsetExtended:
-		m.set(reg, atOffset, int64(c.uleb())*align)
+		m.set(reg, atOffset, int64(c.ULEB())*align)
 	case cfaOffsetExtendedSigned:
-		m.set(reg, atOffset, c.sleb()*align)
+		m.set(reg, atOffset, c.SLEB()*align)
 	case cfaNegativeOffset:
-		m.set(reg, atOffset, -int64(c.uleb())*align)
+		m.set(reg, atOffset, -int64(c.ULEB())*align)
 	case cfaValOffset:
-		m.set(reg, isOffset, int64(c.uleb())*align)
+		m.set(reg, isOffset, int64(c.ULEB())*align)
 	case cfaValOffsetSigned:
-		m.set(reg, isOffset, c.sleb()*align)
+		m.set(reg, isOffset, c.SLEB()*align)
 	case cfaRestoreExtended:
 		m.restore(reg)
 	case cfaUndefined:
@@ -171,13 +173,13 @@ func (m *interpreter) defineRegister(op byte, c *cursor, align int64) bool {
 	case cfaSameValue:
 		m.set(reg, unchanged, 0)
 	case cfaRegister:
-		m.set(reg, inRegister, int64(c.uleb()))
+		m.set(reg, inRegister, int64(c.ULEB()))
 	case cfaExpression:
-		m.set(reg, atResult, int64(c.at))
-		c.block()
+		m.set(reg, atResult, int64(c.At))
+		c.Block()
 	case cfaValExpression:
-		m.set(reg, isResult, int64(c.at))
-		c.block()
+		m.set(reg, isResult, int64(c.At))
+		c.Block()
 	default:
 		return false
 	}

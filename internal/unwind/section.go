@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/bpfprof/bpfprof/internal/dwarfdata"
 )
 
 // section is .eh_frame or .debug_frame, with a way to find the entry for an address.
@@ -22,13 +24,13 @@ type section struct {
 
 type indexEntry struct {
 	start  uint64
-	offset int
+	offset uint64
 }
 
 // fde is a function's call frame information, joined with the part common to several (its CIE).
 type fde struct {
 	start, size      uint64
-	common, program  cursor
+	common, program  dwarfdata.Cursor
 	codeAlign        uint64
 	dataAlign        int64
 	link             uint64 // the column of the return address
@@ -38,39 +40,39 @@ type fde struct {
 
 // useHeader adopts the search table of .eh_frame_hdr, if it has the form that every linker writes.
 func (s *section) useHeader(header []byte, addr uint64) bool {
-	c := cursor{data: header}
-	version, frameEncoding, countEncoding, tableEncoding := c.byte(), c.byte(), c.byte(), c.byte()
-	frame, count := c.pointer(frameEncoding, addr), c.pointer(countEncoding, addr)
-	if c.failed || version != 1 || tableEncoding != encDataRel|encInt32 || frame != s.addr ||
-		count == 0 || count > uint64(len(header)-c.at)/8 {
+	c := dwarfdata.Cursor{Data: header}
+	version, frameEncoding, countEncoding, tableEncoding := c.Byte(), c.Byte(), c.Byte(), c.Byte()
+	frame, count := readPointer(&c, frameEncoding, addr), readPointer(&c, countEncoding, addr)
+	if c.Failed || version != 1 || tableEncoding != encDataRel|encInt32 || frame != s.addr ||
+		count == 0 || count > (uint64(len(header))-c.At)/8 {
 		return false
 	}
-	s.search, s.searchBase = header[c.at:][:8*count], addr
+	s.search, s.searchBase = header[c.At:][:8*count], addr
 	return true
 }
 
 // buildIndex reads every entry, for want of a search table.
 func (s *section) buildIndex() {
-	for offset := 0; offset < len(s.data); {
+	for offset := uint64(0); offset < uint64(len(s.data)); {
 		c, _, _ := s.entry(offset)
-		if c.failed && len(c.data) <= offset {
+		if c.Failed && uint64(len(c.Data)) <= offset {
 			break
 		}
 		// Linkers leave the entries of discarded functions at address 0.
 		if f, ok := s.parseFDE(offset); ok && f.start != 0 && f.size != 0 {
 			s.index = append(s.index, indexEntry{f.start, offset})
 		}
-		offset = len(c.data)
+		offset = uint64(len(c.Data))
 	}
 	slices.SortFunc(s.index, func(a, b indexEntry) int { return cmp.Compare(a.start, b.start) })
 }
 
 func (s *section) find(addr uint64) (fde, bool) {
-	offset := -1
+	offset := uint64(math.MaxUint64)
 	if s.search != nil {
 		field := func(i int) uint64 { return s.searchBase + uint64(int32(binary.LittleEndian.Uint32(s.search[4*i:]))) }
 		if i := sort.Search(len(s.search)/8, func(i int) bool { return field(2*i) > addr }); i > 0 {
-			offset = int(field(2*i-1) - s.addr)
+			offset = field(2*i-1) - s.addr
 		}
 	} else if i := sort.Search(len(s.index), func(i int) bool { return s.index[i].start > addr }); i > 0 {
 		offset = s.index[i-1].offset
@@ -81,72 +83,69 @@ func (s *section) find(addr uint64) (fde, bool) {
 
 // entry returns a cursor on the body of the entry at offset, whose data ends
 // with it, and for an FDE the offset of its CIE.
-func (s *section) entry(offset int) (c cursor, cie int, isCIE bool) {
-	if offset < 0 || offset >= len(s.data) {
-		return cursor{failed: true}, 0, false
+func (s *section) entry(offset uint64) (c dwarfdata.Cursor, cie uint64, isCIE bool) {
+	if offset >= uint64(len(s.data)) {
+		return dwarfdata.Cursor{Failed: true}, 0, false
 	}
-	c = cursor{data: s.data, at: offset}
-	length, idSize := c.fixed(4), 4
-	if length == math.MaxUint32 {
-		if length = c.fixed(8); s.debug {
-			idSize = 8
-		}
+	all := dwarfdata.Cursor{Data: s.data, At: offset}
+	c, idSize := all.Unit()
+	if c.Failed {
+		return dwarfdata.Cursor{Failed: true}, 0, false
 	}
-	if c.failed || length > uint64(len(s.data)-c.at) {
-		return cursor{failed: true}, 0, false
+	if !s.debug {
+		idSize = 4 // even after a 64-bit length
 	}
-	c.data = s.data[:c.at+int(length)]
-	at := c.at
-	id := c.signed(idSize)
+	at := c.At
+	id := c.Signed(idSize)
 	if s.debug {
-		return c, int(id), id == -1
+		return c, uint64(id), id == -1
 	}
-	return c, at - int(id), id == 0
+	return c, at - uint64(id), id == 0
 }
 
-func (s *section) parseFDE(offset int) (f fde, ok bool) {
+func (s *section) parseFDE(offset uint64) (f fde, ok bool) {
 	c, cie, isCIE := s.entry(offset)
-	if c.failed || isCIE || !s.parseCIE(cie, &f) {
+	if c.Failed || isCIE || !s.parseCIE(cie, &f) {
 		return f, false
 	}
-	f.start, f.size = c.pointer(f.encoding, s.addr), c.pointer(f.encoding&encFormat, 0)
+	f.start, f.size = readPointer(&c, f.encoding, s.addr), readPointer(&c, f.encoding&encFormat, 0)
 	if f.extended {
-		c.block()
+		c.Block()
 	}
 	f.program = c
-	return f, !c.failed
+	return f, !c.Failed
 }
 
-func (s *section) parseCIE(offset int, f *fde) bool {
+func (s *section) parseCIE(offset uint64, f *fde) bool {
 	const maxAugmentation = 16
 	c, _, isCIE := s.entry(offset)
-	version := c.byte()
-	if c.failed || !isCIE || version != 1 && version != 3 && version != 4 {
+	version := c.Byte()
+	if c.Failed || !isCIE || version != 1 && version != 3 && version != 4 {
 		return false
 	}
-	augmentation, _, ended := bytes.Cut(c.data[c.at:min(len(c.data), c.at+maxAugmentation)], []byte{0})
-	c.skip(uint64(len(augmentation)) + 1)
-	if !ended || version == 4 && (c.byte() != 8 || c.byte() != 0) { // the sizes of an address and a segment
+	augmentation, _, ended := bytes.Cut(c.Data[c.At:min(uint64(len(c.Data)), c.At+maxAugmentation)], []byte{0})
+	c.Skip(uint64(len(augmentation)) + 1)
+	if !ended || version == 4 && (c.Byte() != 8 || c.Byte() != 0) { // the sizes of an address and a segment
 		return false
 	}
-	f.codeAlign, f.dataAlign = c.uleb(), c.sleb()
+	f.codeAlign, f.dataAlign = c.ULEB(), c.SLEB()
 	if version == 1 {
-		f.link = uint64(c.byte())
+		f.link = uint64(c.Byte())
 	} else {
-		f.link = c.uleb()
+		f.link = c.ULEB()
 	}
-	var extra cursor
+	var extra dwarfdata.Cursor
 	if augmentation, f.extended = bytes.CutPrefix(augmentation, []byte("z")); f.extended {
-		extra.data = c.block()
+		extra.Data = c.Block()
 	}
 	for _, letter := range augmentation {
 		switch letter {
 		case 'R':
-			f.encoding = extra.byte()
+			f.encoding = extra.Byte()
 		case 'P': // the personality routine
-			extra.pointer(extra.byte()&encFormat, 0)
+			readPointer(&extra, extra.Byte()&encFormat, 0)
 		case 'L': // the encoding of the exception table's address
-			extra.byte()
+			extra.Byte()
 		case 'S':
 			f.signal = true
 		case 'B', 'G': // arm64's second signing key, and tagged stacks
@@ -155,5 +154,5 @@ func (s *section) parseCIE(offset int, f *fde) bool {
 		}
 	}
 	f.common = c
-	return !c.failed && !extra.failed && f.link < maxRegisters
+	return !c.Failed && !extra.Failed && f.link < maxRegisters
 }

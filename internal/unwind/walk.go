@@ -47,7 +47,7 @@ func (w *walk) apply(r *rule, table *Table, returned bool) (uint64, bool) {
 		case inRegister:
 			value, ok = callee.get(uint64(s.value))
 		case atResult, isResult:
-			value, ok = evaluate(table.section(r.from).data, int(s.value), &callee, &w.mem, cfa)
+			value, ok = evaluate(table.section(r.from).data, uint64(s.value), &callee, &w.mem, cfa)
 		}
 		if ok && (s.how == atOffset || s.how == atResult) {
 			// Epilogues pop registers without saying so. Their slots then lie below the copy.
