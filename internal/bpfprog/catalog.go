@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/payload"
 )
 
 // Catalog holds the programs of a recording. The zero value is ready to use.
@@ -75,19 +77,19 @@ func (c *Catalog) AddBTFSection(b []byte, order binary.ByteOrder) error {
 }
 
 // AddBTF adds the payload of a PrivateBTF record.
-func (c *Catalog) AddBTF(payload []byte) error {
-	d := openPayload(payload)
-	id, data := d.u32(), d.bytes()
-	if d.err != nil {
-		return fmt.Errorf("BTF record: %w", d.err)
+func (c *Catalog) AddBTF(data []byte) error {
+	d := payload.Open(data)
+	id, types := d.Uint32(), d.Bytes()
+	if d.Err != nil {
+		return fmt.Errorf("BTF record: %w", d.Err)
 	}
-	return c.addBTF(id, data)
+	return c.addBTF(id, types)
 }
 
 // AddProgram adds the payload of a PrivateProgram record: a program, or news of
 // where earlier programs are attached and what they tail-call.
-func (c *Catalog) AddProgram(payload []byte) error {
-	news, err := parseProgramPayload(payload)
+func (c *Catalog) AddProgram(data []byte) error {
+	news, err := parseProgramPayload(data)
 	if err != nil {
 		return fmt.Errorf("BPF program record: %w", err)
 	}
@@ -111,8 +113,8 @@ func (c *Catalog) AddProgram(payload []byte) error {
 }
 
 // AddRunStats adds the payload of a PrivateRunStats record.
-func (c *Catalog) AddRunStats(payload []byte) error {
-	stats, err := parseRunStats(payload)
+func (c *Catalog) AddRunStats(data []byte) error {
+	stats, err := parseRunStats(data)
 	if err != nil {
 		return fmt.Errorf("BPF run statistics record: %w", err)
 	}

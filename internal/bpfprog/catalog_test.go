@@ -10,6 +10,8 @@ import (
 
 	"github.com/cilium/ebpf/btf"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/bpfprof/bpfprof/internal/payload"
 )
 
 func symbols(p *Program) (names []string) {
@@ -154,9 +156,9 @@ func TestPayloadKeepsEverythingAndWinsOverPerfsForm(t *testing.T) {
 		}
 	}
 
-	news := encoder{payloadVersion}
-	news.attach(5, "fexit/f")
-	news.tailCalls(2, []TailCall{{0, 8, "later"}})
+	news := payload.New()
+	encodeAttach(&news, 5, "fexit/f")
+	encodeTailCalls(&news, 2, []TailCall{{0, 8, "later"}})
 	must(t, c.AddProgram(news))
 	if got.Attach != "fexit/f" || got.Map(2).TailCalls[0].Name != "later" {
 		t.Errorf("after the news: %q, %+v", got.Attach, got.Map(2))
@@ -170,7 +172,7 @@ func TestDamageIsAnError(t *testing.T) {
 			t.Fatalf("no error for the first %d bytes", n)
 		}
 	}
-	if err := new(Catalog).AddProgram([]byte{payloadVersion + 1}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if err := new(Catalog).AddProgram([]byte{2}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer payload gives %v", err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/payload"
 )
 
 // The fields of a program payload; docs/format-bpf.md describes them.
@@ -24,73 +26,73 @@ const (
 
 // Payload encodes the program as the payload of a PrivateProgram record.
 func (p *Program) Payload() []byte {
-	e := encoder{payloadVersion}
-	e.field(fieldInfo, func(e *encoder) {
-		e.uint(boolToUint(p.Order == binary.BigEndian))
+	e := payload.New()
+	e.Field(fieldInfo, func(e *payload.Encoder) {
+		e.Uint(boolToUint(p.Order == binary.BigEndian))
 		*e = p.info.appendTo(*e, infoSize)
 	})
 	for _, m := range p.Maps {
-		e.mapFields(m)
+		encodeMap(&e, m)
 	}
 	byOperand := func(a, b callee) int {
 		return cmp.Or(cmp.Compare(a.imm, b.imm), cmp.Compare(boolToUint(a.kfunc), boolToUint(b.kfunc)))
 	}
 	for _, c := range slices.SortedFunc(maps.Keys(p.callees), byOperand) {
-		e.field(fieldCallee, func(e *encoder) { e.uint(boolToUint(c.kfunc)); e.u32(uint32(c.imm)); e.str(p.callees[c]) })
+		e.Field(fieldCallee, func(e *payload.Encoder) { e.Uint(boolToUint(c.kfunc)); e.Uint32(uint32(c.imm)); e.Text(p.callees[c]) })
 	}
 	for _, addr := range slices.Sorted(maps.Keys(p.symbols)) {
-		e.field(fieldSymbol, func(e *encoder) { e.uint(addr); e.str(p.symbols[addr]) })
+		e.Field(fieldSymbol, func(e *payload.Encoder) { e.Uint(addr); e.Text(p.symbols[addr]) })
 	}
 	if p.target.trampoline != 0 {
-		e.trampoline(p.target)
+		encodeTrampoline(&e, p.target)
 	}
 	if p.Attach != "" {
-		e.attach(p.ID, p.Attach)
+		encodeAttach(&e, p.ID, p.Attach)
 	}
 	return e
 }
 
 // Payload encodes the object as the payload of a PrivateBTF record.
 func (b *BTF) Payload() []byte {
-	e := append(make(encoder, 0, len(b.data)+16), payloadVersion)
-	e.u32(b.ID)
-	e.str(b.data)
+	e := payload.New()
+	e.Uint32(b.ID)
+	e.Text(b.data)
 	return e
 }
 
-func (e *encoder) mapFields(m Map) {
-	e.field(fieldMap, func(e *encoder) {
+func encodeMap(e *payload.Encoder, m Map) {
+	e.Field(fieldMap, func(e *payload.Encoder) {
 		for _, v := range []uint32{m.ID, uint32(m.Type), m.KeySize, m.ValueSize, m.MaxEntries} {
-			e.u32(v)
+			e.Uint32(v)
 		}
-		e.str(m.Name)
+		e.Text(m.Name)
 	})
 	for _, v := range m.Variables {
-		e.field(fieldVariable, func(e *encoder) { e.u32(v.Offset); e.u32(v.Size); e.str(v.Name) })
+		e.Field(fieldVariable, func(e *payload.Encoder) { e.Uint32(v.Offset); e.Uint32(v.Size); e.Text(v.Name) })
 	}
 	if len(m.TailCalls) > 0 {
-		e.tailCalls(m.ID, m.TailCalls)
+		encodeTailCalls(e, m.ID, m.TailCalls)
 	}
 }
 
-func (e *encoder) attach(progID uint32, point string) {
-	e.field(fieldAttach, func(e *encoder) { e.u32(progID); e.str(point) })
+func encodeAttach(e *payload.Encoder, progID uint32, point string) {
+	e.Field(fieldAttach, func(e *payload.Encoder) { e.Uint32(progID); e.Text(point) })
 }
 
-func (e *encoder) tailCalls(mapID uint32, calls []TailCall) {
-	e.field(fieldTailCalls, func(e *encoder) {
-		e.u32(mapID)
-		e.uint(uint64(len(calls)))
+func encodeTailCalls(e *payload.Encoder, mapID uint32, calls []TailCall) {
+	e.Field(fieldTailCalls, func(e *payload.Encoder) {
+		e.Uint32(mapID)
+		e.Uint(uint64(len(calls)))
 		for _, c := range calls {
-			e.u32(c.Slot)
-			e.u32(c.ProgID)
-			e.str(c.Name)
+			e.Uint32(c.Slot)
+			e.Uint32(c.ProgID)
+			e.Text(c.Name)
 		}
 	})
 }
 
-func (e *encoder) trampoline(t target) {
-	e.field(fieldTrampoline, func(e *encoder) { e.uint(t.trampoline); e.str(t.function) })
+func encodeTrampoline(e *payload.Encoder, t target) {
+	e.Field(fieldTrampoline, func(e *payload.Encoder) { e.Uint(t.trampoline); e.Text(t.function) })
 }
 
 // programPayload is a decoded program payload: a program, news about programs
@@ -102,35 +104,35 @@ type programPayload struct {
 	trampolines []target
 }
 
-func parseProgramPayload(payload []byte) (programPayload, error) {
+func parseProgramPayload(data []byte) (programPayload, error) {
 	var out programPayload
 	var described []Map
-	err := openPayload(payload).fields(func(tag uint64, d *decoder) {
+	err := payload.Open(data).Fields(func(tag uint64, d *payload.Decoder) {
 		switch tag {
 		case fieldInfo:
-			out.program = d.program()
+			out.program = decodeProgram(d)
 		case fieldMap:
 			if len(described) == maxParts {
-				d.fail(fmt.Errorf("it has more than %d maps", maxParts))
+				d.Fail(fmt.Errorf("it has more than %d maps", maxParts))
 			}
 			described = append(described, Map{
-				ID: d.u32(), Type: MapType(d.u32()), KeySize: d.u32(), ValueSize: d.u32(), MaxEntries: d.u32(), Name: d.str(),
+				ID: d.Uint32(), Type: MapType(d.Uint32()), KeySize: d.Uint32(), ValueSize: d.Uint32(), MaxEntries: d.Uint32(), Name: d.Text(),
 			})
 		case fieldVariable:
 			if len(described) == 0 {
-				d.fail(errors.New("a variable precedes its map"))
+				d.Fail(errors.New("a variable precedes its map"))
 				return
 			}
 			m := &described[len(described)-1]
-			m.Variables = append(m.Variables, Variable{Offset: d.u32(), Size: d.u32(), Name: d.str()})
+			m.Variables = append(m.Variables, Variable{Offset: d.Uint32(), Size: d.Uint32(), Name: d.Text()})
 		case fieldCallee, fieldSymbol:
-			d.programName(tag, out.program)
+			decodeName(d, tag, out.program)
 		case fieldAttach:
-			setIn(&out.attach, d.u32(), d.str())
+			setIn(&out.attach, d.Uint32(), d.Text())
 		case fieldTailCalls:
-			setIn(&out.tailCalls, d.u32(), d.tailCalls())
+			setIn(&out.tailCalls, d.Uint32(), decodeTailCalls(d))
 		case fieldTrampoline:
-			out.trampolines = append(out.trampolines, target{trampoline: d.uint(), function: d.str()})
+			out.trampolines = append(out.trampolines, target{trampoline: d.Uint(), function: d.Text()})
 		}
 	})
 	if out.program != nil {
@@ -139,34 +141,34 @@ func parseProgramPayload(payload []byte) (programPayload, error) {
 	return out, err
 }
 
-func (d *decoder) program() *Program {
+func decodeProgram(d *payload.Decoder) *Program {
 	var order binary.ByteOrder = binary.LittleEndian
-	if d.uint() != 0 {
+	if d.Uint() != 0 {
 		order = binary.BigEndian
 	}
-	l, _, err := parseLinear(bytes.Clone(d.rest), order)
+	l, _, err := parseLinear(bytes.Clone(d.Rest), order)
 	if err != nil {
-		d.fail(err)
+		d.Fail(err)
 		return nil
 	}
 	return newProgram(l)
 }
 
-func (d *decoder) programName(tag uint64, p *Program) {
+func decodeName(d *payload.Decoder, tag uint64, p *Program) {
 	switch {
 	case p == nil:
-		d.fail(errors.New("a name precedes its program"))
+		d.Fail(errors.New("a name precedes its program"))
 	case tag == fieldCallee:
-		setIn(&p.callees, callee{kfunc: d.uint() != 0, imm: int32(d.u32())}, d.str())
+		setIn(&p.callees, callee{kfunc: d.Uint() != 0, imm: int32(d.Uint32())}, d.Text())
 	default:
-		setIn(&p.symbols, d.uint(), d.str())
+		setIn(&p.symbols, d.Uint(), d.Text())
 	}
 }
 
-func (d *decoder) tailCalls() []TailCall {
+func decodeTailCalls(d *payload.Decoder) []TailCall {
 	var calls []TailCall
-	for n := d.uint(); n > 0 && d.err == nil; n-- {
-		calls = append(calls, TailCall{Slot: d.u32(), ProgID: d.u32(), Name: d.str()})
+	for n := d.Uint(); n > 0 && d.Err == nil; n-- {
+		calls = append(calls, TailCall{Slot: d.Uint32(), ProgID: d.Uint32(), Name: d.Text()})
 	}
 	return calls
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/payload"
 )
 
 // A program's attach point is looked for in the slow places, netlink and other
@@ -74,7 +76,7 @@ func (w *watcher) prune() {
 func (f *Fetcher) Refresh() []byte {
 	w := &f.watch
 	w.prune()
-	e := encoder{payloadVersion}
+	e := payload.New()
 	changed := map[uint32]bool{}
 	found := func(progID uint32, point string) {
 		p := w.programs[progID]
@@ -91,9 +93,9 @@ func (f *Fetcher) Refresh() []byte {
 	for _, id := range slices.Sorted(maps.Keys(changed)) {
 		points := w.programs[id].points
 		if len(points) == 1 {
-			e.attach(id, points[0])
+			encodeAttach(&e, id, points[0])
 		} else {
-			e.attach(id, fmt.Sprintf("%s +%d", points[0], len(points)-1))
+			encodeAttach(&e, id, fmt.Sprintf("%s +%d", points[0], len(points)-1))
 		}
 	}
 	f.refreshTailCalls(&e)
@@ -101,7 +103,7 @@ func (f *Fetcher) Refresh() []byte {
 		f.kernelBTFs = nil
 	}
 	w.added = 0
-	if len(e) == 1 {
+	if e.Empty() {
 		return nil
 	}
 	return e
@@ -109,7 +111,7 @@ func (f *Fetcher) Refresh() []byte {
 
 // searchLinks reads new links, and all links if a new program may have taken
 // over an old one.
-func (f *Fetcher) searchLinks(found func(uint32, string), e *encoder) {
+func (f *Fetcher) searchLinks(found func(uint32, string), e *payload.Encoder) {
 	w := &f.watch
 	if w.added > 0 {
 		w.lastLinkID = 0
@@ -128,7 +130,7 @@ func (f *Fetcher) searchLinks(found func(uint32, string), e *encoder) {
 			}
 			point, trampoline := f.describeLink(&l, p)
 			if trampoline.trampoline != 0 && !slices.Contains(p.points, point) {
-				e.trampoline(trampoline)
+				encodeTrampoline(e, trampoline)
 			}
 			found(l.progID(), point)
 			return nil
@@ -178,7 +180,7 @@ func isLoaded(id uint32) bool {
 
 // refreshTailCalls reports filled slots. An emptied slot keeps its last
 // program, because the arrays are cleared when their owner exits.
-func (f *Fetcher) refreshTailCalls(e *encoder) {
+func (f *Fetcher) refreshTailCalls(e *payload.Encoder) {
 	for _, id := range slices.Sorted(maps.Keys(f.watch.progArrays)) {
 		m := f.watch.progArrays[id]
 		calls, err := f.readTailCalls(id, m.MaxEntries, m.TailCalls)
@@ -192,7 +194,7 @@ func (f *Fetcher) refreshTailCalls(e *encoder) {
 		if !slices.Equal(calls, m.TailCalls) {
 			m.TailCalls = calls
 			f.watch.progArrays[id] = m
-			e.tailCalls(id, calls)
+			encodeTailCalls(e, id, calls)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/bpfprof/bpfprof/internal/payload"
 )
 
 // RunStats is the kernel's count of a program's runs. It advances only while
@@ -50,19 +52,19 @@ const fieldRunStats = 1
 // program, by id, has counted since the recording began. For a program it
 // replaces earlier payloads.
 func RunStatsPayload(stats map[uint32]RunStats) []byte {
-	e := encoder{payloadVersion}
+	e := payload.New()
 	for _, id := range slices.Sorted(maps.Keys(stats)) {
 		s := stats[id]
-		e.field(fieldRunStats, func(e *encoder) { e.u32(id); e.uint(s.Runs); e.uint(uint64(s.RunTime)); e.uint(s.Misses) })
+		e.Field(fieldRunStats, func(e *payload.Encoder) { e.Uint32(id); e.Uint(s.Runs); e.Uint(uint64(s.RunTime)); e.Uint(s.Misses) })
 	}
 	return e
 }
 
-func parseRunStats(payload []byte) (map[uint32]RunStats, error) {
+func parseRunStats(data []byte) (map[uint32]RunStats, error) {
 	var stats map[uint32]RunStats
-	err := openPayload(payload).fields(func(tag uint64, d *decoder) {
+	err := payload.Open(data).Fields(func(tag uint64, d *payload.Decoder) {
 		if tag == fieldRunStats {
-			setIn(&stats, d.u32(), RunStats{Runs: d.uint(), RunTime: time.Duration(d.uint()), Misses: d.uint()})
+			setIn(&stats, d.Uint32(), RunStats{Runs: d.Uint(), RunTime: time.Duration(d.Uint()), Misses: d.Uint()})
 		}
 	})
 	return stats, err

@@ -1,17 +1,12 @@
 package kernelsym
 
 import (
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"slices"
 	"sort"
 
 	"github.com/bpfprof/bpfprof/internal/intmap"
+	"github.com/bpfprof/bpfprof/internal/payload"
 )
-
-// payloadVersion starts both kinds of private payload. See docs/format.md.
-const payloadVersion = 1
 
 // Saver picks the symbols that a recording's samples use, so that the
 // recording can carry them. Each is saved once.
@@ -53,19 +48,23 @@ func (s *Saver) Take() []Symbol {
 
 // EncodeSymbols returns a perffile.PrivateKernelSymbols payload.
 func EncodeSymbols(symbols []Symbol) []byte {
-	b := []byte{payloadVersion}
+	e := payload.New()
 	for _, s := range symbols {
-		b = binary.AppendUvarint(binary.AppendUvarint(b, s.Addr), s.Size)
-		b = append(binary.AppendUvarint(b, uint64(len(s.Name))), s.Name...)
-		b = append(binary.AppendUvarint(b, uint64(len(s.Module))), s.Module...)
+		e.Uint(s.Addr)
+		e.Uint(s.Size)
+		e.Text(s.Name)
+		e.Text(s.Module)
 	}
-	return b
+	return e
 }
 
 // EncodeCode returns a perffile.PrivateKernelCode payload: the bytes at addr,
 // read at a time on the recording's clock.
 func EncodeCode(addr, time uint64, code []byte) []byte {
-	return append(binary.AppendUvarint(binary.AppendUvarint([]byte{payloadVersion}, addr), time), code...)
+	e := payload.New()
+	e.Uint(addr)
+	e.Uint(time)
+	return append(e, code...)
 }
 
 // saved holds what a recording carries.
@@ -80,66 +79,22 @@ type savedCode struct {
 	bytes      []byte
 }
 
-type payloadReader struct {
-	rest []byte
-	err  error
-}
-
-var errTruncated = errors.New("it is shorter than its contents")
-
-func openPayload(payload []byte) payloadReader {
-	if len(payload) == 0 {
-		return payloadReader{err: errTruncated}
-	}
-	if payload[0] != payloadVersion {
-		return payloadReader{err: fmt.Errorf("it has version %d, which needs a newer bpfprof", payload[0])}
-	}
-	return payloadReader{rest: payload[1:]}
-}
-
-func (r *payloadReader) number() uint64 {
-	v, n := binary.Uvarint(r.rest)
-	if n <= 0 {
-		r.fail()
-		return 0
-	}
-	r.rest = r.rest[n:]
-	return v
-}
-
-func (r *payloadReader) text() string {
-	n := r.number()
-	if n > uint64(len(r.rest)) {
-		r.fail()
-		return ""
-	}
-	s := string(r.rest[:n])
-	r.rest = r.rest[n:]
-	return s
-}
-
-func (r *payloadReader) fail() {
-	if r.rest = nil; r.err == nil {
-		r.err = errTruncated
-	}
-}
-
-func (s *saved) addSymbols(payload []byte) error {
-	r := openPayload(payload)
-	for len(r.rest) > 0 {
-		if sym := (Symbol{Addr: r.number(), Size: r.number(), Name: r.text(), Module: r.text()}); r.err == nil {
+func (s *saved) addSymbols(data []byte) error {
+	d := payload.Open(data)
+	for len(d.Rest) > 0 {
+		if sym := (Symbol{Addr: d.Uint(), Size: d.Uint(), Name: d.Text(), Module: d.Text()}); d.Err == nil {
 			s.symbols = append(s.symbols, sym)
 		}
 	}
-	return r.err
+	return d.Err
 }
 
-func (s *saved) addCode(payload []byte) error {
-	r := openPayload(payload)
-	if c := (savedCode{addr: r.number(), time: r.number(), bytes: r.rest}); r.err == nil {
+func (s *saved) addCode(data []byte) error {
+	d := payload.Open(data)
+	if c := (savedCode{addr: d.Uint(), time: d.Uint(), bytes: d.Rest}); d.Err == nil {
 		s.code = append(s.code, c)
 	}
-	return r.err
+	return d.Err
 }
 
 // sort merges the new symbols in. One that is saved again replaces the older.
