@@ -3,6 +3,7 @@ package perffile
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // bufferSize fits a core's second-level cache, and several of the largest records.
@@ -39,11 +40,21 @@ type chunk struct {
 	stopped string
 	err     error
 
-	users int // the Reader, and the Sorter once for each record it holds
+	index *index // once a Sorter needs it
+	users int    // the Reader and the Sorter
+	runs  int    // that the Sorter holds
+}
+
+// bytes returns the memory that an indexed chunk takes.
+func (c *chunk) bytes() int {
+	return len(c.records) + cap(c.index.entries)*int(unsafe.Sizeof(entry{}))
 }
 
 func (c *chunk) release() {
-	if c.users--; c.users == 0 {
-		c.buffer.release()
+	if c.users--; c.users > 0 {
+		return
+	}
+	if c.buffer.release(); c.index != nil {
+		spareIndexes.Put(c.index)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -22,6 +23,7 @@ type framer struct {
 	big    bool
 	out    chan<- *chunk
 	closed <-chan struct{}
+	layout *atomic.Uint64 // of the samples to digest
 
 	outer      window
 	compressed []byte // the unread part of the current compressed record
@@ -99,6 +101,9 @@ func (f *framer) run() {
 
 func (f *framer) send(c *chunk) error {
 	c.users = 1
+	if layout := SampleType(f.layout.Load()); layout != 0 && len(c.records) > 0 {
+		c.buildIndex(f.big, layout)
+	}
 	select {
 	case f.out <- c:
 		return nil

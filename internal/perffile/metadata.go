@@ -42,7 +42,7 @@ func (r *Reader) readPrologue() error {
 }
 
 func (r *Reader) unread() {
-	r.position = r.at
+	r.position, r.ordinal = r.at, r.ordinal-1
 	if typ := r.record.Type; int(typ) < len(r.counts) {
 		r.counts[typ]--
 	} else {

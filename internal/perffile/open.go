@@ -141,7 +141,7 @@ func (r *Reader) openDataFiles() error {
 func (r *Reader) addStream(source io.Reader, offset int64) {
 	const readAhead = 4
 	chunks := make(chan *chunk, readAhead)
-	f := &framer{big: r.header.BigEndian, out: chunks, closed: r.closed, outer: window{source: source, offset: offset}}
+	f := &framer{big: r.header.BigEndian, out: chunks, closed: r.closed, layout: &r.digestLayout, outer: window{source: source, offset: offset}}
 	r.streams = append(r.streams, &stream{chunks: chunks})
 	go f.run()
 }

@@ -7,27 +7,23 @@ type Glimpse struct {
 	Mode CPUMode
 }
 
-// Peek appends glimpses of the samples among the next n records, as far as they
-// are known, and brings those records into the processor's cache.
-func (s *Sorter) Peek(glimpses []Glimpse, n int) []Glimpse {
-	if s.reader.header.BigEndian {
-		return glimpses
-	}
-	const line, wanted = 64, SampleIP | SampleTID
-	upcoming := s.held[s.next:min(s.next+n, s.ready)]
-	var touched byte
-	for _, held := range upcoming {
-		if b := held.chunk.records[held.position:]; len(b) > 3*line {
-			touched += b[0] + b[line] + b[2*line] + b[3*line]
+// StartsBatch reports whether the current record is the first of those that Peek shows.
+func (s *Sorter) StartsBatch() bool { return s.next == 1 && s.current.entry != nil }
+
+// Peek appends glimpses of the plain samples in the current batch of records. It
+// brings their call chains into the processor's cache: all, or the kernel's.
+func (s *Sorter) Peek(glimpses []Glimpse, allChains bool) []Glimpse {
+	const line = 64
+	var touched uint64
+	for _, held := range s.batch {
+		b, mode := held.chunk.records[held.position:], CPUMode(held.misc&modeMask)
+		if held.size != 0 {
+			glimpses = append(glimpses, Glimpse{held.ip, held.tid, mode})
+		}
+		if len(b) > 4*line && (allChains || mode != ModeUser) {
+			touched += uint64(b[line/2] + b[line/2+line] + b[line/2+2*line] + b[line/2+3*line])
 		}
 	}
 	s.touched = touched
-	for _, held := range upcoming {
-		b, t := held.chunk.records[held.position:], s.reader.header.Events[held.event].Attr.SampleType
-		typ, misc, size := splitHeader(b, false)
-		if at := recordHeaderSize + t.span(SampleIdentifier); typ == RecordSample && t&wanted == wanted && at+16 <= size {
-			glimpses = append(glimpses, Glimpse{le.Uint64(b[at:]), int32(le.Uint32(b[at+12:])), CPUMode(misc & modeMask)})
-		}
-	}
 	return glimpses
 }

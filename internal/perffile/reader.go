@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bpfprof/bpfprof/internal/intmap"
 )
@@ -20,12 +21,15 @@ type Reader struct {
 	owned     []io.Closer
 	closed    chan struct{}
 	closeOnce sync.Once
+	// digestLayout is the SampleType of the samples that a Sorter wants digested, or 0.
+	digestLayout atomic.Uint64
 
 	streams   []*stream
 	unrounded bool // round marks say nothing about the other streams
 	stream    *stream
 	chunk     *chunk
-	position  int // in the chunk, of the next record
+	position  int   // in the chunk, of the next record
+	ordinal   int32 // and its number there
 	record    Record
 	at        int      // in the chunk, of record
 	queued    []Record // to be yielded before any more are read
@@ -43,7 +47,8 @@ type Reader struct {
 // stream is one of the files that hold records. Only a directory has several.
 type stream struct {
 	chunks <-chan *chunk
-	latest uint64 // the time of its last record
+	early  []*chunk // taken from chunks before their turn
+	latest uint64   // the time of its last record
 	offset int64
 }
 
@@ -75,14 +80,12 @@ func (r *Reader) Next() *Record {
 
 // read makes the next record in the input the current one.
 func (r *Reader) read() bool {
-	for r.chunk == nil || r.position == len(r.chunk.records) {
-		if !r.nextChunk() {
-			return false
-		}
+	if !r.hasRecord() {
+		return false
 	}
 	b := r.chunk.records[r.position:]
 	typ, misc, size := splitHeader(b, r.header.BigEndian)
-	r.at, r.position = r.position, r.position+size
+	r.at, r.position, r.ordinal = r.position, r.position+size, r.ordinal+1
 	rec := &r.record
 	rec.Type, rec.Misc, rec.big, rec.Body = typ, misc, r.header.BigEndian, b[recordHeaderSize:size]
 	rec.Event, rec.Time = nil, 0
@@ -97,18 +100,54 @@ func (r *Reader) read() bool {
 	return true
 }
 
-// identify sets the event and time of a kernel record.
-func (r *Reader) identify(rec *Record) {
-	e := r.header.Events[0]
-	if len(r.header.Events) > 1 {
-		// Synthesized records have the id 0, and the first event's layout.
-		if id := rec.wordAt(e.Attr.idOffset(rec)); id != 0 {
-			if e = r.events.Get(id); e == nil {
-				return
-			}
+// hasRecord finds the chunk that has the next record, if there is one.
+func (r *Reader) hasRecord() bool {
+	for r.chunk == nil || r.position == len(r.chunk.records) {
+		if !r.nextChunk() {
+			return false
 		}
 	}
-	rec.Event = e
+	return true
+}
+
+// skipDigests passes over the run of digested samples that comes next, and returns their number.
+func (r *Reader) skipDigests() int32 {
+	if len(r.queued) > 0 || r.digestLayout.Load() == 0 || !r.hasRecord() {
+		return 0
+	}
+	r.indexChunk()
+	count := int32(r.chunk.index.entries[r.ordinal].run)
+	if count > 0 {
+		last := &r.chunk.index.entries[r.ordinal+count-1]
+		r.at, r.position, r.ordinal = int(last.position), int(last.position)+int(last.size), r.ordinal+count
+		r.stream.latest = last.time
+		r.counts[RecordSample] += uint64(count)
+	}
+	return count
+}
+
+// indexChunk indexes the current chunk, unless its framer has.
+func (r *Reader) indexChunk() {
+	if r.chunk.index == nil {
+		r.chunk.buildIndex(r.header.BigEndian, SampleType(r.digestLayout.Load()))
+	}
+}
+
+// eventOf returns the event of a record that has this id, or nil.
+func (r *Reader) eventOf(id uint64) *Event {
+	// Synthesized records have the id 0, and the first event's layout.
+	if id == 0 || len(r.header.Events) == 1 {
+		return r.header.Events[0]
+	}
+	return r.events.Get(id)
+}
+
+// identify sets the event and time of a kernel record.
+func (r *Reader) identify(rec *Record) {
+	e := r.eventOf(rec.wordAt(r.header.Events[0].Attr.idOffset(rec)))
+	if rec.Event = e; e == nil {
+		return
+	}
 	if t := rec.wordAt(e.Attr.timeOffset(rec)); t != 1<<64-1 {
 		rec.Time, r.stream.latest = t, t
 	}
@@ -123,11 +162,16 @@ func (r *Reader) nextChunk() bool {
 	for len(r.streams) > 0 && r.err == nil {
 		r.stream = slices.MinFunc(r.streams, func(a, b *stream) int { return cmp.Compare(a.latest, b.latest) })
 		var c *chunk
-		select {
-		case c = <-r.stream.chunks:
-		case <-r.closed:
-			r.err = errClosed
-			return false
+		if early := r.stream.early; len(early) > 0 {
+			c = early[0]
+			r.stream.early = slices.Delete(early, 0, 1)
+		} else {
+			select {
+			case c = <-r.stream.chunks:
+			case <-r.closed:
+				r.err = errClosed
+				return false
+			}
 		}
 		switch {
 		case c == nil:
@@ -137,7 +181,7 @@ func (r *Reader) nextChunk() bool {
 		case c.stopped != "":
 			r.incomplete = c.stopped // more exact than what the header showed
 		default:
-			r.chunk, r.position, r.stream.offset = c, 0, c.offset
+			r.chunk, r.position, r.ordinal, r.stream.offset = c, 0, 0, c.offset
 			return true
 		}
 	}
@@ -145,6 +189,21 @@ func (r *Reader) nextChunk() bool {
 		r.markIncomplete("its recorder did not finish it")
 	}
 	return false
+}
+
+// readAhead lets the framer read one more chunk. A Sorter calls it for each
+// that it frees, so that the next round is read while this one is used.
+func (r *Reader) readAhead() {
+	if r.stream == nil {
+		return
+	}
+	select {
+	case c, ok := <-r.stream.chunks:
+		if ok {
+			r.stream.early = append(r.stream.early, c)
+		}
+	default:
+	}
 }
 
 // Offset returns where in its file the current record is, or the compressed

@@ -62,12 +62,8 @@ const basicSampleFields = sampleIDFields | SampleIP | SampleAddr | SamplePeriod 
 func (e *Event) ParseSample(rec *Record, s *Sample) error {
 	t := e.Attr.SampleType
 	c := rec.cursor()
-	s.Event, s.Misc = e, rec.Misc
-	s.SampleID = SampleID{PID: -1, TID: -1, CPU: -1}
-	s.IP, s.Addr, s.Period, s.Callchain = 0, 0, e.Attr.Period, nil
-	if s.used {
-		s.SampleExtras = SampleExtras{Counters: s.Counters[:0], Branches: s.Branches[:0], regsScratch: s.regsScratch}
-	}
+	s.reset(e, rec.Misc)
+	s.SampleID, s.IP, s.Callchain = SampleID{PID: -1, TID: -1, CPU: -1}, 0, nil
 	if t&SampleIdentifier != 0 {
 		s.ID = c.u64()
 	}
@@ -106,6 +102,14 @@ func (e *Event) ParseSample(rec *Record, s *Sample) error {
 		s.parseTail(&c, &e.Attr)
 	}
 	return c.err()
+}
+
+// reset clears what an earlier sample left in the fields that a plain one lacks.
+func (s *Sample) reset(e *Event, misc uint16) {
+	s.Event, s.Misc, s.Addr, s.Period = e, misc, 0, e.Attr.Period
+	if s.used {
+		s.SampleExtras = SampleExtras{Counters: s.Counters[:0], Branches: s.Branches[:0], regsScratch: s.regsScratch}
+	}
 }
 
 func (x *SampleExtras) parseCounters(c *cursor, format ReadFormat) {

@@ -1,6 +1,6 @@
 package perffile
 
-import "sort"
+import "unsafe"
 
 // Sorter yields a Reader's records in time order, without copying them.
 //
@@ -13,52 +13,95 @@ type Sorter struct {
 	reader  *Reader
 	ordered bool
 
-	held    []heldRecord // the first `ready` are sorted and may be yielded
-	ready   int
-	next    int // in held
-	spare   []heldRecord
-	runs    []int
-	bytes   int    // that held keeps alive
+	held    runHeap
+	growing *run   // the latest, while more records may join it
+	runs    uint64 // how many there have been
+	bytes   int    // that the runs keep alive
 	newest  uint64 // of all records read
 	horizon uint64 // newest, when the last round ended
-	done    bool
 
-	record  Record
+	// Records are released up to a time, or until few enough bytes are left.
+	releasing bool
+	limit     uint64
+	keep      int
+	done      bool
+
+	batch   []heldRecord // merged, and yielded from next on
+	next    int
 	current heldRecord
-	touched byte // keeps Peek's loads from being optimised away
+	record  Record
+	touched uint64 // keeps Peek's loads from being optimised away
 }
 
 type heldRecord struct {
-	time     uint64
-	chunk    *chunk
-	position int32
-	event    int32
+	*entry
+	chunk   *chunk
+	endsRun bool
 }
 
-// maxHeldBytes bounds the memory for recordings that have no rounds. Past it,
-// the older half of the records is released.
-const maxHeldBytes = 256 << 20
+const (
+	// maxHeldBytes bounds the memory for recordings that have no rounds. Past it,
+	// the older half of the records is released.
+	maxHeldBytes = 256 << 20
+	runBytes     = int(unsafe.Sizeof(run{})) + 16
+	batchSize    = 64
+)
 
 // NewSorter returns a Sorter that reads from r.
 func NewSorter(r *Reader) *Sorter {
 	// Without a time on the side-band records, only file order relates them to samples.
 	first := &r.header.Events[0].Attr
-	return &Sorter{reader: r, ordered: first.Flags&FlagSampleIDAll != 0 && first.SampleType&SampleTime != 0}
+	s := &Sorter{reader: r, ordered: first.Flags&FlagSampleIDAll != 0 && first.SampleType&SampleTime != 0}
+	if s.ordered {
+		r.digestLayout.Store(uint64(r.header.plainLayout()))
+	}
+	return s
 }
 
 // Next returns the next record, which is valid until the next call, or nil at
 // the end. A RecordFinishedRound follows the records that its round released.
 func (s *Sorter) Next() *Record {
-	if s.current.chunk != nil {
-		s.current.chunk.release()
-		s.current.chunk = nil
+	if s.current.endsRun {
+		s.letGo(s.current.chunk)
 	}
-	for s.next == s.ready {
-		if s.ready > 0 {
-			s.held = s.held[:copy(s.held, s.held[s.ready:])]
-			s.next, s.ready = 0, 0
-			return s.roundMark()
+	if s.next == len(s.batch) {
+		s.current = heldRecord{}
+		if rec := s.refill(); rec != nil || len(s.batch) == 0 {
+			return rec
 		}
+	}
+	s.current = s.batch[s.next]
+	s.next++
+	e, rec := s.current.entry, &s.record
+	b, size := s.current.chunk.records[e.position:], int(e.size)
+	if rec.big = s.reader.header.BigEndian; size != 0 {
+		rec.Type, rec.Misc, rec.Event = RecordSample, e.misc, s.reader.eventOf(e.id)
+	} else {
+		rec.Type, rec.Misc, size = splitHeader(b, rec.big)
+		rec.Event = s.reader.header.Events[e.event]
+	}
+	rec.Body, rec.Time = b[recordHeaderSize:size], e.time
+	return rec
+}
+
+// ParseSample is Event.ParseSample for rec, which must be what Next returned last.
+func (s *Sorter) ParseSample(rec *Record, sample *Sample) error {
+	e, c, event := s.current.entry, s.current.chunk, rec.Event
+	if e == nil || e.size == 0 || event.Attr.SampleType != c.index.layout {
+		return event.ParseSample(rec, sample)
+	}
+	sample.reset(event, e.misc)
+	sample.PID, sample.TID, sample.Time, sample.ID, sample.CPU = e.pid, e.tid, e.time, e.id, e.cpu
+	if sample.IP, sample.Callchain = e.ip, c.callchain(e); c.index.layout&SamplePeriod != 0 {
+		sample.Period = e.period
+	}
+	return nil
+}
+
+// refill makes the next batch, or returns a record that belongs to none. At the end it does neither.
+func (s *Sorter) refill() *Record {
+	s.batch, s.next = s.batch[:0], 0
+	for !s.releasing {
 		if s.done {
 			return nil
 		}
@@ -66,52 +109,68 @@ func (s *Sorter) Next() *Record {
 			return rec
 		}
 	}
-	s.current = s.held[s.next]
-	s.next++
-	b := s.current.chunk.records[s.current.position:]
-	rec := &s.record
-	var size int
-	rec.big = s.reader.header.BigEndian
-	rec.Type, rec.Misc, size = splitHeader(b, rec.big)
-	rec.Body, rec.Event, rec.Time = b[recordHeaderSize:size], s.reader.header.Events[s.current.event], s.current.time
-	s.bytes -= size + heldOverhead
-	return rec
-}
-
-const heldOverhead = 48 // an entry in held and in spare
-
-func (s *Sorter) roundMark() *Record {
-	s.record = Record{Type: RecordFinishedRound}
+	s.growing = nil
+	for len(s.batch) < batchSize && len(s.held) > 0 && s.held[0].time <= s.limit && s.bytes > s.keep {
+		c, e, last := s.held.take()
+		s.batch = append(s.batch, heldRecord{e, c, last})
+	}
+	if len(s.batch) > 0 {
+		return nil
+	}
+	s.releasing, s.record = false, Record{Type: RecordFinishedRound}
 	return &s.record
 }
 
-// collect reads until it has a record that need not wait, or has released some.
+// collect reads on. It returns a record that need not wait.
 func (s *Sorter) collect() *Record {
-	for {
-		rec := s.reader.Next()
-		switch {
-		case rec == nil:
-			s.done = true
-			s.release(s.newest)
-			return nil
-		case rec.Type == RecordFinishedRound:
-			s.release(s.horizon)
-			if s.horizon = s.newest; s.ready == 0 {
-				return s.roundMark()
-			}
-			return nil
-		case rec.Time == 0 || !s.ordered:
-			return rec
-		}
-		c := s.reader.chunk
+	r := s.reader
+	if s.bytes > maxHeldBytes {
+		s.releasing, s.limit, s.keep = true, s.newest, maxHeldBytes/2
+		return nil
+	}
+	if count := r.skipDigests(); count > 0 {
+		s.hold(r.chunk, r.ordinal-count, r.ordinal)
+		return nil
+	}
+	switch rec := r.Next(); {
+	case rec == nil:
+		s.done, s.releasing, s.limit, s.keep = true, len(s.held) > 0, s.newest, 0
+	case rec.Type == RecordFinishedRound:
+		s.releasing, s.limit, s.keep, s.horizon = true, s.horizon, 0, s.newest
+	case rec.Time == 0 || !s.ordered:
+		return rec
+	default:
+		r.indexChunk()
+		r.chunk.index.entries[r.ordinal-1] = entry{time: rec.Time, position: int32(r.at), event: uint16(rec.Event.Index)}
+		s.hold(r.chunk, r.ordinal-1, r.ordinal)
+	}
+	return nil
+}
+
+// hold keeps some entries of c, which are in time order.
+func (s *Sorter) hold(c *chunk, from, to int32) {
+	entries := c.index.entries
+	s.newest = max(s.newest, entries[to-1].time)
+	if g := s.growing; g != nil && g.chunk == c && g.end == from && entries[from-1].time <= entries[from].time {
+		g.end = to
+		return
+	}
+	if c.runs++; c.runs == 1 {
 		c.users++
-		s.held = append(s.held, heldRecord{rec.Time, c, int32(s.reader.at), int32(rec.Event.Index)})
-		s.newest = max(s.newest, rec.Time)
-		if s.bytes += recordHeaderSize + len(rec.Body) + heldOverhead; s.bytes > maxHeldBytes {
-			s.sort()
-			s.ready = len(s.held) / 2
-			return nil
-		}
+		s.bytes += c.bytes()
+	}
+	s.runs, s.bytes = s.runs+1, s.bytes+runBytes
+	s.growing = &run{chunk: c, next: from, end: to, time: entries[from].time, fileOrder: s.runs}
+	s.held.push(s.growing)
+}
+
+// letGo ends a run of c.
+func (s *Sorter) letGo(c *chunk) {
+	s.bytes -= runBytes
+	if c.runs--; c.runs == 0 {
+		s.bytes -= c.bytes()
+		c.release()
+		s.reader.readAhead()
 	}
 }
 
@@ -121,41 +180,4 @@ func (s *Sorter) Offset() int64 {
 		return s.reader.Offset()
 	}
 	return s.current.chunk.offsetOf(int(s.current.position))
-}
-
-func (s *Sorter) release(limit uint64) {
-	s.sort()
-	s.ready = sort.Search(len(s.held), func(i int) bool { return s.held[i].time > limit })
-}
-
-// sort merges the runs that the ring buffers left, keeping equal times in file order.
-func (s *Sorter) sort() {
-	ends := s.runs[:0]
-	for i := 1; i <= len(s.held); i++ {
-		if i == len(s.held) || s.held[i].time < s.held[i-1].time {
-			ends = append(ends, i)
-		}
-	}
-	for len(ends) > 1 {
-		merged, start, count := s.spare[:0], 0, 0
-		for i := 0; i < len(ends); i += 2 {
-			middle, end := ends[i], ends[min(i+1, len(ends)-1)]
-			merged = appendMerged(merged, s.held[start:middle], s.held[middle:end])
-			ends[count], start = end, end
-			count++
-		}
-		s.held, s.spare, ends = merged, s.held, ends[:count]
-	}
-	s.runs = ends
-}
-
-func appendMerged(out, a, b []heldRecord) []heldRecord {
-	for len(a) > 0 && len(b) > 0 {
-		if b[0].time < a[0].time {
-			out, b = append(out, b[0]), b[1:]
-		} else {
-			out, a = append(out, a[0]), a[1:]
-		}
-	}
-	return append(append(out, a...), b...)
 }

@@ -9,7 +9,6 @@ import (
 // cache. One sample at a time, each lookup would wait for memory twice; in
 // loops of their own, dozens wait together. It changes no result.
 type lookahead struct {
-	left     int // records until the next look
 	glimpses []perffile.Glimpse
 	lookups  []lookup
 	touched  uint32 // keeps the loads from being optimised away
@@ -22,9 +21,8 @@ type lookup struct {
 }
 
 func (s *Session) lookAhead() {
-	const distance = 32
 	a := &s.ahead
-	a.left, a.glimpses, a.lookups = distance, s.sorter.Peek(a.glimpses[:0], distance), a.lookups[:0]
+	a.glimpses, a.lookups = s.sorter.Peek(a.glimpses[:0], !s.opts.NoStacks), a.lookups[:0]
 	for _, g := range a.glimpses {
 		if g.Mode == perffile.ModeKernel {
 			a.lookups = append(a.lookups, lookup{table: &s.kernel.static[exact], addr: g.IP})

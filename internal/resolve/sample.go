@@ -13,7 +13,7 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	sample := &s.sample
 	err := errUnknownEvent
 	if rec.Event != nil {
-		err = rec.Event.ParseSample(rec, &sample.Sample)
+		err = s.sorter.ParseSample(rec, &sample.Sample)
 	}
 	if err != nil {
 		s.trouble.damaged(s, rec, err)

@@ -120,7 +120,7 @@ func (s *Session) Run(h Handler) error {
 	s.handler = h
 	for rec := s.sorter.Next(); rec != nil; rec = s.sorter.Next() {
 		s.now = max(s.now, rec.Time)
-		if s.ahead.left--; s.ahead.left < 0 {
+		if s.sorter.StartsBatch() {
 			s.lookAhead()
 		}
 		var err error

@@ -1,0 +1,115 @@
+package perffile
+
+import (
+	"math"
+	"sync"
+	"unsafe"
+)
+
+// entry stands for one record of a chunk while it is being sorted. For a plain
+// sample it is also a digest, with every field but the call chain. Digests are
+// made on the core that has just read the bytes; by the time that a sample's
+// turn comes, those have left every cache, and a flat view never fetches them.
+type entry struct {
+	time, ip, period, id uint64
+	pid, tid, cpu        int32
+	position             int32 // in the chunk
+	misc                 uint16
+	size                 uint16 // 0 unless this is a digest
+	run                  uint16 // in the first of consecutive digests in time order, their number
+	event                uint16 // the index, unless this is a digest
+}
+
+// index has an entry for each record of a chunk.
+type index struct {
+	entries []entry
+	layout  SampleType // of the samples that were digested
+}
+
+var spareIndexes = sync.Pool{New: func() any { return new(index) }}
+
+// plainLayout returns the sample type that all sampling events share, or 0 if
+// they differ or it is more than a digest holds.
+func (h *Header) plainLayout() (layout SampleType) {
+	const needed = SampleIP | SampleTID | SampleTime
+	for _, e := range h.Events {
+		if e.Attr.IsDummy() {
+			continue
+		}
+		if layout != 0 && layout != e.Attr.SampleType {
+			return 0
+		}
+		layout = e.Attr.SampleType
+	}
+	if h.BigEndian || hostIsBigEndian || layout&needed != needed || layout&^basicSampleFields != 0 || layout&SampleAddr != 0 {
+		return 0
+	}
+	return layout
+}
+
+// fixedSize is the size of a plain sample without the addresses of its call chain.
+func (t SampleType) fixedSize() int { return recordHeaderSize + t.span(basicSampleFields) }
+
+// buildIndex digests the samples that have this layout. A sample that is
+// damaged or unusual in any way is left to ParseSample.
+func (c *chunk) buildIndex(big bool, layout SampleType) {
+	c.index = spareIndexes.Get().(*index)
+	if uintptr(unsafe.Pointer(unsafe.SliceData(c.records)))%8 != 0 {
+		layout = 0
+	}
+	// Offsets count words, after the header's.
+	after := func(fields SampleType) int { return 1 + layout.span(fields)/8 }
+	const head = SampleIdentifier | SampleIP | SampleTID | SampleTime
+	ipAt, idAt, cpuAt := after(SampleIdentifier), after(head), after(head|SampleEventID|SampleStreamID)
+	periodAt, fixed := after(sampleIDFields|SampleIP), layout.fixedSize()
+	if layout&SampleIdentifier != 0 {
+		idAt = 1
+	}
+	entries, first := c.index.entries[:0], -1
+	for position, size := 0, 0; position < len(c.records); position += size {
+		var typ RecordType
+		var misc uint16
+		typ, misc, size = splitHeader(c.records[position:], big)
+		entries = append(entries, entry{position: int32(position)})
+		if typ != RecordSample || layout == 0 || size < fixed || (position|size)%8 != 0 {
+			first = -1
+			continue
+		}
+		words := unsafe.Slice((*uint64)(unsafe.Pointer(&c.records[position])), size/8)
+		var frames uint64
+		if layout&SampleCallchain != 0 {
+			frames = words[fixed/8-1]
+		}
+		time, last := words[ipAt+2], len(entries)-1
+		if frames != uint64(size-fixed)/8 || time == 0 || time == math.MaxUint64 {
+			first = -1
+			continue
+		}
+		e := &entries[last]
+		e.time, e.ip, e.misc, e.size, e.cpu = time, words[ipAt], misc, uint16(size), -1
+		e.pid, e.tid = int32(words[ipAt+1]), int32(words[ipAt+1]>>32)
+		if layout&(SampleIdentifier|SampleEventID) != 0 {
+			e.id = words[idAt]
+		}
+		if layout&SampleCPU != 0 {
+			e.cpu = int32(words[cpuAt])
+		}
+		if layout&SamplePeriod != 0 {
+			e.period = words[periodAt]
+		}
+		if first < 0 || time < entries[last-1].time {
+			first = last
+		}
+		entries[first].run++
+	}
+	*c.index = index{entries, layout}
+}
+
+// callchain returns the call chain of a digest, without touching it.
+func (c *chunk) callchain(e *entry) []uint64 {
+	fixed := c.index.layout.fixedSize()
+	if int(e.size) == fixed {
+		return nil
+	}
+	return unsafe.Slice((*uint64)(unsafe.Pointer(&c.records[int(e.position)+fixed])), (int(e.size)-fixed)/8)
+}
