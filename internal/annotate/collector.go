@@ -14,13 +14,27 @@ type Collector struct {
 	Children bool
 
 	session   *resolve.Session
-	sites     intmap.Map[*site] // by location id
+	sites     intmap.Dense[site] // by location id
 	functions map[*resolve.Function]*functionCounts
 	loads     map[*resolve.Load]*counts
 	recorded  Weight
 	serial    uint64 // of the sample being added
 	hasStacks bool
+	waiting   []userSample
+
+	lastLoad    *resolve.Load
+	lastProgram *counts // of lastLoad
 }
+
+// userSample waits to be counted. Its site is seldom in the processor's cache,
+// and in a loop of their own many are fetched at once.
+type userSample struct {
+	leaf   *resolve.Location
+	id     uint32
+	weight Weight
+}
+
+const maxWaiting = 128
 
 // counts is what a piece of code took, itself and by each function that ran for it.
 type counts struct {
@@ -55,6 +69,12 @@ func (c *Collector) Add(s *resolve.Sample) {
 	c.serial++
 	c.recorded.Add(weight)
 	c.hasStacks = c.hasStacks || len(s.Callchain)+len(s.Stack) > 0
+	if id, inKernel := s.LeafID(); !inKernel && !c.Children {
+		if c.waiting = append(c.waiting, userSample{leaf, id, weight}); len(c.waiting) == maxWaiting {
+			c.settle()
+		}
+		return
+	}
 	if leaf.Function != nil {
 		at := c.site(leaf)
 		at.self.Add(weight)
@@ -92,28 +112,39 @@ func (c *Collector) Add(s *resolve.Sample) {
 	}
 }
 
+func (c *Collector) settle() {
+	for _, s := range c.waiting {
+		if at := c.sites.Find(s.id); at != nil && at.function != nil {
+			at.self.Add(s.weight)
+		} else if s.leaf.Function != nil {
+			c.site(s.leaf).self.Add(s.weight)
+		}
+	}
+	c.waiting = c.waiting[:0]
+}
+
 func (c *Collector) site(l *resolve.Location) *site {
-	at := c.sites.Get(uint64(l.ID))
-	if at == nil {
+	at := c.sites.At(l.ID)
+	if at.function == nil {
 		f := c.functions[l.Function]
 		if f == nil {
 			f = &functionCounts{}
 			c.functions[l.Function] = f
 		}
-		at = &site{location: l, function: f}
+		at.location, at.function = l, f
 		f.sites = append(f.sites, at)
-		c.sites.Put(uint64(l.ID), at)
 	}
 	return at
 }
 
 func (c *Collector) load(l *resolve.Load) *counts {
-	program := c.loads[l]
-	if program == nil {
-		program = &counts{}
-		c.loads[l] = program
+	if l != c.lastLoad {
+		if c.loads[l] == nil {
+			c.loads[l] = &counts{}
+		}
+		c.lastLoad, c.lastProgram = l, c.loads[l]
 	}
-	return program
+	return c.lastProgram
 }
 
 func (n *counts) addCallee(f *resolve.Function, weight Weight) {
@@ -143,6 +174,7 @@ func (n *counts) cost() Cost {
 
 // siteCosts returns the costs within copies of one function.
 func (c *Collector) siteCosts(copies []*resolve.Function) []siteCost {
+	c.settle()
 	var costs []siteCost
 	for _, f := range copies {
 		if counted := c.functions[f]; counted != nil {

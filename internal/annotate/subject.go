@@ -113,6 +113,7 @@ func heaviestFirst(a, b *Subject) int {
 }
 
 func (c *Collector) otherFunctions(keep func(*resolve.Function) bool) []*Subject {
+	c.settle()
 	var subjects []*Subject
 	for f := range c.functions {
 		if f.Object.Load == nil && keep(f) {

@@ -67,7 +67,11 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	if !flags.stdio && !flags.json && canBrowse() {
 		return browseAnnotation(flags, a)
 	}
-	if a.recording, err = flags.in.open(resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}); err != nil {
+	opts := resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}
+	if flags.symbol != "" {
+		opts.Whole = func(f *resolve.Function) bool { return f.Name != flags.symbol }
+	}
+	if a.recording, err = flags.in.open(opts); err != nil {
 		return err
 	}
 	defer a.recording.close()

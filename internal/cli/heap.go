@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
@@ -12,4 +13,12 @@ func keepHeapWithin(percent int) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)
 	}
+}
+
+// collectLate is keepHeapWithin from a heap of 32 MB on. Reading a recording
+// starts with filling tables, where a dozen collections would free nothing.
+func collectLate(percent int) {
+	const firstAt32MB = 800 // the runtime's least heap is 4 MB at 100
+	keepHeapWithin(firstAt32MB)
+	runtime.AddCleanup(new([64]byte), keepHeapWithin, percent)
 }

@@ -127,7 +127,9 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) erro
 	r.cleanup = func() { reader.Close(); removeBundle() }
 	const largeRecording = 64 << 20
 	if reader.Size() > largeRecording {
-		keepHeapWithin(20)
+		collectLate(20)
+	} else {
+		collectLate(100)
 	}
 	if reader.Size() == 0 {
 		open = nil // a pipe cannot be read twice

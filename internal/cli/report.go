@@ -169,6 +169,10 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || f.flags.Changed("call-graph")),
 	}
 	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks}
+	byLine := func(k hist.Key) bool { return k == hist.KeySourceLine || k == hist.KeySourceFile }
+	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(text.Keys(slices.Concat(report.Fields, report.Sort)), byLine) {
+		opts.Whole = func(*resolve.Function) bool { return true }
+	}
 	opts.Filter.AnyFrame = histOpts.Children
 	if err := f.stacks.apply(&opts); err != nil {
 		return nil, nil, err

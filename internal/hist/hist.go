@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/intmap"
-	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/relay"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
@@ -48,14 +47,13 @@ type Histogram struct {
 	keys keySet
 
 	contexts contexts
+	kinds    kindTable
 	cells    cellIndex
-	places   placeTable
 	rowAt    intmap.Map[int32] // by context and place; row index + 1
 	rows     []*Row
 	own      []ownCounts // by row index; apart from rows, to stay in cache
 	sum      resolve.Weight
 
-	sites siteTable
 	// Whatever walks whole stacks needs only numbers, so another core does it.
 	pending relay.Relay[stackBatch]
 	sums    stackSums
@@ -69,7 +67,7 @@ type ownCounts struct {
 
 // New returns an empty Histogram.
 func New(opts Options) *Histogram {
-	h := &Histogram{opts: opts}
+	h := &Histogram{opts: opts, kinds: newKindTable()}
 	h.sums.children, h.sums.keep = opts.Children, opts.Stacks
 	for _, k := range opts.Keys {
 		h.keys |= 1 << k
@@ -85,31 +83,43 @@ func (h *Histogram) Add(s *resolve.Sample) {
 	weight := s.Weight()
 	h.sum.Add(weight)
 	context := uint64(h.contexts.of(h, s)) << 32
-	leaf, known := h.cells.recent(context | uint64(s.Leaf.ID))
+	id, inKernel := s.LeafID()
+	leaf, known := h.cells.recent(context | uint64(h.kinds.byLocation.Get(id)))
 	if !known {
 		leaf = h.findCell(context, s, s.Leaf, 0)
 	}
 	own := &h.own[leaf.row]
-	if own.weight.Add(weight); s.Leaf.Object.Mode == perffile.ModeKernel {
+	if own.weight.Add(weight); inKernel {
 		own.kernelPeriod += s.Period
 	}
 	if len(s.Stack) == 0 || !h.opts.Children && !h.opts.Stacks {
 		return
 	}
 	batch := h.pending.Batch()
-	cells := batch.cells
-	for depth, frame := range s.Stack {
-		c, known := h.cells.recent(context | uint64(frame.ID))
-		if !known {
-			c = h.findCell(context, s, frame.Location, depth)
-		}
-		cells = append(cells, c)
+	cells := slices.Grow(batch.cells, len(s.Stack))[:len(batch.cells)+len(s.Stack)]
+	added := cells[len(batch.cells):]
+	for depth := h.fillKnown(added, s.Stack, context); depth < len(added); depth += h.fillKnown(added[depth:], s.Stack[depth:], context) {
+		added[depth] = h.findCell(context, s, s.Stack[depth].Location, depth)
+		depth++
 	}
 	batch.cells, batch.rows = cells, len(h.rows)
 	batch.samples = append(batch.samples, batchedSample{weight: weight, leafRow: leaf.row, depth: int32(len(s.Stack))})
 	if len(cells) >= batchCells {
 		h.pending.Pass(h.sums.add)
 	}
+}
+
+// fillKnown finds the cells of frames up to the first that is not at hand, and returns their number.
+func (h *Histogram) fillKnown(cells []cell, frames []resolve.Frame, context uint64) int {
+	cells = cells[:len(frames)]
+	for i := range frames {
+		c, known := h.cells.recent(context | uint64(h.kinds.byLocation.Get(frames[i].LocationID())))
+		if !known {
+			return i
+		}
+		cells[i] = c
+	}
+	return len(frames)
 }
 
 // settle brings the sums of the stacks up to date.
@@ -128,32 +138,25 @@ func (h *Histogram) total(row int32) resolve.Weight {
 }
 
 func (h *Histogram) findCell(context uint64, s *resolve.Sample, l *resolve.Location, depth int) cell {
-	if c, known := h.cells.get(context | uint64(l.ID)); known {
+	kindNumber := h.kindOf(l)
+	if c, known := h.cells.get(context | uint64(kindNumber)); known {
 		return c
 	}
-	key := context | uint64(h.place(l))
-	c := cell{row: h.rowAt.Get(key) - 1, site: 1}
-	if c.row < 0 {
-		c.row = int32(len(h.rows))
-		h.rowAt.Put(key, c.row+1)
+	k := h.kinds.list[kindNumber]
+	row := h.rowAt.Get(context|uint64(k.place)) - 1
+	if row < 0 {
+		row = int32(len(h.rows))
+		h.rowAt.Put(context|uint64(k.place), row+1)
 		h.rows = append(h.rows, &Row{
 			Identity: Identity{h.contexts.list[context>>32], h.keys.placeOf(l)},
-			Thread:   s.Thread, Location: l, index: c.row, depth: int32(depth),
+			Thread:   s.Thread, Location: l, index: row, depth: int32(depth),
 		})
 		h.own = append(h.own, ownCounts{})
 	}
-	if !l.Excluded {
-		h.rows[c.row].shown = true
+	if !k.excluded {
+		h.rows[row].shown = true
 	}
-	if h.opts.Stacks {
-		c.site = h.sites.of(l, h.opts.StackKey)
-	}
-	h.cells.put(context|uint64(l.ID), c)
-	return c
-}
-
-func (h *Histogram) place(l *resolve.Location) int32 {
-	return h.places.number(l, !h.keys.has(KeySourceLine, KeySourceFile), h.keys.placeOf)
+	return h.cells.add(context|uint64(kindNumber), row, k.site)
 }
 
 // Rows returns the rows that have samples, heaviest first. The next call updates them in place.

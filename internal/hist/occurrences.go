@@ -62,7 +62,7 @@ func (h *Histogram) visitOccurrences(opts TreeOptions, visit func(row int32, w w
 			start(s.leafRow, first)
 		}
 		for at := first; uint(at) < uint(len(s.cells)); at += step {
-			if row := s.cells[at].row; h.opts.Children || row == s.leafRow {
+			if row := h.cells.rows[s.cells[at]]; h.opts.Children || row == s.leafRow {
 				start(row, at)
 			}
 		}

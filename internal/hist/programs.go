@@ -77,8 +77,8 @@ type loadCost struct {
 // Add adds a sample. It ignores those outside BPF.
 func (p *Programs) Add(s *resolve.Sample) {
 	if s.Load == nil {
-		if f := s.Leaf.Function; s.Leaf.Object.Kind == resolve.KindTrampoline && f != nil {
-			p.trampoline(f).Add(s.Weight())
+		if _, inKernel := s.LeafID(); inKernel && s.Leaf.Object.Kind == resolve.KindTrampoline && s.Leaf.Function != nil {
+			p.trampoline(s.Leaf.Function).Add(s.Weight())
 		}
 		return
 	}

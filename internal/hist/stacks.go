@@ -34,7 +34,7 @@ type stackSums struct {
 
 	stacks []stack
 	byHash intmap.Map[int32] // index + 1
-	block  []cell            // where the next stack's cells go
+	block  []int32           // where the next stack's cells go
 	found  []int32
 }
 
@@ -44,7 +44,7 @@ type inheritedCounts struct {
 }
 
 type stack struct {
-	cells   []cell // innermost first
+	cells   []int32 // their numbers, innermost first
 	weight  resolve.Weight
 	leafRow int32
 }
@@ -84,7 +84,7 @@ func hashStack(leafRow int32, cells []cell) uint64 {
 	const prime = 0x9e3779b97f4a7c15
 	hash := uint64(leafRow) + 1
 	for _, c := range cells {
-		hash = (hash ^ hash>>29 ^ uint64(c.row)<<32 ^ uint64(c.site)) * prime
+		hash = (hash ^ hash>>29 ^ uint64(c.number)) * prime
 	}
 	return hash
 }
@@ -108,7 +108,7 @@ func (t *stackSums) keepStacks(batch *stackBatch) {
 }
 
 func (s *stack) absorb(sample *batchedSample, cells []cell) bool {
-	same := s.leafRow == sample.leafRow && slices.Equal(s.cells, cells)
+	same := s.leafRow == sample.leafRow && slices.EqualFunc(s.cells, cells, func(n int32, c cell) bool { return n == c.number })
 	if same {
 		s.weight.Add(sample.weight)
 	}
@@ -124,10 +124,12 @@ func (t *stackSums) insert(s *batchedSample, cells []cell) {
 		}
 	}
 	if len(cells) > cap(t.block)-len(t.block) {
-		t.block = make([]cell, 0, max(len(cells), min(blockSize, 2*cap(t.block)+256)))
+		t.block = make([]int32, 0, max(len(cells), min(blockSize, 2*cap(t.block)+256)))
 	}
 	start := len(t.block)
-	t.block = append(t.block, cells...)
+	for _, c := range cells {
+		t.block = append(t.block, c.number)
+	}
 	if len(t.stacks) == cap(t.stacks) {
 		t.stacks = slices.Grow(t.stacks, len(t.stacks)/2)
 	}
@@ -150,7 +152,7 @@ func (h *Histogram) Stacks() iter.Seq[Stack] {
 		for _, s := range h.sums.stacks {
 			frames = frames[:0]
 			for _, c := range s.cells {
-				frames = append(frames, h.sites.first[c.site-1])
+				frames = append(frames, h.kinds.siteFrames[h.cells.sites[c]-1])
 			}
 			if !yield(Stack{frames, h.rows[s.leafRow], s.weight}) {
 				return

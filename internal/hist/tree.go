@@ -109,19 +109,20 @@ func (b *treeBuilder) build(walks []walk) *Node {
 		root.Total.Add(s.weight)
 	}
 	b.spare = slices.Grow(b.spare[:0], len(walks))
-	advance(b.paths, 0)
+	b.advance(b.paths, 0)
 	b.branch(root, b.paths)
 	return root
 }
 
 // advance moves all paths on, and reports whether they have come to the same
 // site. The stacks are seldom in cache; a loop this plain waits for many at once.
-func advance(paths []trail, step int32) (together bool) {
+func (b *treeBuilder) advance(paths []trail, step int32) (together bool) {
+	sites := b.h.cells.sites
 	var differ int32
 	for i := range paths {
 		p := &paths[i]
 		if p.next, p.site = p.next+step, ended; uint(p.next) < uint(len(p.stack.cells)) {
-			p.site = p.stack.cells[p.next].site
+			p.site = sites[p.stack.cells[p.next]]
 		}
 		differ |= p.site ^ paths[0].site
 	}
@@ -181,8 +182,8 @@ func (b *treeBuilder) branch(n *Node, paths []trail) {
 func (b *treeBuilder) follow(paths []trail, weight resolve.Weight) *Node {
 	n := &Node{Total: weight}
 	for paths[0].site != ended {
-		n.Frames = append(n.Frames, b.h.sites.first[paths[0].site-1])
-		if !advance(paths, b.opts.step()) {
+		n.Frames = append(n.Frames, b.h.kinds.siteFrames[paths[0].site-1])
+		if !b.advance(paths, b.opts.step()) {
 			b.branch(n, paths)
 			return n
 		}

@@ -33,15 +33,6 @@ func (m *Map[V]) Get(key uint64) (value V) {
 	return value
 }
 
-// Touch brings the place of key into the processor's cache without waiting for
-// it, provided that the caller keeps the meaningless result.
-func (m *Map[V]) Touch(key uint64) uint64 {
-	if i := key * golden >> (m.shift & 63); i < uint64(len(m.slots)) {
-		return m.slots[i].key
-	}
-	return 0
-}
-
 // Put sets the value of key.
 func (m *Map[V]) Put(key uint64, value V) {
 	if 4*m.count >= 3*len(m.slots) {

@@ -20,3 +20,16 @@ func TestAgreesWithTheBuiltInMap(t *testing.T) {
 		}
 	}
 }
+
+func TestDenseAgreesWithTheBuiltInMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var d Dense[int]
+	want := map[uint32]int{}
+	for i := 1; i < 20_000; i++ {
+		key := random.Uint32N(2000) << random.UintN(10)
+		if found := d.Find(key); d.Get(key) != want[key] || found == nil && want[key] != 0 || found != nil && *found != want[key] {
+			t.Fatalf("Get(%d) = %d, want %d", key, d.Get(key), want[key])
+		}
+		*d.At(key), want[key] = i, i
+	}
+}

@@ -33,7 +33,9 @@ func LoadKallsyms(path string) (*Table, error) {
 		return nil, err
 	}
 	defer f.Close()
-	t, err := ParseKallsyms(f)
+	ahead := readAhead(f)
+	defer ahead.stop()
+	t, err := ParseKallsyms(ahead)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

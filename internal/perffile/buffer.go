@@ -32,6 +32,7 @@ func (b *buffer) release() {
 // chunk is a run of whole records, or the news that ends a stream.
 type chunk struct {
 	records []byte
+	count   int
 	buffer  *buffer
 	offset  int64  // in the file; for inflated records, of the compressed one
 	packed  bool   // the records were compressed

@@ -66,22 +66,22 @@ func (w *window) fill() error {
 
 // scan measures the whole records at the start of b. It stops after a record
 // that needs the framer's attention, and returns that one's size as special.
-func scan(b []byte, big bool) (size, special int, bad bool) {
+func scan(b []byte, big bool) (size, count, special int, bad bool) {
 	for len(b)-size >= recordHeaderSize {
 		typ, _, n := splitHeader(b[size:], big)
 		if n < recordHeaderSize || typ == 0 {
-			return size, 0, true
+			return size, count, 0, true
 		}
 		if n > len(b)-size {
 			break
 		}
-		size += n
+		size, count = size+n, count+1
 		switch typ {
 		case RecordCompressed, RecordCompressed2, RecordAuxtrace, RecordTracingData:
-			return size, n, false
+			return size, count, n, false
 		}
 	}
-	return size, 0, false
+	return size, count, 0, false
 }
 
 func (f *framer) run() {
@@ -101,7 +101,8 @@ func (f *framer) run() {
 
 func (f *framer) send(c *chunk) error {
 	c.users = 1
-	if layout := SampleType(f.layout.Load()); layout != 0 && len(c.records) > 0 {
+	const smallestSample = 32 // an index of smaller records would dwarf them
+	if layout := SampleType(f.layout.Load()); layout != 0 && c.count > 0 && len(c.records) >= c.count*smallestSample {
 		c.buildIndex(f.big, layout)
 	}
 	select {
@@ -112,9 +113,9 @@ func (f *framer) send(c *chunk) error {
 	}
 }
 
-func (w *window) take(size int) *chunk {
+func (w *window) take(size, count int) *chunk {
 	w.buffer.refs.Add(1)
-	c := &chunk{records: w.bytes()[:size], buffer: w.buffer, offset: w.offset}
+	c := &chunk{records: w.bytes()[:size], count: count, buffer: w.buffer, offset: w.offset}
 	w.consume(size)
 	return c
 }
@@ -123,13 +124,13 @@ func (w *window) take(size int) *chunk {
 func (f *framer) nextCompressed() error {
 	w := &f.outer
 	for len(f.compressed) == 0 {
-		size, special, bad := scan(w.bytes(), f.big)
+		size, count, special, bad := scan(w.bytes(), f.big)
 		var err error
 		switch {
 		case special > 0:
-			err = f.passSpecial(w.take(size), special)
+			err = f.passSpecial(w.take(size, count), special)
 		case size > 0:
-			err = f.send(w.take(size))
+			err = f.send(w.take(size, count))
 		case bad:
 			err = damage(fmt.Sprintf("the record at offset %d has no valid header", w.offset))
 		default:
@@ -214,11 +215,11 @@ func (f *framer) inflate() error {
 	w := window{source: decoder}
 	fail := func(format string) error { return damage(fmt.Sprintf(format, f.packedAt)) }
 	for {
-		switch size, _, bad := scan(w.bytes(), f.big); {
+		switch size, count, _, bad := scan(w.bytes(), f.big); {
 		case w.offset > expansionGrace+maxExpansion*f.packedSize:
 			return fail("the compressed data at offset %d expands past the limit of " + fmt.Sprint(maxExpansion) + " times")
 		case size > 0:
-			c := w.take(size)
+			c := w.take(size, count)
 			c.offset, c.packed = f.packedAt, true
 			if err := f.send(c); err != nil {
 				return err

@@ -24,6 +24,7 @@ type entry struct {
 type index struct {
 	entries []entry
 	layout  SampleType // of the samples that were digested
+	fixed   int        // their size without the addresses of the call chain
 }
 
 var spareIndexes = sync.Pool{New: func() any { return new(index) }}
@@ -47,9 +48,6 @@ func (h *Header) plainLayout() (layout SampleType) {
 	return layout
 }
 
-// fixedSize is the size of a plain sample without the addresses of its call chain.
-func (t SampleType) fixedSize() int { return recordHeaderSize + t.span(basicSampleFields) }
-
 // buildIndex digests the samples that have this layout. A sample that is
 // damaged or unusual in any way is left to ParseSample.
 func (c *chunk) buildIndex(big bool, layout SampleType) {
@@ -61,16 +59,24 @@ func (c *chunk) buildIndex(big bool, layout SampleType) {
 	after := func(fields SampleType) int { return 1 + layout.span(fields)/8 }
 	const head = SampleIdentifier | SampleIP | SampleTID | SampleTime
 	ipAt, idAt, cpuAt := after(SampleIdentifier), after(head), after(head|SampleEventID|SampleStreamID)
-	periodAt, fixed := after(sampleIDFields|SampleIP), layout.fixedSize()
+	periodAt, fixed := after(sampleIDFields|SampleIP), 8*after(basicSampleFields)
 	if layout&SampleIdentifier != 0 {
 		idAt = 1
 	}
-	entries, first := c.index.entries[:0], -1
-	for position, size := 0, 0; position < len(c.records); position += size {
+	entries := c.index.entries
+	if cap(entries) < c.count {
+		entries = make([]entry, c.count, c.count+c.count/8)
+	} else {
+		entries = entries[:c.count]
+		clear(entries) // in one sweep, which does not wait for their old content to arrive
+	}
+	first := -1
+	for i, position, size := 0, 0, 0; i < len(entries); i, position = i+1, position+size {
 		var typ RecordType
 		var misc uint16
 		typ, misc, size = splitHeader(c.records[position:], big)
-		entries = append(entries, entry{position: int32(position)})
+		e := &entries[i]
+		e.position = int32(position)
 		if typ != RecordSample || layout == 0 || size < fixed || (position|size)%8 != 0 {
 			first = -1
 			continue
@@ -80,12 +86,11 @@ func (c *chunk) buildIndex(big bool, layout SampleType) {
 		if layout&SampleCallchain != 0 {
 			frames = words[fixed/8-1]
 		}
-		time, last := words[ipAt+2], len(entries)-1
+		time := words[ipAt+2]
 		if frames != uint64(size-fixed)/8 || time == 0 || time == math.MaxUint64 {
 			first = -1
 			continue
 		}
-		e := &entries[last]
 		e.time, e.ip, e.misc, e.size, e.cpu = time, words[ipAt], misc, uint16(size), -1
 		e.pid, e.tid = int32(words[ipAt+1]), int32(words[ipAt+1]>>32)
 		if layout&(SampleIdentifier|SampleEventID) != 0 {
@@ -97,17 +102,17 @@ func (c *chunk) buildIndex(big bool, layout SampleType) {
 		if layout&SamplePeriod != 0 {
 			e.period = words[periodAt]
 		}
-		if first < 0 || time < entries[last-1].time {
-			first = last
+		if first < 0 || time < entries[i-1].time {
+			first = i
 		}
 		entries[first].run++
 	}
-	*c.index = index{entries, layout}
+	*c.index = index{entries, layout, fixed}
 }
 
 // callchain returns the call chain of a digest, without touching it.
 func (c *chunk) callchain(e *entry) []uint64 {
-	fixed := c.index.layout.fixedSize()
+	fixed := c.index.fixed
 	if int(e.size) == fixed {
 		return nil
 	}

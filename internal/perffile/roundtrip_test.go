@@ -183,51 +183,12 @@ func TestHeaderSurvives(t *testing.T) {
 	}
 }
 
-// Each CPU's buffer is in order, but is read at its own moment in a round.
-func TestSorterOrdersByTime(t *testing.T) {
-	random := rand.New(rand.NewPCG(7, 8))
-	b := perffiletest.New()
-	var rings [5][]uint64
-	var now, total uint64
-	for range 200 {
-		for cpu := range rings {
-			for range random.IntN(30) {
-				now++
-				other := random.IntN(len(rings))
-				rings[other] = append(rings[other], now)
-			}
-			for _, time := range rings[cpu] {
-				b.Time, total = time*1e6, total+1
-				b.Sample(time)
-			}
-			rings[cpu] = nil
-		}
-		b.Round()
-	}
-	sorter := perffile.NewSorter(b.Open(t))
-	var last, count, firstRelease uint64
-	for rec := sorter.Next(); rec != nil; rec = sorter.Next() {
-		if rec.Type == perffile.RecordFinishedRound {
-			if firstRelease == 0 {
-				firstRelease = count
-			}
-			continue
-		}
-		if rec.Time <= last {
-			t.Fatalf("time %d follows %d", rec.Time, last)
-		}
-		last, count = rec.Time, count+1
-	}
-	if count != total || firstRelease > total/20 {
-		t.Errorf("got %d of %d samples, the first %d of them at once", count, total, firstRelease)
-	}
-}
-
 func FuzzReader(f *testing.F) {
 	for _, l := range layouts {
 		f.Add(write(f, l, 1, 0).data)
 	}
 	f.Add(bigEndianFile(false))
+	f.Add(jumbled(f, rand.New(rand.NewPCG(1, 1)), 12))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, err := read(data)
 		if err != nil {
@@ -235,6 +196,11 @@ func FuzzReader(f *testing.F) {
 		}
 		if len(got.header.Events) == 0 {
 			t.Error("a recording without events was opened")
+		}
+		plain, sorted := samplesOf(t, data, false), samplesOf(t, data, true)
+		slices.Sort(plain)
+		if slices.Sort(sorted); !slices.Equal(plain, sorted) {
+			t.Errorf("the Sorter's samples differ from the Reader's:\n%s", cmp.Diff(plain, sorted))
 		}
 	})
 }

@@ -30,7 +30,6 @@ type Sorter struct {
 	next    int
 	current heldRecord
 	record  Record
-	touched uint64 // keeps Peek's loads from being optimised away
 }
 
 type heldRecord struct {
@@ -44,7 +43,7 @@ const (
 	// the older half of the records is released.
 	maxHeldBytes = 256 << 20
 	runBytes     = int(unsafe.Sizeof(run{})) + 16
-	batchSize    = 64
+	batchSize    = 128
 )
 
 // NewSorter returns a Sorter that reads from r.

@@ -20,6 +20,7 @@ func (m *mapping) end() uint64 { return m.start + m.size }
 type addressSpace struct {
 	list   []mapping
 	shared bool // with a parent or child, until either changes
+	recent int  // the index that findAgain found last
 }
 
 func (a *addressSpace) share() addressSpace {
@@ -29,19 +30,38 @@ func (a *addressSpace) share() addressSpace {
 
 // find returns the mapping that holds addr, or nil. It is valid until the next add.
 func (a *addressSpace) find(addr uint64) *mapping {
+	if i := a.search(addr); i >= 0 {
+		return &a.list[i]
+	}
+	return nil
+}
+
+// findAgain is find for the Session's own goroutine, and quick if the answer is the same as last time.
+func (a *addressSpace) findAgain(addr uint64) *mapping {
+	if a.recent >= len(a.list) || !a.list[a.recent].holds(addr) {
+		i := a.search(addr)
+		if i < 0 {
+			return nil
+		}
+		a.recent = i
+	}
+	return &a.list[a.recent]
+}
+
+func (a *addressSpace) search(addr uint64) int {
 	low, high := 0, len(a.list)
 	for low < high {
 		middle := int(uint(low+high) >> 1)
 		switch m := &a.list[middle]; {
 		case m.holds(addr):
-			return m
+			return middle
 		case addr < m.start:
 			high = middle
 		default:
 			low = middle + 1
 		}
 	}
-	return nil
+	return -1
 }
 
 // add maps m over whatever was there, as mmap does.

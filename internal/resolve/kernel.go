@@ -4,7 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/intmap"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/timeline"
@@ -19,7 +18,7 @@ type kernelSpace struct {
 	generated timeline.Table[*Object]
 	// static caches the addresses that mean the same all through a recording,
 	// exact ones and return addresses.
-	static     [2]intmap.Map[*Location]
+	static     [2]locationTable
 	core       *Object
 	start, end uint64             // of the core, if recorded
 	modules    map[string]*Object // by name
@@ -61,7 +60,7 @@ func (s *Session) describeKernel(m perffile.Mmap) {
 
 func (s *Session) addKernelMapping(m perffile.Mmap) {
 	k := &s.kernel
-	k.static = [2]intmap.Map[*Location]{}
+	k.static = [2]locationTable{}
 	if strings.HasPrefix(m.Path, strings.TrimSuffix(kernelName, "]")) {
 		if k.start != m.Addr || k.end == 0 {
 			k.start, k.end = m.Addr, m.Addr+min(m.Len, 1<<64-1-m.Addr)
@@ -107,10 +106,10 @@ func (s *Session) kernelLocation(addr, time uint64, role addressRole) *Location 
 			return s.location(o, addr, role)
 		}
 	}
-	l := k.static[role&1].Get(addr)
+	l := k.static[role&1].get(addr)
 	if l == nil {
 		l = s.location(s.staticKernelObject(addr), addr, role)
-		k.static[role&1].Put(addr, l)
+		k.static[role&1].put(addr, l)
 	}
 	// kallsyms lists generated code as of one moment. Where records have
 	// spoken, they alone know what was there.
@@ -147,7 +146,7 @@ func (s *Session) staticKernelObject(addr uint64) *Object {
 // forget drops ended code, and the unknown addresses that it leaves behind.
 func (k *kernelSpace) forget(before uint64) {
 	k.generated.Forget(before)
-	k.static = [2]intmap.Map[*Location]{}
+	k.static = [2]locationTable{}
 }
 
 // kernelSource is the content of the kernel and of its modules.

@@ -12,7 +12,10 @@ const (
 
 // location returns the Location of an address of o.
 func (s *Session) location(o *Object, addr uint64, role addressRole) *Location {
-	if l := o.locations[role&1].Get(addr); l != nil {
+	if slot := o.whole.at(addr); slot != nil {
+		return slot.location
+	}
+	if l := o.locations[role&1].get(addr); l != nil {
 		return l
 	}
 	isReturn := role == returnAddress
@@ -22,7 +25,10 @@ func (s *Session) location(o *Object, addr uint64, role addressRole) *Location {
 	} else if o.Kind == KindBPF {
 		l.Interrupt = s.interruptedBPF(l)
 	}
-	o.locations[role&1].Put(addr, l)
+	if s.opts.Whole != nil && l.Function != nil && !l.Function.considered {
+		s.considerWhole(l)
+	}
+	o.locations[role&1].put(addr, l)
 	return l
 }
 
@@ -127,7 +133,7 @@ func (s *Session) addInlinedFrames(sample *Sample) {
 			continue
 		}
 		for _, l := range s.expand(frame.Location) {
-			sample.Stack = append(sample.Stack, Frame{frame.IP, l})
+			sample.Stack = append(sample.Stack, Frame{IP: frame.IP, Location: l})
 		}
 	}
 }

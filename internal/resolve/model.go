@@ -27,12 +27,23 @@ type Sample struct {
 	// Repeats is the number of further samples that this one stands for, where
 	// summed samples are replayed. Period covers them all.
 	Repeats uint64
+
+	userLeafID uint32 // the ID of Leaf if that is known to be user code, or 0
+}
+
+// LeafID returns the ID of Leaf, and whether it is the kernel's or BPF code. For
+// user code it mostly does without fetching Leaf from memory.
+func (s *Sample) LeafID() (id uint32, inKernel bool) {
+	if s.userLeafID != 0 {
+		return s.userLeafID, false
+	}
+	return s.Leaf.ID, s.Leaf.Object.Mode == perffile.ModeKernel
 }
 
 // Frames returns Stack or, without one, Leaf alone.
 func (s *Sample) Frames() []Frame {
 	if len(s.Stack) == 0 {
-		return append(s.Stack, Frame{s.IP, s.Leaf})
+		return append(s.Stack, Frame{IP: s.IP, Location: s.Leaf})
 	}
 	return s.Stack
 }
@@ -41,6 +52,16 @@ func (s *Sample) Frames() []Frame {
 type Frame struct {
 	IP uint64 // as recorded
 	*Location
+
+	id uint32 // of Location, or 0
+}
+
+// LocationID returns the ID of the Location, mostly without fetching that from memory.
+func (f *Frame) LocationID() uint32 {
+	if f.id != 0 {
+		return f.id
+	}
+	return f.ID
 }
 
 // Thread is a thread under one name: a rename makes a new Thread.
@@ -95,8 +116,9 @@ type Object struct {
 	Load    *Load // of KindBPF
 
 	source    source
-	locations [2]intmap.Map[*Location] // exact and return addresses
-	functions intmap.Map[*Function]    // by start
+	locations [2]locationTable // exact and return addresses
+	whole     wholeFunctions
+	functions intmap.Map[*Function] // by start
 }
 
 // source knows the content of an Object.
@@ -151,7 +173,8 @@ type Function struct {
 	// Inlined marks a function that exists only inside another, whose range it has.
 	Inlined bool
 
-	inlinees map[string]*Function
+	considered bool // for Options.Whole
+	inlinees   map[string]*Function
 }
 
 // Line is a position in source code.

@@ -31,10 +31,10 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		}
 		p.beforeExec = addressSpace{}
 	}
-	sample.Leaf = s.locate(sample, mode, sample.IP, exact)
-	sample.Load, sample.Stack = sample.Leaf.Object.Load, sample.Stack[:0]
+	s.locateLeaf(sample)
+	sample.Stack = sample.Stack[:0]
 	if s.opts.NoStacks {
-		if mode == perffile.ModeKernel && s.programs.serial > 0 && (sample.Load == nil || s.opts.BPFStacks) {
+		if mode == perffile.ModeKernel && s.mayHaveBPF() && (sample.Load == nil || s.opts.BPFStacks) {
 			s.attributeToProgram(sample)
 		}
 		return s.deliver(sample)
@@ -57,114 +57,21 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	return s.deliver(sample)
 }
 
-// attributeToProgram walks only as much of the stack as can hold BPF frames.
-func (s *Session) attributeToProgram(sample *Sample) {
-	s.appendFrames(sample, kernelPart(sample.Callchain), perffile.ModeKernel)
-	if sample.Load == nil {
-		sample.Load = callingLoad(sample)
-	}
-	if sample.Load == nil || !s.opts.BPFStacks {
-		sample.Stack = sample.Stack[:0]
-	}
-}
-
-func kernelPart(chain []uint64) []uint64 {
-	if user := slices.Index(chain, perffile.ContextUser); user >= 0 {
-		return chain[:user]
-	}
-	return chain
-}
-
-// walkStack resolves the recorded call chain. It reports a chain whose user
-// frames will come in a later record, under cookie.
-func (s *Session) walkStack(sample *Sample) (cookie uint64, deferred bool) {
-	chain := sample.Callchain
-	if n := len(chain); n >= 2 && chain[n-2] == perffile.ContextUserDeferred {
-		chain, cookie, deferred = chain[:n-2], chain[n-1], true
-	}
-	if sample.Event.Attr.BranchSampleType&perffile.BranchCallStack == 0 || len(sample.Branches) == 0 {
-		s.appendFrames(sample, chain, perffile.ModeUser)
-		return cookie, deferred
-	}
-	// The processor kept the user stack: the newest call's target, then each call.
-	s.appendFrames(sample, kernelPart(chain), perffile.ModeUser)
-	add := func(ip uint64) {
-		sample.Stack = append(sample.Stack, Frame{ip, s.locate(sample, perffile.ModeUser, ip, exact)})
-	}
-	add(sample.Branches[0].To)
-	for _, call := range sample.Branches {
-		add(call.From)
-	}
-	return 0, false
-}
-
-var contextModes = map[uint64]perffile.CPUMode{
-	perffile.ContextHypervisor:  perffile.ModeHypervisor,
-	perffile.ContextGuestKernel: perffile.ModeGuestKernel,
-	perffile.ContextGuestUser:   perffile.ModeGuestUser,
-}
-
-// appendFrames resolves a call chain onto the sample's stack. The first address
-// of each context is exact, and the others are return addresses. This loop is
-// where most of a report's time goes.
-func (s *Session) appendFrames(sample *Sample, chain []uint64, mode perffile.CPUMode) {
-	stack, role := sample.Stack, exact
-	var last mapping // neighbouring frames tend to share one
-	for _, ip := range chain {
-		var l *Location
-		switch {
-		case last.holds(ip):
-			if l = last.object.locations[role&1].Get(ip - last.bias); l == nil {
-				l = s.location(last.object, ip-last.bias, role)
+func (s *Session) locateLeaf(sample *Sample) {
+	if sample.Mode() == perffile.ModeUser {
+		if m := sample.Thread.process.mappings.findAgain(sample.IP); m != nil {
+			slot := m.object.whole.at(sample.IP - m.bias)
+			if slot == nil {
+				slot = m.object.locations[exact].near(sample.IP - m.bias)
 			}
-			role = returnAddress
-		case ip >= perffile.ContextMin:
-			mode, role, last = contextMode(ip), exact, mapping{}
-			continue
-		case mode == perffile.ModeKernel:
-			l, role = s.kernelLocation(ip, sample.Time, role), returnAddress
-			if l.trap {
-				role = exact
+			if slot != nil {
+				sample.Leaf, sample.userLeafID, sample.Load = slot.location, slot.id, nil
+				return
 			}
-		default:
-			if p := sample.Thread.process; mode != perffile.ModeUser || p.beforeExec.list != nil {
-				l = s.locate(sample, mode, ip, role)
-			} else if m := p.mappings.find(ip); m != nil {
-				l, last = s.location(m.object, ip-m.bias, role), *m
-			} else {
-				l = s.location(s.unknownObject(mode), ip, role)
-			}
-			role = returnAddress
-		}
-		stack = append(stack, Frame{ip, l})
-	}
-	sample.Stack = stack
-}
-
-func contextMode(marker uint64) perffile.CPUMode {
-	switch marker {
-	case perffile.ContextKernel:
-		return perffile.ModeKernel
-	case perffile.ContextUser:
-		return perffile.ModeUser
-	}
-	return contextModes[marker]
-}
-
-// callingLoad finds the innermost program on the stack that is not behind an interrupt.
-func callingLoad(sample *Sample) *Load {
-	if sample.Leaf.Interrupt {
-		return nil
-	}
-	for _, frame := range sample.Stack {
-		if frame.Interrupt || frame.Object.Mode != perffile.ModeKernel {
-			break
-		}
-		if frame.Object.Load != nil {
-			return frame.Object.Load
 		}
 	}
-	return nil
+	sample.Leaf = s.locate(sample, sample.Mode(), sample.IP, exact)
+	sample.userLeafID, sample.Load = 0, sample.Leaf.Object.Load
 }
 
 // deliver hands a sample whose stack is complete to the handler.

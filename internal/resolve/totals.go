@@ -107,9 +107,10 @@ func (t *Totals) add(s *Sample) {
 	if len(s.Callchain) > 0 {
 		e.WithStack++
 	}
-	switch leaf := s.Leaf; {
-	case leaf.Object.Mode != perffile.ModeKernel:
+	if _, inKernel := s.LeafID(); !inKernel {
 		return
+	}
+	switch leaf := s.Leaf; {
 	case leaf.Object.Kind == KindBPF:
 		e.InBPF.Add(w)
 	case s.Load != nil:

@@ -111,7 +111,7 @@ func (s *Session) flushUnwinds() error {
 	for i := range jobs {
 		job, sample := &jobs[i], &jobs[i].sample
 		for _, ip := range job.frames {
-			sample.Stack = append(sample.Stack, Frame{ip, s.locate(sample, perffile.ModeUser, ip, exact)})
+			sample.Stack = append(sample.Stack, Frame{IP: ip, Location: s.locate(sample, perffile.ModeUser, ip, exact)})
 		}
 		if s.user.stacks.add(job, len(s.unwinder.workers) > 0); len(sample.Stack) == 0 {
 			sample.Stack = sample.Frames()
@@ -152,7 +152,7 @@ func (w *unwindWorker) run(job *unwindJob, limit int) {
 	regs := w.arch.Registers(sample.Event.Attr.UserRegs, sample.UserRegs)
 	job.frames, job.end = w.Unwind(job.frames, w, &regs, sample.UserStack, limit)
 	for _, ip := range job.frames {
-		if m := w.process.find(ip); m != nil && m.object.locations[exact].Get(ip-m.bias) == nil && m.object.Binary() != nil {
+		if m := w.process.find(ip); m != nil && m.object.locations[exact].get(ip-m.bias) == nil && m.object.Binary() != nil {
 			job.unseen = append(job.unseen, fileAddress{m.object.Binary(), ip - m.bias})
 		}
 	}
@@ -206,7 +206,7 @@ func (s *Session) addLeafCaller(sample *Sample) {
 	caller, ok := w.LeafCaller(w, sample.Stack[leaf].IP, &regs)
 	w.process = nil
 	if ok && (leaf+1 == len(sample.Stack) || sample.Stack[leaf+1].IP != caller) {
-		sample.Stack = slices.Insert(sample.Stack, leaf+1, Frame{caller, s.locate(sample, perffile.ModeUser, caller, returnAddress)})
+		sample.Stack = slices.Insert(sample.Stack, leaf+1, Frame{IP: caller, Location: s.locate(sample, perffile.ModeUser, caller, returnAddress)})
 	}
 }
 

@@ -37,13 +37,14 @@ func entry[T uint32 | string | jsonFrame](table *[]T, l *resolve.Location) *T {
 func (p *scriptPrinter) printStack(c *frameCache, stack []resolve.Frame) {
 	frames, offset := p.out.frames, uint32(len(p.out.text))
 	for _, frame := range stack {
-		if int(frame.ID) >= len(c.lineNumbers) || c.lineNumbers[frame.ID] == 0 {
+		id := frame.LocationID()
+		if int(id) >= len(c.lineNumbers) || c.lineNumbers[id] == 0 {
 			p.scratch = append(c.describe(p.scratch[:0], frame.Location), '\n')
 			p.out.newLines = append(p.out.newLines, string(p.scratch))
 			p.lineCount++
 			*entry(&c.lineNumbers, frame.Location) = p.lineCount
 		}
-		frames = append(frames, outputFrame{frame.IP, c.lineNumbers[frame.ID] - 1, offset})
+		frames = append(frames, outputFrame{frame.IP, c.lineNumbers[id] - 1, offset})
 	}
 	p.out.frames = frames
 }

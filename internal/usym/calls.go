@@ -16,6 +16,13 @@ func (o *Object) Caller(offset uint64) (Symbol, bool) {
 	return o.Symbol(offset - 1)
 }
 
+// IsSolid reports whether Symbol gives the same for all of the function at a file offset.
+func (o *Object) IsSolid(offset uint64) bool {
+	addr, mapped := o.file.Address(offset)
+	sym, named := o.symbols().Lookup(addr)
+	return mapped && named && o.symbols().IsSolid(sym)
+}
+
 // followsCall reports whether the bytes before a file offset can be a call.
 func (o *Object) followsCall(offset uint64) bool {
 	const longest = 7

@@ -21,8 +21,8 @@ var publicPackages = []string{"perfdata", "ksym", "profile", "record"}
 // layers lists the packages from the bottom up, without "internal/". None imports
 // one of a later layer. A package that is not listed has the layer of its parent.
 var layers = [][]string{
-	{"disasm", "dwarfdata", "dwarfline", "elfobj", "inflate", "intern", "intmap", "payload", "perffile", "procfile", "regfile", "relay", "safetext", "timeline", "tracefmt"}, // formats and tables
-	{"bpfobj", "bpfprog", "buildcache", "kernelsym", "perfevent", "unwind", "usym"},                                                                                          // sources of names and events
+	{"disasm", "dwarfdata", "dwarfline", "elfobj", "inflate", "intern", "intmap", "payload", "perffile", "prefetch", "procfile", "regfile", "relay", "safetext", "timeline", "tracefmt"}, // formats and tables
+	{"bpfobj", "bpfprog", "buildcache", "kernelsym", "perfevent", "unwind", "usym"},                                                                                                      // sources of names and events
 	{"recorder", "resolve"}, // the pipeline
 	{"agent", "annotate", "archive", "demo", "diff", "export", "hist", "input", "otlp", "top"}, // models
 	publicPackages,
