@@ -27,8 +27,9 @@ func (r *aheadReader) fill(source io.Reader) {
 		select {
 		case block := <-r.spare:
 			n := 0
-			for read := 0; n < len(block) && r.err == nil; n += read {
-				read, r.err = source.Read(block[n:])
+			for n < len(block) && r.err == nil {
+				read, err := source.Read(block[n:])
+				n, r.err = n+read, err
 			}
 			r.full <- block[:n]
 		case <-r.stopped:

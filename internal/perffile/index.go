@@ -70,13 +70,11 @@ func (c *chunk) buildIndex(big bool, layout SampleType) {
 		entries = entries[:c.count]
 		clear(entries) // in one sweep, which does not wait for their old content to arrive
 	}
-	first := -1
-	for i, position, size := 0, 0, 0; i < len(entries); i, position = i+1, position+size {
-		var typ RecordType
-		var misc uint16
-		typ, misc, size = splitHeader(c.records[position:], big)
-		e := &entries[i]
-		e.position = int32(position)
+	first, next := -1, 0
+	for i := range entries {
+		e, position := &entries[i], next
+		typ, misc, size := splitHeader(c.records[position:], big)
+		e.position, next = int32(position), position+size
 		if typ != RecordSample || layout == 0 || size < fixed || (position|size)%8 != 0 {
 			first = -1
 			continue
