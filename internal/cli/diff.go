@@ -50,9 +50,11 @@ Code is matched across rebuilds, reboots and small edits, and a change that
 sampling noise could explain is marked as such. OLD defaults to perf.data.old,
 which record keeps, and NEW to perf.data.
 
-The exit status is 1 if --fail-above finds a regression, 2 after an error, and 0 otherwise.`,
+Unless --by is given, --fail-above watches both functions and the lines of BPF
+programs. The exit status is 1 if it finds a regression, 2 after an error, and
+0 otherwise.`,
 		Example: `  bpfprof diff old.data new.data
-  bpfprof diff --by line --fail-above 2 old.data new.data   # a gate for CI
+  bpfprof diff --fail-above 2 old.data new.data   # a gate for CI
   bpfprof diff old.data new.data --html diff.html`,
 		Args:        cobra.MaximumNArgs(2),
 		Annotations: map[string]string{errorStatusKey: "2"},
@@ -141,6 +143,11 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 		return err
 	}
 	f.view.Rows = f.view.Comparison.Rows(f.view.Level)
+	f.view.Watched = f.view.Rows
+	if f.view.FailAbove != nil && !f.flags.Changed("by") && !f.flags.Changed("sort") {
+		// A slower loop hardly moves the share of a function that already took most of the time.
+		f.view.Watched = append(f.view.BPFLineRows(), f.view.Rows...)
+	}
 	// The gate's answer does not depend on whether anyone read the table to its end.
 	if err := f.write(); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
@@ -177,7 +184,7 @@ func (f *diffFlags) gate(stderr io.Writer) error {
 	const listed = 10
 	var failures []string
 	var undecided *diff.Row
-	for _, r := range f.view.Rows {
+	for _, r := range f.view.Watched {
 		if r.Fails(f.failAbove) {
 			failures = append(failures, fmt.Sprintf("%v: %.2f%% to %.2f%% (%+.2f, noise ±%.2f)", r, r.Old.Percent, r.New.Percent, r.Change(), r.Noise))
 		} else if undecided == nil && r.Change() > f.failAbove && r.Change() > r.Noise/2 {

@@ -21,9 +21,11 @@ const (
 	// ByLine charges time in a helper to the BPF line that called it. Code
 	// without line information has a row for each function.
 	ByLine
+	// byBPFLine is ByLine without looking for the lines of other code.
+	byBPFLine
 )
 
-func (l Level) String() string { return [...]string{"function", "program", "line"}[l] }
+func (l Level) String() string { return [...]string{"function", "program", "line", "line"}[l] }
 
 // site is where one side charges a sample. The zero value is nowhere.
 type site struct {
@@ -73,6 +75,12 @@ func (c *Comparison) Rows(level Level) []*Row {
 	return rows
 }
 
+// BPFLineRows returns those rows of ByLine that are lines of BPF programs.
+// Unlike others, these are matched by their text, so an edit seldom parts them.
+func (c *Comparison) BPFLineRows() []*Row {
+	return slices.DeleteFunc(c.Rows(byBPFLine), func(r *Row) bool { return r.Position() == "" })
+}
+
 // key returns what a site of side 0 or 1 shares with its counterpart, and the line on each side.
 func (s site) key(side int) (key site, lines [2]resolve.Line) {
 	if s.line == nil {
@@ -106,10 +114,10 @@ func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site
 		}
 		if l := p.Frames[frame]; atFrame[frame] == 0 && (level != ByProgram || export.CategoryOf(l) == export.CategoryBPF) {
 			at := site{function: s.FunctionOf(l)}
-			switch level {
-			case ByLine:
+			switch {
+			case level == ByLine, level == byBPFLine && l.Object.Load != nil:
 				at.line = lines.sampled(l)
-			case ByProgram:
+			case level == ByProgram:
 				at.function.Program, at.function.Name = cmp.Or(at.function.Program, at.function.Name), ""
 			}
 			atFrame[frame], sites = int32(len(sites)), append(sites, at)

@@ -21,6 +21,7 @@ type diffJSON struct {
 	New       diffSideJSON   `json:"new"`
 	FailAbove *float64       `json:"fail_above,omitempty"`
 	Failed    bool           `json:"failed"`
+	Failures  []diffRowJSON  `json:"failures"`
 	Rows      []diffRowJSON  `json:"rows"`
 	RunStats  []diffRunsJSON `json:"run_stats"`
 	Notes     []string       `json:"notes"`
@@ -81,13 +82,19 @@ func (d *Diff) WriteJSON(w io.Writer) error {
 		return diffTimingJSON{s.Runs, s.RunTime.Nanoseconds(), diffRound(s.NanosPerRun())}
 	}
 	out := diffJSON{
-		By: d.Level.String(), Old: side(d.Old), New: side(d.New), FailAbove: d.FailAbove, Failed: slices.ContainsFunc(d.Rows, d.fails),
-		Rows: []diffRowJSON{}, RunStats: []diffRunsJSON{}, Notes: append([]string{}, d.Notes...),
+		By: d.Level.String(), Old: side(d.Old), New: side(d.New), FailAbove: d.FailAbove, Failed: slices.ContainsFunc(d.Watched, d.fails),
+		Failures: []diffRowJSON{}, Rows: []diffRowJSON{}, RunStats: []diffRunsJSON{}, Notes: append([]string{}, d.Notes...),
+	}
+	row := func(r *diff.Row) diffRowJSON {
+		return diffRowJSON{r.Object, r.Program, r.Name, measure(r.Old), measure(r.New), diffRound(r.Change()), diffRound(r.Noise), r.Verdict(), d.fails(r)}
+	}
+	for _, r := range d.Watched {
+		if d.fails(r) {
+			out.Failures = append(out.Failures, row(r))
+		}
 	}
 	for _, r := range d.shownRows() {
-		out.Rows = append(out.Rows, diffRowJSON{
-			r.Object, r.Program, r.Name, measure(r.Old), measure(r.New), diffRound(r.Change()), diffRound(r.Noise), r.Verdict(), d.fails(r),
-		})
+		out.Rows = append(out.Rows, row(r))
 	}
 	for _, c := range d.RunCosts() {
 		out.RunStats = append(out.RunStats, diffRunsJSON{c.Program, timing(c.Old), timing(c.New), diffRound(c.Change())})

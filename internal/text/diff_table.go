@@ -21,7 +21,9 @@ type Diff struct {
 	// PercentLimit hides the rows that are below it in both recordings and changed by no more than noise.
 	PercentLimit float64
 	// FailAbove is the gate's limit in percentage points, or nil.
-	FailAbove    *float64
+	FailAbove *float64
+	// Watched are the rows that can trip the gate: Rows, and perhaps some of another level.
+	Watched      []*diff.Row
 	Color, Quiet bool
 }
 

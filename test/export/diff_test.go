@@ -33,6 +33,7 @@ type timing struct {
 
 type comparison struct {
 	Failed   bool
+	Failures []diffRow
 	Rows     []diffRow
 	RunStats []struct {
 		Prog     string
@@ -54,8 +55,8 @@ func compare(t testing.TB, s *testenv.Sandbox, args ...string) comparison {
 
 // failedLines returns the old and new number of each line that tripped the gate.
 func (c comparison) failedLines() (lines [][2]int) {
-	for _, row := range c.Rows {
-		if row.Failed {
+	for _, row := range c.Failures {
+		if row.Failed && row.New.Line != 0 {
 			lines = append(lines, [2]int{row.Old.Line, row.New.Line})
 		}
 	}
@@ -165,4 +166,15 @@ func TestDiffMatchesLinesOfARenamedBinary(t *testing.T) {
 		}
 	}
 	assertEqual(t, "lines", lines, map[int]int{1: 3, 4: 6, 7: 9, 9: 12})
+}
+
+func TestGateWatchesBPFLinesUnlessToldWhatToWatch(t *testing.T) {
+	s := newSandbox(t)
+	gate := []string{"known.data", "rebuilt.data", "--fail-above", "2"}
+	assertEqual(t, "lines that trip it", compare(t, s, gate...).failedLines(), doubledLine)
+	result := s.TryBpfprof(append([]string{"diff"}, gate...)...)
+	assertEqual(t, "status", result.Status, 1)
+	assertContains(t, result.Stderr, programs.Rebuilt.Position("warm"))
+	assertEqual(t, "lines that trip it by function", compare(t, s, append(gate, "--by", "function")...).failedLines(), nil)
+	assertEqual(t, "an unchanged recording trips it", compare(t, s, "known.data", "known.data", "--fail-above", "0").Failed, false)
 }

@@ -73,13 +73,13 @@ func BenchmarkGate(b *testing.B) {
 		recordLoads(b, s, "same.data", "known", 1, "1s")
 		recordLoads(b, s, "doubled.data", "rebuilt", 1, "1s")
 		for _, limit := range limits {
-			if c := compare(b, s, "old.data", "same.data", "--by", "line", "--fail-above", strconv.Itoa(limit)); c.Failed {
+			if c := compare(b, s, "old.data", "same.data", "--fail-above", strconv.Itoa(limit)); c.Failed {
 				falseAlarms[limit]++
-				b.Logf("false alarm above %d: %+v", limit, c.Rows[0])
+				b.Logf("false alarm above %d: %+v", limit, c.Failures)
 			}
-			if c := compare(b, s, "old.data", "doubled.data", "--by", "line", "--fail-above", strconv.Itoa(limit)); !slices.Equal(c.failedLines(), doubledLine) {
+			if c := compare(b, s, "old.data", "doubled.data", "--fail-above", strconv.Itoa(limit)); !slices.Equal(c.failedLines(), doubledLine) {
 				missed[limit]++
-				b.Logf("missed above %d: %+v", limit, c.Rows[:2])
+				b.Logf("missed above %d: %+v", limit, c.Failures)
 			}
 		}
 	}
