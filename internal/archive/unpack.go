@@ -182,7 +182,7 @@ func destination(name string, head []byte) string {
 		return ""
 	}
 	switch {
-	case strings.HasPrefix(name, usym.BundledDir+"/"):
+	case strings.HasPrefix(name, usym.BundledDir+"/"), name == string(Kallsyms), name == string(Vmlinux):
 		return name
 	case dir != "." && isRecordingPart(base):
 		return path.Join(recordingName, base)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,10 @@ import (
 
 func init() { register(newArchiveCommand) }
 
-const bundleSuffix = ".tar.zst"
+const (
+	bundleSuffix = ".tar.zst"
+	kernelObject = "[kernel.kallsyms]"
+)
 
 func newArchiveCommand() *cobra.Command {
 	var in inputFlags
@@ -32,6 +36,7 @@ func newArchiveCommand() *cobra.Command {
 		Short: "Pack a recording with its binaries, for another machine",
 		Long: `Pack a recording into one bundle with everything that names its samples:
 binaries, debug files, perf maps and, for a recording by perf, kallsyms.
+The files of --kallsyms and --vmlinux are packed too, and need not be given again.
 Every command opens the bundle with -i, as it does what perf archive makes.`,
 		Example: `  bpfprof archive                       # writes perf.data.tar.zst
   bpfprof report -i perf.data.tar.zst   # anywhere`,
@@ -56,6 +61,7 @@ Every command opens the bundle with -i, as it does what perf archive makes.`,
 	in.addInput(flags)
 	flags.StringVarP(&output, "output", "o", "", "write the bundle to `FILE`; - is standard output (default: the recording's name and "+bundleSuffix+")")
 	flags.StringVar(&in.symbols.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
+	in.symbols.addKernelFiles(flags, "k")
 	flags.Bool("all", true, "include the recording, as perf does only when asked")
 	flags.BoolVar(&unpack, "unpack", false, "")
 	flags.Lookup("unpack").Hidden = true
@@ -77,6 +83,9 @@ func runArchive(in *inputFlags, output string, stderr io.Writer) error {
 	if target, err := os.Stat(output); err == nil && os.SameFile(info, target) {
 		return fmt.Errorf("the bundle would overwrite the recording %s; choose another -o", path)
 	}
+	if info, err := os.Stat(in.symbols.kallsyms); err == nil && !info.Mode().IsRegular() {
+		return errors.New("a pipe cannot be read twice, as archive must; save --kallsyms to a file first")
+	}
 	r, err := in.openPath(path, resolve.Options{Inline: resolve.InlineNever})
 	if err != nil {
 		return err
@@ -86,11 +95,18 @@ func runArchive(in *inputFlags, output string, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	given, err := givenKernelFiles(&in.symbols, objects)
+	if err != nil {
+		return err
+	}
 	var packed int
 	pack := func(w io.Writer) error {
 		bundle := archive.NewWriter(w)
 		bundle.AddRecording(path)
-		packed = addObjects(bundle, objects, r.Header().Native)
+		for _, file := range slices.Sorted(maps.Keys(given)) {
+			bundle.AddKernelFile(file, given[file])
+		}
+		packed = len(given) + addObjects(bundle, objects, r.Header().Native || in.symbols.kallsyms != "")
 		return bundle.Close()
 	}
 	if output == standardStream {
@@ -130,8 +146,29 @@ func sampledObjects(r *recording) ([]*resolve.Object, error) {
 	return objects, err
 }
 
-// addObjects returns how many of the objects it found a file for. Recordings of
-// bpfprof's own carry their kernel symbols.
+// givenKernelFiles returns the paths that the flags give, unless a reader would refuse one.
+func givenKernelFiles(f *symbolFlags, objects []*resolve.Object) (map[archive.KernelFile]string, error) {
+	given := map[archive.KernelFile]string{}
+	if f.kallsyms != "" {
+		given[archive.Kallsyms] = f.kallsyms
+	}
+	if f.vmlinux == "" || f.ignoreVmlinux {
+		return given, nil
+	}
+	image, err := elfobj.Open(f.vmlinux)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range objects {
+		if o.Name == kernelObject && o.BuildID.Known() && !o.BuildID.Matches(image.BuildID()) {
+			return nil, fmt.Errorf("cannot use --vmlinux: the build id of %s is %q, and the recorded kernel's is %v", f.vmlinux, image.BuildID(), o.BuildID)
+		}
+	}
+	given[archive.Vmlinux] = f.vmlinux
+	return given, nil
+}
+
+// addObjects returns how many of the objects it found a file for.
 func addObjects(bundle *archive.Writer, objects []*resolve.Object, hasKernelSymbols bool) (packed int) {
 	for _, o := range objects {
 		if binary := o.Binary(); binary != nil {
@@ -140,7 +177,7 @@ func addObjects(bundle *archive.Writer, objects []*resolve.Object, hasKernelSymb
 		} else if symbols, pid := o.PerfMap(); symbols != nil {
 			bundle.AddPerfMap(pid, symbols)
 			packed++
-		} else if o.Name == "[kernel.kallsyms]" && !hasKernelSymbols {
+		} else if o.Name == kernelObject && !hasKernelSymbols {
 			if text := kallsymsOf(o.BuildID); text != nil {
 				bundle.AddKallsyms(o.BuildID, text)
 				packed++

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/bpfprof/bpfprof/internal/archive"
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -24,12 +26,16 @@ type symbolFlags struct {
 
 // add defines the flags. vmlinuxLetter is "k", or "" where -k means something else.
 func (f *symbolFlags) add(flags *pflag.FlagSet, vmlinuxLetter string) {
-	flags.StringVar(&f.kallsyms, "kallsyms", "", "take kernel symbols from `FILE`, a copy of the recorded machine's /proc/kallsyms")
-	flags.StringVarP(&f.vmlinux, "vmlinux", vmlinuxLetter, "", "take kernel symbols, lines and code from the ELF `FILE`")
-	flags.BoolVar(&f.ignoreVmlinux, "ignore-vmlinux", false, "use no vmlinux, given or found")
+	f.addKernelFiles(flags, vmlinuxLetter)
 	flags.StringVar(&f.prefer, "kernel-symbols", "kallsyms", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux")
 	flags.StringVar(&f.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
 	flags.BoolVar(&f.noDemangle, "no-demangle", false, "leave C++ and Rust names mangled")
+}
+
+func (f *symbolFlags) addKernelFiles(flags *pflag.FlagSet, vmlinuxLetter string) {
+	flags.StringVar(&f.kallsyms, "kallsyms", "", "take kernel symbols from `FILE`, a copy of the recorded machine's /proc/kallsyms")
+	flags.StringVarP(&f.vmlinux, "vmlinux", vmlinuxLetter, "", "take kernel symbols, lines and code from the ELF `FILE`")
+	flags.BoolVar(&f.ignoreVmlinux, "ignore-vmlinux", false, "use no vmlinux, given or found")
 }
 
 // apply sets the symbol options. bundleDirs are searched before the build-id cache.
@@ -45,8 +51,8 @@ func (f *symbolFlags) apply(opts *resolve.Options, bundleDirs []string) error {
 		caches = append(caches, filepath.Join(f.symfs, ".debug"))
 	}
 	opts.Kernel = kernelsym.Options{
-		Kallsyms: f.kallsyms, Vmlinux: f.vmlinux, IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefer == "vmlinux",
-		CacheDirs: caches, Symfs: f.symfs,
+		Kallsyms: cmp.Or(f.kallsyms, archive.Kallsyms.In(bundleDirs)), Vmlinux: cmp.Or(f.vmlinux, archive.Vmlinux.In(bundleDirs)),
+		IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefer == "vmlinux", CacheDirs: caches, Symfs: f.symfs,
 	}
 	opts.User.Symfs, opts.User.BuildIDDirs, opts.User.NoDemangle = f.symfs, bundleDirs, f.noDemangle
 	return nil

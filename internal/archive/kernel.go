@@ -1,0 +1,39 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+)
+
+// KernelFile is where a bundle keeps a file that its maker gave for the kernel.
+// Unlike those filed by build id, these also serve a recording that has none.
+type KernelFile string
+
+// The files of --kallsyms and --vmlinux.
+const (
+	Kallsyms KernelFile = ".kernel/kallsyms"
+	Vmlinux  KernelFile = ".kernel/vmlinux"
+)
+
+// In returns the file's path in the first unpacked bundle that has it, or "".
+func (f KernelFile) In(bundleDirs []string) string {
+	for _, dir := range bundleDirs {
+		if _, err := os.Stat(filepath.Join(dir, string(f))); err == nil {
+			return filepath.Join(dir, string(f))
+		}
+	}
+	return ""
+}
+
+// AddKernelFile adds the file at path.
+func (w *Writer) AddKernelFile(f KernelFile, path string) {
+	if f == Vmlinux {
+		w.addFile(string(f), path)
+		return
+	}
+	text, err := os.ReadFile(path) // /proc/kallsyms does not tell its size
+	w.err = cmp.Or(w.err, err)
+	w.add(string(f), bytes.NewReader(text), int64(len(text)))
+}
