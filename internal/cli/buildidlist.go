@@ -23,7 +23,7 @@ func init() { register(newBuildIDListCommand) }
 func newBuildIDListCommand() *cobra.Command {
 	var in inputFlags
 	var out outputFlags
-	var withHits, kernel bool
+	var withHits, kernel, kernelMaps bool
 	cmd := &cobra.Command{
 		Use:   "buildid-list",
 		Short: "List the build ids in a recording",
@@ -31,7 +31,11 @@ func newBuildIDListCommand() *cobra.Command {
 Given an ELF file with -i, print its build id.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			lines, err := buildIDLines(&in, kernel, withHits)
+			list := func() ([]string, error) { return buildIDLines(&in, kernel, withHits) }
+			if kernelMaps {
+				list = kernelMapLines
+			}
+			lines, err := list()
 			if err != nil {
 				return err
 			}
@@ -46,6 +50,9 @@ Given an ELF file with -i, print its build id.`,
 	out.add(flags)
 	flags.BoolVarP(&withHits, "with-hits", "H", false, "list only binaries that have samples, with a build id or without")
 	flags.BoolVarP(&kernel, "kernel", "k", false, "print the build id of the running kernel")
+	flags.BoolVarP(&kernelMaps, "kernel-maps", "m", false, "print the build id and address range of the running kernel and each module")
+	cmd.MarkFlagsMutuallyExclusive("kernel", "kernel-maps", "with-hits")
+	cmd.MarkFlagsMutuallyExclusive("kernel", "kernel-maps", "input")
 	return cmd
 }
 

@@ -34,6 +34,7 @@ type knownProgram struct {
 	tag      [8]byte
 	symbols  []perffile.Ksymbol
 	loadTime time.Duration // since boot
+	loader   string        // the name of the thread that loaded it, if that was read in time
 }
 
 func newCapturer(runs *runCounter, refreshPauses []time.Duration) *capturer {
@@ -46,23 +47,23 @@ func newCapturer(runs *runCounter, refreshPauses []time.Duration) *capturer {
 }
 
 // adopt reads the program behind fd, unless that has been done, and disposes of fd.
-func (c *capturer) adopt(id uint32, fd int) {
+func (c *capturer) adopt(id uint32, fd int, loader string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.known[id] == nil && len(c.unwritten) < maxUnwritten {
-		c.read(fd)
+		c.read(fd, loader)
 	}
 	if c.runs == nil || !c.runs.hold(id, fd) {
 		unix.Close(fd)
 	}
 }
 
-func (c *capturer) read(fd int) {
+func (c *capturer) read(fd int, loader string) {
 	program, _, err := c.fetcher.Fetch(fd)
 	if err != nil {
 		return // it counts as missed
 	}
-	known := &knownProgram{tag: program.Tag, loadTime: program.LoadTime}
+	known := &knownProgram{tag: program.Tag, loadTime: program.LoadTime, loader: loader}
 	for _, f := range program.Funcs {
 		if f.Addr != 0 {
 			known.symbols = append(known.symbols, perffile.Ksymbol{Addr: f.Addr, Len: f.Size, Type: perffile.KsymbolBPF, Name: f.Symbol})
@@ -78,12 +79,13 @@ func (c *capturer) read(fd int) {
 
 // find returns a program, reading it if need be, or nil if that is too late. A
 // program that a watcher has caught can still be opened, since the watcher holds it.
-func (c *capturer) find(id uint32) *knownProgram {
+// loaderTID is 0 if unknown.
+func (c *capturer) find(id uint32, loaderTID int32) *knownProgram {
 	if known := c.lookup(id); known != nil {
 		return known
 	}
 	if fd, err := bpfprog.OpenID(id); err == nil {
-		c.adopt(id, fd)
+		c.adopt(id, fd, threadName(loaderTID))
 	}
 	return c.lookup(id)
 }
@@ -99,7 +101,7 @@ func (c *capturer) list() (map[uint32]*knownProgram, error) {
 	ids, err := bpfprog.IDs()
 	loaded := make(map[uint32]*knownProgram, len(ids))
 	for _, id := range ids {
-		if known := c.find(id); known != nil {
+		if known := c.find(id, 0); known != nil {
 			loaded[id] = known
 		}
 	}

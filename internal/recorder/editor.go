@@ -27,8 +27,9 @@ type editor struct {
 	first         *perffile.Event
 	samplesKernel bool
 
-	described         []byte   // records made from /proc, for the next batch
-	listing           *listing // for the next batch
+	loaders           map[int32]int32 // the process of each thread that only nameLoaders knows
+	described         []byte          // records made from /proc, for the next batch
+	listing           *listing        // for the next batch
 	announcedKallsyms bool
 	started           bool
 	roundTime         uint64    // when the last round was taken
@@ -66,6 +67,7 @@ func (e *editor) next(last bool) *batch {
 	e.split(b)
 	e.editSideBand(b)
 	e.state.applyRecords(b.sideBand)
+	e.nameLoaders(b)
 	e.reconcile(b)
 	if last {
 		e.countUnreported(b)
@@ -205,7 +207,7 @@ func (e *editor) editSideBand(b *batch) {
 			event, _ := rec.BPFEvent()
 			if event.Type == perffile.BPFUnload {
 				b.unloaded = append(b.unloaded, event.ID)
-			} else if e.programs != nil && e.programs.find(event.ID) == nil {
+			} else if e.programs != nil && e.programs.find(event.ID, e.first.ParseSampleID(rec).TID) == nil {
 				b.stats.MissedPrograms++
 			}
 		}
@@ -233,7 +235,7 @@ func (e *editor) nameSymbol(symbol *perffile.Ksymbol, later []entry) bool {
 			continue
 		}
 		event, _ := next.record.BPFEvent()
-		if known := e.programs.find(event.ID); known != nil && len(known.symbols) > 0 && known.symbols[0].Addr == symbol.Addr {
+		if known := e.programs.find(event.ID, e.first.ParseSampleID(&next.record).TID); known != nil && len(known.symbols) > 0 && known.symbols[0].Addr == symbol.Addr {
 			symbol.Name = known.symbols[0].Name // such a user may not have subprograms
 			return true
 		}

@@ -3,7 +3,9 @@
 package recorder
 
 import (
+	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/recorder/diagnose"
 )
 
 const kernelName = "[kernel.kallsyms]"
@@ -101,15 +104,32 @@ func (image *kernelImage) appendKernel(b []byte, event *perffile.Event) []byte {
 }
 
 func (image *kernelImage) appendModules(b []byte, event *perffile.Event, modules []module, time uint64) []byte {
+	for _, m := range image.moduleMappings(modules) {
+		b = m.Append(b, event, perffile.SampleID{Time: time})
+	}
+	return b
+}
+
+func (image *kernelImage) moduleMappings(modules []module) (mappings []perffile.Mmap) {
 	if image.table == nil {
-		return b
+		return nil
 	}
 	for _, m := range modules {
 		if end := image.table.TextEnd(m.name, m.addr, m.addr+m.size); end > m.addr {
-			b = kernelMapping("["+m.name+"]", m.name, m.addr, end).Append(b, event, perffile.SampleID{Time: time})
+			mappings = append(mappings, kernelMapping("["+m.name+"]", m.name, m.addr, end))
 		}
 	}
-	return b
+	return mappings
+}
+
+// KernelMappings returns where the code of the running kernel and of each module lies.
+func KernelMappings() ([]perffile.Mmap, error) {
+	image := readKernelImage(affordableBPFSymbols)
+	if image.table == nil {
+		check := diagnose.Read(os.DirFS("/")).Addresses()
+		return nil, fmt.Errorf("the kernel's addresses are hidden (%s: %s); %s", check.Name, check.State, check.Cure)
+	}
+	return append([]perffile.Mmap{kernelMapping(kernelName, "", image.start, image.end)}, image.moduleMappings(image.modules)...), nil
 }
 
 func kernelMapping(path, module string, start, end uint64) perffile.Mmap {

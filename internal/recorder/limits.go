@@ -62,11 +62,16 @@ func (s *starter) watchPrograms() (err error) {
 	}
 	programs, poller := newCapturer(runs, s.options.pace().refresh), s.source.poller
 	s.editor.programs = programs
+	nameLoaders := !s.source.coverage.cpuWide // otherwise every thread has its records
 	s.source.watcher, err = bpfwatch.New(func(catch bpfwatch.Catch) {
 		if catch.FD < 0 {
 			poller.Wake()
 		} else {
-			programs.adopt(catch.ID, int(catch.FD))
+			loader := ""
+			if nameLoaders {
+				loader = threadName(catch.TID) // first, since a loader such as bpftool exits at once
+			}
+			programs.adopt(catch.ID, int(catch.FD), loader)
 		}
 	})
 	return err
@@ -130,6 +135,17 @@ func (s *starter) noteLimits() {
 	if !note(topicJITNames, s.host.Hardening()) {
 		note(topicJITNames, s.host.JITSymbols())
 	}
+}
+
+func (s *starter) noteHiddenMappings(pids []int) {
+	if len(pids) == 0 {
+		return
+	}
+	which := fmt.Sprintf("%s(%d)", readText(procPath(pids[0], "comm")), pids[0])
+	if len(pids) > 1 {
+		which = fmt.Sprintf("%d processes that were already running, such as %s", len(pids), which)
+	}
+	s.notes.add(topicMappings, s.host.HiddenMappings(which).String())
 }
 
 func (s *starter) conceded(concession perfevent.Concession) bool {

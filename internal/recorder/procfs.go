@@ -4,6 +4,8 @@ package recorder
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -69,6 +71,8 @@ type describer struct {
 	event    *perffile.Event
 	buildIDs *buildIDFinder
 	withData bool // also mappings that hold no code
+	// refused is told of each process whose mappings this user may not see.
+	refused func(pid int)
 }
 
 func (d describer) appendProcesses(b []byte, pids []int, time uint64) []byte {
@@ -81,11 +85,14 @@ func (d describer) appendProcesses(b []byte, pids []int, time uint64) []byte {
 				b = comm.Append(b, d.event, id)
 			}
 		}
-		maps := readText(procPath(pid, "maps"))
-		if maps == "" && len(tids) > 1 { // the main thread has ended
-			maps = readText(procPath(tids[len(tids)-1], "maps"))
+		maps, err := os.ReadFile(procPath(pid, "maps"))
+		if len(maps) == 0 && len(tids) > 1 { // the main thread has ended
+			maps, err = os.ReadFile(procPath(tids[len(tids)-1], "maps"))
 		}
-		for line := range strings.Lines(maps) {
+		if errors.Is(err, fs.ErrPermission) && d.refused != nil {
+			d.refused(pid)
+		}
+		for line := range strings.Lines(string(maps)) {
 			if m, ok := parseMapsLine(line); ok && (d.withData || m.Prot&perffile.ProtExec != 0) {
 				m.PID, m.TID = int32(pid), int32(pid)
 				d.buildIDs.complete(&m)

@@ -151,17 +151,21 @@ func (e *editor) announceKallsyms(b *batch) {
 
 // retireThreads writes the exits that were lost, so that nobody keeps dead processes for ever.
 func (e *editor) retireThreads(b *batch) {
-	now := e.now()
 	for pid, p := range e.state.processes.byPID {
 		tids := slices.Collect(maps.Keys(p.threads))
 		if len(tids) == 0 {
 			tids = []int32{pid}
 		}
 		for _, tid := range tids {
-			if pid > 0 && errors.Is(unix.Tgkill(int(pid), int(tid), 0), unix.ESRCH) {
-				exit := perffile.Task{Exit: true, PID: pid, TID: tid, Time: now}
-				e.add(b, exit.Append(nil, e.first, perffile.SampleID{PID: pid, TID: tid, Time: now}))
-			}
+			e.retireIfEnded(b, pid, tid)
 		}
 	}
+}
+
+func (e *editor) retireIfEnded(b *batch, pid, tid int32) (ended bool) {
+	if ended = pid > 0 && errors.Is(unix.Tgkill(int(pid), int(tid), 0), unix.ESRCH); ended {
+		exit := perffile.Task{Exit: true, PID: pid, TID: tid, Time: e.now()}
+		e.add(b, exit.Append(nil, e.first, perffile.SampleID{PID: pid, TID: tid, Time: exit.Time}))
+	}
+	return ended
 }

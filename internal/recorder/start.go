@@ -39,7 +39,7 @@ func Start(options Options) (*Recorder, error) {
 	r := &Recorder{options: options, notes: &notebook{}, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	r.stats.Store(&Stats{})
 	r.source = &source{notes: r.notes, poller: poller}
-	r.editor = &editor{source: r.source, notes: r.notes, kernel: newKernel()}
+	r.editor = &editor{source: r.source, notes: r.notes, kernel: newKernel(), loaders: map[int32]int32{}}
 	s := &starter{Recorder: r, host: diagnose.Read(os.DirFS("/")), machine: perfevent.ThisMachine()}
 	if err := s.start(); err != nil {
 		s.abandon()
@@ -216,7 +216,11 @@ func (s *starter) describeProcesses() error {
 	if s.source.coverage.cpuWide {
 		pids = allProcesses()
 	}
-	s.editor.described = s.editor.describer.appendProcesses(nil, pids, 0)
+	var refused []int
+	d := s.editor.describer
+	d.refused = func(pid int) { refused = append(refused, pid) }
+	s.editor.described = d.appendProcesses(nil, pids, 0)
+	s.noteHiddenMappings(refused)
 	return err
 }
 

@@ -104,6 +104,7 @@ func (t *thread) scan() {
 			fd, _, errno := syscall.RawSyscall6(unix.SYS_BPF, unix.BPF_PROG_GET_FD_BY_ID, uintptr(unsafe.Pointer(&t.request)), unsafe.Sizeof(t.request), 0, 0, 0)
 			if errno == 0 {
 				t.message.ID, t.message.FD = t.request[0], int32(fd)
+				t.message.TID = int32(t.words[(t.position+3)&mask] >> 32) // after the tag: u32 pid, u32 tid
 			}
 		}
 		quarter := (mask + 1) / 4

@@ -78,6 +78,22 @@ func (h *Host) programs() Check {
 	return Check{"CAP_SYS_ADMIN", "missing", "the code and source lines of BPF programs cannot be saved", h.asRoot()}
 }
 
+func (h *Host) otherUsers() Check {
+	if h.has(capSysPtrace) {
+		return Check{Name: "CAP_SYS_PTRACE", State: "held"}
+	}
+	return h.HiddenMappings("other users' processes that are already running")
+}
+
+// HiddenMappings is the verdict when /proc refuses to list the mappings of some processes.
+func (h *Host) HiddenMappings(processes string) Check {
+	loss := "user code has no names in " + processes
+	if h.has(capSysPtrace) {
+		return Check{"security policy", "it refuses /proc/PID/maps even to root", loss, "look for the denial with: sudo dmesg"}
+	}
+	return Check{"CAP_SYS_PTRACE", "missing", loss, "run with sudo, or start the container with --cap-add SYS_PTRACE"}
+}
+
 // Addresses checks that the kernel reveals its addresses.
 func (h *Host) Addresses() Check {
 	c := Check{Name: "kptr_restrict", State: setting(h.kptrRestrict)}

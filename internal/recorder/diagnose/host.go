@@ -19,12 +19,13 @@ const Unknown = -1 << 31
 type capability uint
 
 const (
-	capIPCLock  capability = 14
-	capSysRawIO capability = 17
-	capSysAdmin capability = 21
-	capSysNice  capability = 23
-	capSyslog   capability = 34
-	capPerfmon  capability = 38
+	capIPCLock   capability = 14
+	capSysRawIO  capability = 17
+	capSysPtrace capability = 19
+	capSysAdmin  capability = 21
+	capSysNice   capability = 23
+	capSyslog    capability = 34
+	capPerfmon   capability = 38
 )
 
 // A Host is the settings and privileges that bear on recording.
