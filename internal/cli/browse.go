@@ -64,7 +64,7 @@ func browseReport(f *reportFlags) error {
 		view.Start, model.Keys = tui.Programs, functionKeys()
 	}
 	view.Profile = top.New(r.Session, model)
-	if err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error { view.Profile.Add(s); return nil }}); err != nil {
+	if err := r.run(f.handler(func(s *resolve.Sample) error { view.Profile.Add(s); return nil })); err != nil {
 		return err
 	}
 	sampled := func(e *perffile.Event) bool { return r.Totals().Event(e).All.Samples > 0 }

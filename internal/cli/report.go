@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,8 @@ type reportFlags struct {
 	stdio, tui, json, csv, stats bool
 	sort, fields, callGraph      string
 	children, inverted           bool
+	hideUnresolved, verbose      bool
+	widths                       string
 	group, skipEmpty             bool
 	percentage                   string
 	options                      text.ReportOptions
@@ -75,6 +78,16 @@ On a terminal it opens a browser; otherwise it prints perf's layout.`,
 	flags.BoolVar(&f.options.ShowModes, "show-cpu-utilization", false, "add columns for kernel and user mode")
 	flags.StringVarP(&f.options.Separator, "field-separator", "t", "", "put `SEP` between columns")
 	flags.BoolVarP(&f.options.Quiet, "quiet", "q", false, "print only the rows, without headings or notes")
+	flags.BoolVarP(&f.hideUnresolved, "hide-unresolved", "U", false, "leave out samples and frames that are in no known function")
+	flags.BoolVarP(&f.options.Hierarchy, "hierarchy", "H", false, "put the rows of each sort key under those of the key before")
+	flags.StringVarP(&f.widths, "column-widths", "w", "", "give the columns these `WIDTHS`, as in 0,10,20; 0 fits the content")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each object's path and each function's address")
+	for _, other := range []string{"fields", "field-separator", "column-widths"} {
+		cmd.MarkFlagsMutuallyExclusive("hierarchy", other)
+	}
+	for _, textOnly := range []string{"hierarchy", "column-widths", "verbose"} {
+		cmd.MarkFlagsMutuallyExclusive(textOnly, "tui", "json", "csv")
+	}
 	cmd.MarkFlagsMutuallyExclusive("tui", "json", "csv", "stats", "header-only")
 	cmd.MarkFlagsMutuallyExclusive("tui", "stdio")
 	for _, data := range []string{"json", "csv"} {
@@ -89,7 +102,8 @@ func (f *reportFlags) run() error {
 	if f.stats || f.header.only {
 		return f.describeRecording()
 	}
-	wantsText := f.stdio || f.json || f.csv || f.header.wanted() || f.options.Separator != "" || f.options.Quiet || f.fields != "" || f.group
+	wantsText := f.stdio || f.json || f.csv || f.header.wanted() || f.options.Separator != "" || f.options.Quiet || f.fields != "" || f.group ||
+		f.options.Hierarchy || f.widths != "" || f.verbose
 	if (f.tui || !wantsText) && canBrowse() {
 		return browseReport(f)
 	} else if f.tui {
@@ -100,7 +114,12 @@ func (f *reportFlags) run() error {
 		return err
 	}
 	defer r.close()
-	if err := r.run(resolve.Handler{Sample: report.Set.Add}); err != nil {
+	add := report.Set.Add
+	if f.verbose {
+		report.Paths = text.ObjectPaths{}
+		add = func(s *resolve.Sample) error { report.Paths.Add(s); return report.Set.Add(s) }
+	}
+	if err := r.run(f.handler(add)); err != nil {
 		return err
 	}
 	err = f.output.write(func(w io.Writer) error {
@@ -121,6 +140,13 @@ func (f *reportFlags) run() error {
 		sayIfEmpty(r, report)
 	}
 	return err
+}
+
+func (f *reportFlags) handler(add func(*resolve.Sample) error) resolve.Handler {
+	if f.hideUnresolved {
+		add = withoutUnresolved(add)
+	}
+	return resolve.Handler{Sample: add}
 }
 
 // sayIfEmpty explains a report without rows.
@@ -235,6 +261,15 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 		// Callers without samples of their own would be rows of zeros.
 		f.children = f.children && (f.flags.Changed("children") || strings.Contains(f.fields, "overhead_c"))
 	}
+	if o.Hierarchy {
+		if f.children && f.flags.Changed("children") {
+			return errors.New("--hierarchy adds rows up, which with --children would count samples more than once")
+		}
+		f.children = false
+	}
+	if o.Widths, err = parseWidths(f.widths); err != nil {
+		return err
+	}
 	if o.PercentLimit < 0 || o.PercentLimit > 100 {
 		return fmt.Errorf("--percent-limit %g is not between 0 and 100", o.PercentLimit)
 	}
@@ -262,4 +297,19 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 	o.TimeSlices = f.input.filter.time
 	o.Relative, o.ShowEmpty, o.Color = f.percentage == "relative", !f.skipEmpty, useColor() && o.Separator == ""
 	return nil
+}
+
+func parseWidths(list string) (widths []int, err error) {
+	const widest = 4096
+	if list == "" {
+		return nil, nil
+	}
+	for word := range strings.SplitSeq(list, ",") {
+		width, err := strconv.Atoi(cmp.Or(strings.TrimSpace(word), "0"))
+		if err != nil || width < 0 || width > widest {
+			return nil, fmt.Errorf("--column-widths: %q is not a width from 0 to %d", word, widest)
+		}
+		widths = append(widths, width)
+	}
+	return widths, nil
 }

@@ -37,7 +37,7 @@ type topFlags struct {
 	iterations, entries                 uint32
 
 	stacks, children, noInherit, noStats bool
-	stdio, json, tui                     bool
+	stdio, json, tui, allCgroups         bool
 }
 
 func (f *topFlags) addTo(flags *pflag.FlagSet) {
@@ -45,6 +45,7 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	f.sampling.addTo(flags, topFrequency)
 	flags.BoolVar(&f.noStats, "no-bpf-stats", false, "leave off the kernel's run statistics, which slow every BPF program a little")
 	flags.BoolVarP(&f.noInherit, "no-inherit", "i", false, "leave out new threads and children (the default with -t)")
+	flags.BoolVar(&f.allCgroups, "all-cgroups", false, "keep each sample's cgroup for a saved recording; --sort cgroup implies it")
 	flags.BoolVarP(&f.stacks, "stacks", "g", false, "take whole call stacks, for callers and the flame graph")
 	flags.StringVar(&f.callGraph, "call-graph", "", "take call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr; no takes none, even for BPF helpers")
 	flags.BoolVar(&f.children, "children", true, "with call stacks, add the time of callees to their callers; --no-children turns it off")
@@ -53,7 +54,7 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.query.Recent, "zero", "z", false, "show each interval alone, without the earlier ones decaying")
 	flags.BoolVarP(&f.query.HideKernel, "hide_kernel_symbols", "K", false, "hide kernel and BPF functions")
 	flags.BoolVarP(&f.query.HideUser, "hide_user_symbols", "U", false, "hide user functions")
-	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: comm, pid, tid, tgid, cpu, dso, sym, srcline, srcfile, prog, prog_id, trace (default dso,sym)")
+	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: comm, pid, tid, tgid, cpu, dso, sym, srcline, srcfile, prog, prog_id, cgroup, trace (default dso,sym)")
 	flags.StringArrayVar(&f.filter.comms, "comms", nil, "only threads with these `NAMES`")
 	flags.StringArrayVar(&f.filter.dsos, "dsos", nil, "only code in these `OBJECTS`, such as [bpf] or libc.so.6")
 	flags.StringArrayVar(&f.filter.symbols, "symbols", nil, "only these `FUNCTIONS`")
@@ -85,7 +86,7 @@ func (f *topFlags) recorderOptions(flags *pflag.FlagSet, keys []hist.Key) (recor
 	if flags.Changed("no-inherit") {
 		s.NoInherit = f.noInherit
 	}
-	s.CPU = slices.Contains(keys, hist.KeyCPU)
+	s.CPU, s.Cgroup = slices.Contains(keys, hist.KeyCPU), f.allCgroups || slices.Contains(keys, hist.KeyCgroup)
 	o.BPFStats, o.Version, o.Cmdline = !f.noStats && !o.NoBPF, "bpfprof "+version(), os.Args
 	switch {
 	case f.callGraph != "":
@@ -165,11 +166,8 @@ func (f *topFlags) sortKeys() ([]hist.Key, error) {
 	}
 	f.extras.Add(columns)
 	keys := text.Keys(columns)
-	switch {
-	case len(keys) == 0:
+	if len(keys) == 0 {
 		return nil, fmt.Errorf("%q has nothing that tells rows apart, such as sym", list)
-	case slices.Contains(keys, hist.KeyCgroup):
-		return nil, errors.New("top does not record each sample's cgroup; choose one with -G")
 	}
 	return keys, nil
 }

@@ -29,6 +29,10 @@ func (r *Report) WriteText(out io.Writer, withHeader bool) error {
 	if r.ByProgram() {
 		grouping = GroupNone
 	}
+	writeRows := r.writeRows
+	if r.Hierarchy {
+		writeRows = r.writeHierarchy
+	}
 	var sawBPF bool
 	for _, t := range r.tables(grouping) {
 		sawBPF = sawBPF || t.members[0].totals.BPF().Samples > 0
@@ -37,7 +41,7 @@ func (r *Report) WriteText(out io.Writer, withHeader bool) error {
 		}
 		if r.ByProgram() {
 			r.writePrograms(w, t.members[0])
-		} else if err := r.writeRows(w, t, shown); err != nil {
+		} else if err := writeRows(w, t, shown); err != nil {
 			return err
 		}
 		w.WriteString("\n\n")
@@ -144,8 +148,10 @@ const (
 type gridColumn struct {
 	header string
 	width  int
-	right  bool // the header is aligned right, as numbers are
-	ragged bool // as the last column, it is not padded
+	right  bool   // the header is aligned right, as numbers are
+	ragged bool   // as the last column, it is not padded
+	cuts   bool   // longer cells are cut to the width
+	margin string // goes before each cell
 }
 
 func (r *Report) writeRows(w *bufio.Writer, t table, shown []Column) error {
@@ -160,10 +166,11 @@ func (r *Report) writeRows(w *bufio.Writer, t table, shown []Column) error {
 		grid[i] = gridColumn{header: c.header, width: len(c.header), ragged: c.key == hist.KeySymbol || c.key == hist.KeySourceLine || c.key == hist.KeySourceFile}
 		keyCells[i] = make([]string, len(rows))
 		for j, row := range rows {
-			keyCells[i][j] = r.protect(c.cell(row.Row))
+			keyCells[i][j] = r.keyCell(&c, row.Row)
 			grid[i].width = max(grid[i].width, utf8.RuneCountInString(keyCells[i][j]), r.reservedWidth(c.key, row.Location))
 		}
 	}
+	r.setWidths(grid)
 	r.writeHeaders(w, grid)
 	cells := make([]string, len(shown))
 	for j, tree := range r.trees(t, rows) {
@@ -173,10 +180,7 @@ func (r *Report) writeRows(w *bufio.Writer, t table, shown []Column) error {
 				cells[i] = keyCells[i][j]
 				continue
 			}
-			cells[i] = ""
-			for k, m := range t.members {
-				cells[i] += r.measureCell(c.measure(row.members[k]), m.whole.Period, c.share)
-			}
+			cells[i] = r.measureCells(t, &c, row)
 		}
 		if err := r.writeCells(w, grid, cells); err != nil {
 			return err
@@ -184,6 +188,28 @@ func (r *Report) writeRows(w *bufio.Writer, t table, shown []Column) error {
 		r.writeCallGraph(w, t.members[0], row.members[0], tree)
 	}
 	return nil
+}
+
+// setWidths applies Widths. Names are cut to fit; figures never are.
+func (r *Report) setWidths(grid []gridColumn) {
+	for i, width := range r.Widths[:min(len(r.Widths), len(grid))] {
+		switch c := &grid[i]; {
+		case c.right:
+			c.margin = strings.Repeat(" ", max(0, width-c.width))
+			c.width += len(c.margin)
+		case width > 0:
+			c.header, c.width, c.cuts = cut(c.header, width), width, true
+		}
+	}
+}
+
+func cut(s string, width int) string { return fmt.Sprintf("%.*s", width, s) }
+
+func (r *Report) measureCells(t table, c *Column, row tableRow) (cells string) {
+	for i, m := range t.members {
+		cells += r.measureCell(c.measure(row.members[i]), m.whole.Period, c.share)
+	}
+	return cells
 }
 
 func measureWidth(share bool) int {
@@ -262,6 +288,9 @@ func (r *Report) writeCells(w *bufio.Writer, grid []gridColumn, cells []string) 
 	for i, cell := range cells {
 		if i > 0 || r.Separator == "" {
 			w.WriteString(cmp.Or(r.Separator, "  "))
+		}
+		if cell = grid[i].margin + cell; grid[i].cuts {
+			cell = cut(cell, grid[i].width)
 		}
 		w.WriteString(cell)
 		if i < len(cells)-1 || !grid[i].ragged {

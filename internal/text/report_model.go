@@ -17,6 +17,10 @@ type ReportOptions struct {
 	// These add the columns of sample counts, periods, and kernel and user shares.
 	ShowSamples, ShowPeriod, ShowModes bool
 
+	Hierarchy bool        // each key's rows stand under those of the key before
+	Widths    []int       // of the columns, left to right; 0 fits the content
+	Paths     ObjectPaths // if set, objects are shown by path, and functions with their address
+
 	Separator    string // between columns, instead of padding
 	Quiet        bool   // rows only
 	Color        bool
@@ -49,7 +53,7 @@ type Report struct {
 // ByProgram reports whether the report is the table of BPF programs.
 func (o *ReportOptions) ByProgram() bool {
 	keys := Keys(o.Sort)
-	return len(keys) > 0 && len(o.Fields) == 0 &&
+	return len(keys) > 0 && len(o.Fields) == 0 && !o.Hierarchy &&
 		!slices.ContainsFunc(keys, func(k hist.Key) bool { return k != hist.KeyProgram && k != hist.KeyProgramID })
 }
 
@@ -115,8 +119,13 @@ func percent(part, whole uint64) float64 {
 	return 100 * float64(part) / float64(whole)
 }
 
-// rows joins the members' rows, orders them, and drops those below the limit.
+// rows returns the rows that reach the limit.
 func (r *Report) rows(t table) []tableRow {
+	return slices.DeleteFunc(r.joinedRows(t), func(row tableRow) bool { return !r.reachesLimit(t, row) })
+}
+
+// joinedRows joins the members' rows, and orders them.
+func (r *Report) joinedRows(t table) []tableRow {
 	var rows []tableRow
 	positions := map[hist.Identity]int{}
 	none := &hist.Row{}
@@ -138,14 +147,16 @@ func (r *Report) rows(t table) []tableRow {
 	if order := r.order(); len(t.members) > 1 || len(order) > 1 {
 		slices.SortStableFunc(rows, func(a, b tableRow) int { return compareRows(order, a, b) })
 	}
-	return slices.DeleteFunc(rows, func(row tableRow) bool {
-		for i, m := range t.members {
-			if percent(row.members[i].Total.Period, m.whole.Period) >= r.PercentLimit {
-				return false
-			}
+	return rows
+}
+
+func (r *Report) reachesLimit(t table, row tableRow) bool {
+	for i, m := range t.members {
+		if percent(row.members[i].Total.Period, m.whole.Period) >= r.PercentLimit {
+			return true
 		}
-		return true
-	})
+	}
+	return false
 }
 
 // order returns the columns that order the rows, where a histogram's own order leaves ties.

@@ -103,11 +103,12 @@ func (r *Report) writePrograms(w *bufio.Writer, m member) {
 			grid[i].width = max(grid[i].width, utf8.RuneCountInString(lines[j][i]))
 		}
 	}
+	r.setWidths(grid)
 	r.writeHeaders(w, grid)
 	for _, cells := range lines {
 		for i := range cells {
 			if grid[i].right {
-				cells[i] = padLeft(cells[i], grid[i].width)
+				cells[i] = padLeft(cells[i], grid[i].width-len(grid[i].margin))
 			}
 		}
 		_ = r.writeCells(w, grid, cells) // Flush reports it

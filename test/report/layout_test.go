@@ -56,7 +56,7 @@ func TestLayoutsArePerfs(t *testing.T) {
 		"report -t , -n --sort pid,cpu,dso,sym -g none", "report --percent-limit 5", "report --max-stack 2 -g none --no-children",
 		"report --fields sample,overhead,sym -g none --no-children", "report --comms first -g none", "report -q --no-children -g none",
 		"report --tid 101 --percentage absolute -g none --no-children --time 1.5,2.25", "report --symbols function_x --no-children --percentage relative -g none",
-		"report --stats",
+		"report --stats", "report -w 12,3,0,9 -g none --no-children", "report -w 0,0,20,40 -g none",
 		"script", "script -G --ns", "script -F comm,pid,tid,time,ip,sym", "script -F -cpu,-period,+pid,+misc -G", "script -F sw:tid,event",
 		"script --show-task-events --show-mmap-events -G --time ,1.01", "script --reltime -G", "script --deltatime --max-stack 1 --comms first",
 	} {
