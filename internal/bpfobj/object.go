@@ -4,6 +4,7 @@ package bpfobj
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +14,16 @@ import (
 	"github.com/cilium/ebpf/btf"
 
 	"github.com/bpfprof/bpfprof/internal/disasm"
+	"github.com/bpfprof/bpfprof/internal/dwarfline"
 	"github.com/bpfprof/bpfprof/internal/regfile"
 )
 
 // maxSection bounds a section, after decompression.
 const maxSection = 256 << 20
+
+// maxTypes bounds the bytes of BTF's types. The library follows a chain of them
+// by recursion, and no recover catches the overflow that 3 MB of them can cause.
+const maxTypes = 2 << 20
 
 const insnSize = 8
 
@@ -37,7 +43,7 @@ type function struct {
 	start, end int
 	insns      map[int]disasm.BPFInsn // by slot, without those that CO-RE rewrites
 	lines      btf.LineOffsets
-	inlined    []inlinedCall // outer calls before the calls within them
+	inlined    []dwarfline.InlinedCall
 }
 
 // Open reads the object at path.
@@ -59,7 +65,7 @@ func Open(path string) (*Object, error) {
 // Read reads an object.
 func Read(r io.ReaderAt) (o *Object, err error) {
 	defer func() {
-		if r := recover(); r != nil { // the ELF, DWARF and BTF libraries trust their input
+		if r := recover(); r != nil { // the ELF and BTF libraries trust their input
 			o, err = nil, fmt.Errorf("damaged object: %v", r)
 		}
 	}()
@@ -71,8 +77,8 @@ func Read(r io.ReaderAt) (o *Object, err error) {
 		return nil, fmt.Errorf("it holds %v code, not BPF", file.Machine)
 	}
 	for _, s := range file.Sections {
-		if s.Type != elf.SHT_NOBITS && s.Size > maxSection {
-			return nil, fmt.Errorf("section %s claims %d bytes; the limit is %d", s.Name, s.Size, maxSection)
+		if err := checkSize(s, file.ByteOrder); err != nil {
+			return nil, err
 		}
 	}
 	_, ext, err := btf.LoadSpecAndExtInfosFromReader(r)
@@ -92,6 +98,17 @@ func Read(r io.ReaderAt) (o *Object, err error) {
 		return nil, fmt.Errorf("read DWARF: %w", err)
 	}
 	return o, nil
+}
+
+func checkSize(s *elf.Section, order binary.ByteOrder) error {
+	if s.Type != elf.SHT_NOBITS && s.Size > maxSection {
+		return fmt.Errorf("section %s claims %d bytes; the limit is %d", s.Name, s.Size, maxSection)
+	}
+	var header struct{ Magic, HeaderSize, TypesOffset, TypesSize uint32 }
+	if s.Name == ".BTF" && binary.Read(s.Open(), order, &header) == nil && header.TypesSize > maxTypes {
+		return fmt.Errorf("its BTF claims %d bytes of types; the limit is %d", header.TypesSize, maxTypes)
+	}
+	return nil
 }
 
 func (o *Object) addFunctions(file *elf.File, section *elf.Section, ext *btf.ExtInfos) error {

@@ -2,7 +2,10 @@ package bpfobj
 
 import (
 	"bytes"
+	"debug/elf"
 	"path"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/bpfprof/bpfprof/test/workload/programs"
@@ -42,4 +45,30 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("got %v and %v", o, err)
 		}
 	})
+}
+
+// Either would end the program, beyond the reach of recover, if a library got to see it.
+func TestClaimedSizesAreRefused(t *testing.T) {
+	file, err := elf.NewFile(bytes.NewReader(programs.Known.ELF()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const (
+		directoryCount = 33 // in a line table of DWARF 5, after 13 opcodes and one column
+		typesLength    = 12
+	)
+	for want, damage := range map[string]struct {
+		section string
+		at      uint64
+		bytes   string
+	}{
+		"read DWARF: the line table": {".debug_line", directoryCount, "\x80\x80\x80\x80\x80\x80\x01"},
+		"bytes of types; the limit":  {".BTF", typesLength, "\x00\x00\x40\x00"},
+	} {
+		object := slices.Clone(programs.Known.ELF())
+		copy(object[file.Section(damage.section).Offset+damage.at:], damage.bytes)
+		if _, err := Read(bytes.NewReader(object)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

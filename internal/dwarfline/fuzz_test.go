@@ -32,6 +32,7 @@ func countInlined(sections string) (count int) {
 			count++
 		}
 	}
+	_, _ = NewTable(NewFile(open, binary.LittleEndian, nil), strings.Clone).Inlining() // an error is a fine answer to damage
 	return count
 }
 

@@ -28,10 +28,7 @@ type scope struct {
 
 func (t *Table) frames(u *unit, addr uint64) (frames []Frame) {
 	if u.code == nil {
-		u.code = &unitCode{}
-		if at := u.root[atStmtList]; at.form != 0 && !u.code.lines.read(u, at.n) {
-			t.fail("the line table", at.n)
-		}
+		t.readLines(u)
 		t.findFunctions(u)
 	}
 	var leaf Frame
@@ -50,14 +47,27 @@ func (t *Table) frames(u *unit, addr uint64) (frames []Frame) {
 		}
 		frame := Frame{s.name, leaf.File, leaf.Line}
 		if s = first(s.inlined, addr); s != nil {
-			if frame.File, frame.Line = "", int(s.callLine); s.callFile.form != 0 {
-				frame.File = u.code.lines.path(s.callFile.n)
-			}
+			frame.File, frame.Line = u.callPath(s.callFile), int(s.callLine)
 		}
 		frames = append(frames, frame)
 	}
 	slices.Reverse(frames)
 	return frames
+}
+
+func (t *Table) readLines(u *unit) {
+	u.code = &unitCode{}
+	if at := u.root[atStmtList]; at.form != 0 && !u.code.lines.read(u, at.n) {
+		t.fail("the line table", at.n)
+	}
+}
+
+// callPath returns the file of an inlined call, or "".
+func (u *unit) callPath(file value) string {
+	if file.form == 0 {
+		return ""
+	}
+	return u.code.lines.path(file.n)
 }
 
 func first(scopes spans[*scope], addr uint64) *scope {
@@ -88,12 +98,17 @@ func (t *Table) findFunctions(u *unit) {
 }
 
 func (t *Table) place(u *unit, in *spans[*scope], e *entry, s *scope) bool {
+	return t.eachRange(u, e, func(low, high uint64) { in.add(low, high, s) })
+}
+
+// eachRange reports false once the unit has had more than maxRanges.
+func (t *Table) eachRange(u *unit, e *entry, use func(low, high uint64)) bool {
 	for low, high := range u.rangesOf(e) {
 		if u.code.ranges++; u.code.ranges > maxRanges {
 			t.err = cmp.Or(t.err, errTooManyRanges)
 			return false
 		}
-		in.add(low, high, s)
+		use(low, high)
 	}
 	return true
 }

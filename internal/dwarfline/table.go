@@ -151,6 +151,10 @@ func (t *Table) readUnitRanges() {
 			t.unlisted.add(low, high, u.start)
 		}
 	}
+	t.checkWalkedToEnd()
+}
+
+func (t *Table) checkWalkedToEnd() {
 	if end := t.file.walkedTo(); end < uint64(len(t.file.info(whole))) {
 		t.fail("the unit", end)
 	}
