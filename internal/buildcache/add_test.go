@@ -12,13 +12,21 @@ import (
 	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 
+func buildIDOf(t *testing.T, path string) elfobj.BuildID {
+	file, err := elfobj.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file.BuildID()
+}
+
 // build links a program with the given build id.
 func build(t *testing.T, s *testenv.Sandbox, id string) (string, elfobj.BuildID) {
 	s.Write("main.c", []byte("int main(void) { return 0; }"))
 	s.Output(testenv.Tool(t, "gcc"), "-o", "app", "-Wl,--build-id=0x"+id, "main.c")
-	got, err := elfobj.ReadBuildID(s.Path("app"))
-	if err != nil || got.String() != id {
-		t.Fatalf("build id %s, %v", got, err)
+	got := buildIDOf(t, s.Path("app"))
+	if got.String() != id {
+		t.Fatalf("build id %s", got)
 	}
 	return s.Path("app"), got
 }
@@ -76,7 +84,7 @@ func TestVDSO(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if saved, err := elfobj.ReadBuildID(filepath.Join(string(cache), "[vdso]", id.String(), "vdso")); !saved.Matches(id) {
-		t.Errorf("saved %s, want %s; %v", saved, id, err)
+	if saved := buildIDOf(t, filepath.Join(string(cache), "[vdso]", id.String(), "vdso")); !saved.Matches(id) {
+		t.Errorf("saved %s, want %s", saved, id)
 	}
 }

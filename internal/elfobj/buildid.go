@@ -36,16 +36,6 @@ func (id BuildID) Matches(other BuildID) bool {
 // Recorded returns the id as a recording holds it: at most 20 bytes.
 func (id BuildID) Recorded() BuildID { return id[:min(len(id), recordedIDSize)] }
 
-// ReadBuildID returns the build id of the ELF file at path: nil, with no error,
-// if it has none.
-func ReadBuildID(path string) (BuildID, error) {
-	f, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return f.buildID, nil
-}
-
 // findBuildID tries sections first: the segments of a separate debug file may
 // point at nothing.
 func findBuildID(file *elf.File) BuildID {

@@ -5,11 +5,14 @@ import (
 	"compress/gzip"
 	"debug/elf"
 	"encoding/binary"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"pgregory.net/rapid"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
@@ -41,7 +44,7 @@ func askEverything(data []byte) (inlined int, f *File) {
 	f.SharedDebugLink()
 	f.EHFrame()
 	f.DebugFrame()
-	symbols, lines := NewSymbols(nil, f, f.MiniDebugInfo()), NewLineTable(f, f)
+	symbols, lines := NewSymbols(nil, f, f.MiniDebugInfo()), NewLineTable(nil, f, f)
 	for range symbols.All() {
 		symbols.AddressOf("entry")
 	}
@@ -111,4 +114,64 @@ func FuzzELF(f *testing.F) {
 		f.Add(smallLibrary(f, command))
 	}
 	f.Fuzz(func(_ *testing.T, data []byte) { askEverything(data) })
+}
+
+func FuzzUnpackFile(f *testing.F) {
+	want := []byte(elf.ELFMAG + strings.Repeat("abc", 100))
+	for _, newWriter := range []func(io.Writer) (io.WriteCloser, error){
+		func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil },
+		func(w io.Writer) (io.WriteCloser, error) { return xz.WriterConfig{DictCap: 4096}.NewWriter(w) },
+		func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) },
+	} {
+		var packed bytes.Buffer
+		w, err := newWriter(&packed)
+		if err != nil {
+			f.Fatal(err)
+		}
+		_, _ = w.Write(want) // a buffer takes everything
+		w.Close()
+		if got, err := unpackFile(packed.Bytes(), bytes.NewReader(packed.Bytes())); !bytes.Equal(got, want) {
+			f.Errorf("got %q, %v", got, err)
+		}
+		f.Add(packed.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, packed []byte) {
+		if data, err := unpackFile(packed, bytes.NewReader(packed)); err == nil && !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
+			t.Errorf("%q was taken for an ELF file", data)
+		}
+	})
+}
+
+// FuzzGoTable looks up addresses in a table alone, since no Go program is small enough to be a seed.
+func FuzzGoTable(f *testing.F) {
+	const text, name, file = 0x1000, "main.f", "f.go"
+	order := binary.LittleEndian
+	seed := append(order.AppendUint32(nil, go120), 0, 0, 1, 8)
+	for _, word := range []uint64{1, 1, text, 72, 80, 84, 92, 100} { // the counts, and where each part starts
+		seed = order.AppendUint64(seed, word)
+	}
+	seed = append(seed, name+"\x00\x00"+"\x00\x00\x00\x00"+file+"\x00\x00\x00\x00"+"\x00\x02\x10\x00\x10\x10\x00\x00"...)
+	for _, field := range []uint32{0, 12, 16, 0, 0, 0, 0, 1, 1, 4, 0, 0, 0, 0} { // the index, and the function's record
+		seed = order.AppendUint32(seed, field)
+	}
+	lines := func(data []byte, addr uint64) []Frame {
+		binary := &File{elf: &elf.File{FileHeader: elf.FileHeader{Class: elf.ELFCLASS64, ByteOrder: order}}}
+		table := binary.parseGoTable(data)
+		if table != nil && table.hasOffsets() {
+			table.funcData = data
+		}
+		binary.goTable = func() *goTable { return table }
+		binary.goSymbol(addr)
+		binary.GoFrame(addr)
+		return binary.GoLines(addr)
+	}
+	if got := lines(seed, text+1); !slices.Equal(got, []Frame{{Function: name, File: file, Line: 7}}) {
+		f.Errorf("the seed gives %v", got)
+	}
+	f.Add(seed, uint64(text+1))
+	f.Fuzz(func(t *testing.T, data []byte, addr uint64) {
+		if frames := lines(data, addr); len(frames) > maxInlineDepth {
+			t.Errorf("%d frames", len(frames))
+		}
+	})
 }

@@ -24,10 +24,11 @@ func (f *File) HasDWARF() bool {
 
 // NewLineTable reads f's DWARF. shared is the file that f.SharedDebugLink
 // names, or nil; without it, inlined functions may lack their names.
-func NewLineTable(f, shared *File) *LineTable { return NewRenamedLineTable(keepName, f, shared) }
-
-// NewRenamedLineTable is NewLineTable with function names that go through rename.
-func NewRenamedLineTable(rename func(string) string, f, shared *File) *LineTable {
+// Function names go through rename, if it is not nil.
+func NewLineTable(rename func(string) string, f, shared *File) *LineTable {
+	if rename == nil {
+		rename = keepName
+	}
 	var common *dwarfline.File
 	if shared != nil {
 		common = dwarfline.NewFile(shared.lazySection, shared.elf.ByteOrder, nil)

@@ -120,12 +120,15 @@ func (f *File) hashHead() uint64 {
 func (f *File) protect(read func() error) (err error) {
 	defer runtime.KeepAlive(f)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("malformed data (%v)", r)
-		}
-	}()
+	defer recoverAsError(&err)
 	return read()
+}
+
+// recoverAsError must be deferred.
+func recoverAsError(err *error) {
+	if r := recover(); r != nil {
+		*err = fmt.Errorf("malformed data (%v)", r)
+	}
 }
 
 // guard runs read, which may touch f.data, and keeps the first failure for

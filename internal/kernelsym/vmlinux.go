@@ -31,7 +31,7 @@ func (r *Resolver) openVmlinux() *image {
 		return nil
 	}
 	img := &image{file: file, symbols: elfobj.NewSymbols(nil, file)}
-	img.lineTable = sync.OnceValue(func() *elfobj.LineTable { return elfobj.NewLineTable(file, nil) })
+	img.lineTable = sync.OnceValue(func() *elfobj.LineTable { return elfobj.NewLineTable(nil, file, nil) })
 	anchor, ok := img.symbols.AddressOf(k.Anchor)
 	switch {
 	case k.Anchor == "": // the recording makes no claim, so the user's word stands

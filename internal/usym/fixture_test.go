@@ -53,11 +53,11 @@ func (f *fixture) compile(output, command string) string {
 
 func (f *fixture) ref(path string) Ref {
 	f.t.Helper()
-	id, err := elfobj.ReadBuildID(path)
+	file, err := elfobj.Open(path)
 	if err != nil {
 		f.t.Fatal(err)
 	}
-	return Ref{Path: path, BuildID: id, Local: true}
+	return Ref{Path: path, BuildID: file.BuildID(), Local: true}
 }
 
 func (f *fixture) open(ref Ref) *Object {

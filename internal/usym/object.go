@@ -80,7 +80,7 @@ func (o *Object) loadLines() *elfobj.LineTable {
 	if !o.dwarfFile().HasDWARF() {
 		return nil
 	}
-	return elfobj.NewRenamedLineTable(o.rename, o.dwarfFile(), o.shared())
+	return elfobj.NewLineTable(o.rename, o.dwarfFile(), o.shared())
 }
 
 func (o *Object) rename(name string) string {
