@@ -31,12 +31,12 @@ type ScriptOptions struct {
 // a frame, is rendered once and copied after that.
 type scriptPrinter struct {
 	ScriptOptions
-	session   *resolve.Session
-	out       *scriptOutput
-	layouts   []*sampleLayout // by event index
-	frames    map[scriptFields]*frameCache
-	scratch   []byte
-	lineCount uint32 // of the lines that out has been given
+	session *resolve.Session
+	out     *scriptOutput
+	layouts []*sampleLayout // by event index
+	frames  map[scriptFields]*frameCache
+	scratch []byte
+	pieces  map[string]uint32 // the numbers of those that out has been given
 
 	firstTime, lastTime uint64
 }
@@ -52,7 +52,10 @@ type sampleLayout struct {
 
 // WriteScript runs a session and prints it as perf script does, or as a line of JSON for each sample.
 func WriteScript(out io.Writer, s *resolve.Session, opts ScriptOptions) error {
-	p := &scriptPrinter{ScriptOptions: opts, session: s, out: newScriptOutput(out), frames: map[scriptFields]*frameCache{}}
+	p := &scriptPrinter{
+		ScriptOptions: opts, session: s, out: newScriptOutput(out),
+		frames: map[scriptFields]*frameCache{}, pieces: map[string]uint32{},
+	}
 	handler := resolve.Handler{Sample: p.sample}
 	if len(opts.Records) > 0 {
 		handler.Record = p.record

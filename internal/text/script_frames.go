@@ -12,9 +12,10 @@ type frameCache struct {
 	fields   scriptFields
 	fullPath bool
 	// These are by Location.ID, and filled as needed.
-	lineNumbers []uint32 // in the output's table, + 1
-	places      []string
-	objects     []jsonFrame
+	passed  []uint64 // a bit for each line that the output has been given
+	lines   lineTable
+	places  []string
+	objects []jsonFrame
 }
 
 func (p *scriptPrinter) frameCache(fields scriptFields) *frameCache {
@@ -26,7 +27,7 @@ func (p *scriptPrinter) frameCache(fields scriptFields) *frameCache {
 }
 
 // entry returns the element of *table for a location, growing the table to hold it.
-func entry[T uint32 | string | jsonFrame](table *[]T, l *resolve.Location) *T {
+func entry[T string | jsonFrame](table *[]T, l *resolve.Location) *T {
 	if missing := int(l.ID) + 1 - len(*table); missing > 0 {
 		*table = append(*table, make([]T, missing)...)
 	}
@@ -35,34 +36,66 @@ func entry[T uint32 | string | jsonFrame](table *[]T, l *resolve.Location) *T {
 
 // printStack adds a line for each frame after the text so far.
 func (p *scriptPrinter) printStack(c *frameCache, stack []resolve.Frame) {
-	frames, offset := p.out.frames, uint32(len(p.out.text))
-	for _, frame := range stack {
-		id := frame.LocationID()
-		if int(id) >= len(c.lineNumbers) || c.lineNumbers[id] == 0 {
-			p.scratch = append(c.describe(p.scratch[:0], frame.Location), '\n')
-			p.out.newLines = append(p.out.newLines, string(p.scratch))
-			p.lineCount++
-			*entry(&c.lineNumbers, frame.Location) = p.lineCount
+	out := p.out.scriptBatch
+	ips, ids := out.ips, out.ids
+	for i := range stack {
+		id := stack[i].LocationID()
+		if word := int(id / 64); word >= len(c.passed) || c.passed[word]&(1<<(id%64)) == 0 {
+			p.passLine(c, stack[i].Location)
 		}
-		frames = append(frames, outputFrame{frame.IP, c.lineNumbers[id] - 1, offset})
+		ips, ids = append(ips, stack[i].IP), append(ids, id)
 	}
-	p.out.frames = frames
+	out.ips, out.ids = ips, ids
+	out.stacks = append(out.stacks, outputStack{&c.lines, int32(len(out.text)), int32(len(stack))})
+}
+
+func (p *scriptPrinter) passLine(c *frameCache, l *resolve.Location) {
+	c.passed = append(c.passed, make([]uint64, max(0, int(l.ID/64)+1-len(c.passed)))...)
+	c.passed[l.ID/64] |= 1 << (l.ID % 64)
+	line := stackLine{offset: noOffset}
+	const withOffset = fieldSym | fieldSymOffset
+	if f := l.Function; c.fields&withOffset == withOffset && f != nil && l.Addr-f.Start < noOffset {
+		line.offset = uint32(l.Addr - f.Start)
+		p.scratch = append(appendSymbol(append(p.scratch[:0], ' '), l, false), "+0x"...)
+	} else {
+		p.scratch = c.appendFunction(p.scratch[:0], l)
+	}
+	line.head = p.piece(p.scratch)
+	p.scratch = append(c.appendOrigin(p.scratch[:0], l), '\n')
+	line.tail = p.piece(p.scratch)
+	p.out.newLines = append(p.out.newLines, newLine{&c.lines, l.ID, line})
+}
+
+// piece returns the output's number for some text.
+func (p *scriptPrinter) piece(text []byte) uint32 {
+	n, known := p.pieces[string(text)]
+	if !known {
+		kept := string(text)
+		n = uint32(len(p.pieces))
+		p.pieces[kept], p.out.newPieces = n, append(p.out.newPieces, kept)
+	}
+	return n
 }
 
 // appendPlace appends what follows an address.
 func (c *frameCache) appendPlace(b []byte, l *resolve.Location) []byte {
 	place := entry(&c.places, l)
 	if *place == "" {
-		*place = string(c.describe(nil, l))
+		*place = string(c.appendOrigin(c.appendFunction(nil, l), l))
 	}
 	return append(b, *place...)
 }
 
-func (c *frameCache) describe(b []byte, l *resolve.Location) []byte {
-	inlined := inlinedSuffix(l)
-	if c.fields&fieldSym != 0 {
-		b = appendSymbol(append(b, ' '), l, c.fields&fieldSymOffset != 0)
+func (c *frameCache) appendFunction(b []byte, l *resolve.Location) []byte {
+	if c.fields&fieldSym == 0 {
+		return b
 	}
+	return appendSymbol(append(b, ' '), l, c.fields&fieldSymOffset != 0)
+}
+
+// appendOrigin appends the object and the source line.
+func (c *frameCache) appendOrigin(b []byte, l *resolve.Location) []byte {
+	inlined := inlinedSuffix(l)
 	if c.fields&fieldDSO != 0 && inlined == "" {
 		b = append(append(b, " ("...), safetext.String(l.Object.Path)...)
 		if c.fields&fieldDSOOffset != 0 && l.Object.Kind == resolve.KindUser {

@@ -1,9 +1,7 @@
 package text
 
 import (
-	"encoding/binary"
 	"io"
-	"math/bits"
 
 	"github.com/bpfprof/bpfprof/internal/relay"
 )
@@ -14,35 +12,39 @@ type scriptOutput struct {
 	relay relay.Relay[scriptBatch]
 	*scriptBatch
 
-	// These belong to the other core.
-	to     io.Writer
-	lines  []lineSpan
-	store  []byte // all lines, end to end
-	buffer []byte
-	err    error
+	// These belong to the other core, as do the lineTables.
+	to        io.Writer
+	formatter stackFormatter
+	buffer    []byte
+	err       error
 }
 
 type scriptBatch struct {
-	text     []byte
-	frames   []outputFrame // each goes into text at its offset
-	newLines []string      // numbered on from those before
+	text   []byte
+	stacks []outputStack
+	ips    []uint64 // of the stacks' frames, end to end
+	ids    []uint32 // of their Locations
+
+	newPieces []string // numbered on from those before
+	newLines  []newLine
 }
 
-type outputFrame struct {
-	ip     uint64
-	line   uint32
-	offset uint32
+// outputStack is the next frames, which go into text at an offset.
+type outputStack struct {
+	lines         *lineTable
+	offset, depth int32
 }
 
-// lineSpan places a line in the store, where it starts with the address that it had last.
-type lineSpan struct {
-	start, end int
-	ip         uint64
+type newLine struct {
+	table *lineTable
+	id    uint32
+	stackLine
 }
 
 const (
-	batchFrames = 16 << 10
-	writeSize   = 128 << 10 // stays in a core's cache
+	batchFrames = 64 << 10
+	batchText   = 256 << 10
+	writeSize   = 64 << 10 // stays in a core's cache
 )
 
 func newScriptOutput(to io.Writer) *scriptOutput {
@@ -52,7 +54,7 @@ func newScriptOutput(to io.Writer) *scriptOutput {
 }
 
 func (o *scriptOutput) flushIfFull() error {
-	if len(o.frames) < batchFrames && len(o.text) < writeSize {
+	if len(o.ips) < batchFrames && len(o.text) < batchText {
 		return nil
 	}
 	return o.flush()
@@ -75,28 +77,23 @@ func (o *scriptOutput) close() error {
 }
 
 func (o *scriptOutput) write(batch *scriptBatch) {
-	for _, line := range batch.newLines {
-		start := len(o.store)
-		o.store = append(appendAddress(append(o.store, '\t'), 0), line...)
-		o.lines = append(o.lines, lineSpan{start: start, end: len(o.store)})
+	for _, text := range batch.newPieces {
+		o.formatter.addPiece(text)
 	}
-	b, copied := o.buffer[:0], uint32(0)
-	for _, frame := range batch.frames {
-		if frame.offset != copied {
-			if len(b) >= writeSize {
-				b = o.emit(b)
-			}
-			b, copied = append(b, batch.text[copied:frame.offset]...), frame.offset
+	for _, line := range batch.newLines {
+		*line.table.At(line.id) = line.stackLine
+	}
+	b, copied, ips, ids := o.buffer[:0], int32(0), batch.ips, batch.ids
+	for _, stack := range batch.stacks {
+		if len(b) >= writeSize {
+			b = o.emit(b)
 		}
-		line := &o.lines[frame.line]
-		if line.ip != frame.ip { // another process may have the same code elsewhere
-			line.ip = frame.ip
-			appendAddress(o.store[:line.start+1], frame.ip)
-		}
-		b = append(b, o.store[line.start:line.end]...)
+		b, copied = append(b, batch.text[copied:stack.offset]...), stack.offset
+		b = o.formatter.appendStack(b, stack.lines, ips[:stack.depth], ids[:stack.depth])
+		ips, ids = ips[stack.depth:], ids[stack.depth:]
 	}
 	o.buffer = o.emit(append(b, batch.text[copied:]...))
-	*batch = scriptBatch{batch.text[:0], batch.frames[:0], batch.newLines[:0]}
+	*batch = scriptBatch{batch.text[:0], batch.stacks[:0], batch.ips[:0], batch.ids[:0], batch.newPieces[:0], batch.newLines[:0]}
 }
 
 func (o *scriptOutput) emit(b []byte) []byte {
@@ -104,21 +101,4 @@ func (o *scriptOutput) emit(b []byte) []byte {
 		_, o.err = o.to.Write(b)
 	}
 	return b[:0]
-}
-
-// appendAddress is %16x, eight digits at a time.
-func appendAddress(b []byte, addr uint64) []byte {
-	const ones, spaces = 0x0101010101010101, 0x2020202020202020
-	blanks := min(bits.LeadingZeros64(addr)/4, 15)
-	for _, half := range [2]uint64{addr >> 32, addr & 0xffffffff} {
-		half = (half | half<<16) & 0x0000ffff0000ffff
-		half = (half | half<<8) & 0x00ff00ff00ff00ff
-		half = (half | half<<4) & 0x0f0f0f0f0f0f0f0f
-		letters := (half + 6*ones) >> 4 & ones
-		digits := half + '0'*ones + letters*('a'-'9'-1)
-		shown := uint64(1<<64-1) >> (8 * max(blanks, 0))
-		b = binary.BigEndian.AppendUint64(b, digits&shown|spaces&^shown)
-		blanks -= 8
-	}
-	return b
 }
