@@ -116,3 +116,26 @@ func (c *chunk) callchain(e *entry) []uint64 {
 	}
 	return unsafe.Slice((*uint64)(unsafe.Pointer(&c.records[int(e.position)+fixed])), (int(e.size)-fixed)/8)
 }
+
+// skipDigests passes over the run of digested samples that comes next, and returns their number.
+func (r *Reader) skipDigests() int32 {
+	if len(r.queued) > 0 || r.digestLayout.Load() == 0 || !r.hasRecord() {
+		return 0
+	}
+	r.indexChunk()
+	count := int32(r.chunk.index.entries[r.ordinal].run)
+	if count > 0 {
+		last := &r.chunk.index.entries[r.ordinal+count-1]
+		r.at, r.position, r.ordinal = int(last.position), int(last.position)+int(last.size), r.ordinal+count
+		r.stream.latest = last.time
+		r.counts[RecordSample] += uint64(count)
+	}
+	return count
+}
+
+// indexChunk indexes the current chunk, unless its framer has.
+func (r *Reader) indexChunk() {
+	if r.chunk.index == nil {
+		r.chunk.buildIndex(r.header.BigEndian, SampleType(r.digestLayout.Load()))
+	}
+}

@@ -1,10 +1,8 @@
 package perffile
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -42,14 +40,6 @@ type Reader struct {
 	incomplete  string
 	warnings    []string
 	err         error
-}
-
-// stream is one of the files that hold records. Only a directory has several.
-type stream struct {
-	chunks <-chan *chunk
-	early  []*chunk // taken from chunks before their turn
-	latest uint64   // the time of its last record
-	offset int64
 }
 
 func newReader() *Reader {
@@ -110,29 +100,6 @@ func (r *Reader) hasRecord() bool {
 	return true
 }
 
-// skipDigests passes over the run of digested samples that comes next, and returns their number.
-func (r *Reader) skipDigests() int32 {
-	if len(r.queued) > 0 || r.digestLayout.Load() == 0 || !r.hasRecord() {
-		return 0
-	}
-	r.indexChunk()
-	count := int32(r.chunk.index.entries[r.ordinal].run)
-	if count > 0 {
-		last := &r.chunk.index.entries[r.ordinal+count-1]
-		r.at, r.position, r.ordinal = int(last.position), int(last.position)+int(last.size), r.ordinal+count
-		r.stream.latest = last.time
-		r.counts[RecordSample] += uint64(count)
-	}
-	return count
-}
-
-// indexChunk indexes the current chunk, unless its framer has.
-func (r *Reader) indexChunk() {
-	if r.chunk.index == nil {
-		r.chunk.buildIndex(r.header.BigEndian, SampleType(r.digestLayout.Load()))
-	}
-}
-
 // eventOf returns the event of a record that has this id, or nil.
 func (r *Reader) eventOf(id uint64) *Event {
 	// Synthesized records have the id 0, and the first event's layout.
@@ -150,59 +117,6 @@ func (r *Reader) identify(rec *Record) {
 	}
 	if t := rec.wordAt(e.Attr.timeOffset(rec)); t != 1<<64-1 {
 		rec.Time, r.stream.latest = t, t
-	}
-}
-
-// nextChunk continues with the stream that is furthest behind in time.
-func (r *Reader) nextChunk() bool {
-	if r.chunk != nil {
-		r.chunk.release()
-		r.chunk = nil
-	}
-	for len(r.streams) > 0 && r.err == nil {
-		r.stream = slices.MinFunc(r.streams, func(a, b *stream) int { return cmp.Compare(a.latest, b.latest) })
-		var c *chunk
-		if early := r.stream.early; len(early) > 0 {
-			c = early[0]
-			r.stream.early = slices.Delete(early, 0, 1)
-		} else {
-			select {
-			case c = <-r.stream.chunks:
-			case <-r.closed:
-				r.err = errClosed
-				return false
-			}
-		}
-		switch {
-		case c == nil:
-			r.streams = slices.DeleteFunc(r.streams, func(s *stream) bool { return s == r.stream })
-		case c.err != nil:
-			r.err = c.err
-		case c.stopped != "":
-			r.incomplete = c.stopped // more exact than what the header showed
-		default:
-			r.chunk, r.position, r.ordinal, r.stream.offset = c, 0, 0, c.offset
-			return true
-		}
-	}
-	if r.header.Native && !r.ended {
-		r.markIncomplete("its recorder did not finish it")
-	}
-	return false
-}
-
-// readAhead lets the framer read one more chunk. A Sorter calls it for each
-// that it frees, so that the next round is read while this one is used.
-func (r *Reader) readAhead() {
-	if r.stream == nil {
-		return
-	}
-	select {
-	case c, ok := <-r.stream.chunks:
-		if ok {
-			r.stream.early = append(r.stream.early, c)
-		}
-	default:
 	}
 }
 
