@@ -22,7 +22,7 @@ type Symbol struct {
 	Module     string
 	Addr, Size uint64
 	// Line is the position of the address. It is known in BPF programs that
-	// have BTF, and in the kernel with a vmlinux that has DWARF.
+	// have BTF, and in the kernel where its vmlinux is installed with DWARF.
 	Line Line
 	// Program is the BPF program that the function is part of, or nil.
 	Program *Program

@@ -1,7 +1,6 @@
 package ksym
 
 import (
-	"io"
 	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/input"
@@ -9,11 +8,10 @@ import (
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
-// Options name further sources of symbols for a [Table]. A recording by bpfprof
-// needs none for BPF code, nor for the functions that its samples touch.
+// Options configure a [Table]. A recording by bpfprof needs none for BPF code,
+// nor for the functions that its samples touch.
 type Options struct {
 	Kallsyms string // a copy of the recorded machine's /proc/kallsyms
-	Vmlinux  string // the recorded kernel's ELF file
 }
 
 // A Table is the kernel's symbols all through one recording. It needs no
@@ -29,22 +27,9 @@ func Open(path string, opts Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(in, opts)
-}
-
-// Read reads a recording from r, to its end.
-func Read(r io.Reader, opts Options) (*Table, error) {
-	in, err := input.New(r)
-	if err != nil {
-		return nil, err
-	}
-	return read(in, opts)
-}
-
-func read(in *input.Input, opts Options) (*Table, error) {
 	defer in.Close()
 	noSamples := resolve.Filter{Times: []resolve.TimeRange{{Start: 1, End: 0}}}
-	session, err := in.Session(resolve.Options{Kernel: kernelsym.Options{Kallsyms: opts.Kallsyms, Vmlinux: opts.Vmlinux}, Filter: noSamples})
+	session, err := in.Session(resolve.Options{Kernel: kernelsym.Options{Kallsyms: opts.Kallsyms}, Filter: noSamples})
 	if err == nil {
 		err = session.Run(resolve.Handler{})
 	}

@@ -90,7 +90,7 @@ func (m *Mmap) internal(id perffile.SampleID) perffile.Mmap {
 }
 
 func (w *Writer) encodeSample(b []byte, s *Sample, e *perffile.Event, id perffile.SampleID) ([]byte, error) {
-	if e.Attr.SampleType&^(writable|perffile.SampleEventID) != 0 || len(s.Raw) > 0 {
+	if e.Attr.SampleType&^(writable|perffile.SampleEventID) != 0 {
 		return b, errors.New("samples with more than an address, a period and a stack can only be copied")
 	}
 	w.chain = w.chain[:0]

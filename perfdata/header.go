@@ -6,8 +6,6 @@
 package perfdata
 
 import (
-	"time"
-
 	"github.com/bpfprof/bpfprof/internal/perffile"
 )
 
@@ -34,14 +32,6 @@ type Event struct {
 	Frequency, Period uint64
 
 	read *perffile.Event
-}
-
-// WallTime converts the time of a record, if the recording relates its clock to the calendar.
-func (h *Header) WallTime(t uint64) (time.Time, bool) {
-	if h.read == nil || h.read.Clock == nil {
-		return time.Time{}, false
-	}
-	return time.Unix(0, int64(h.read.Clock.WallTimeNS+t-h.read.Clock.ClockNS)), true
 }
 
 func newEvent(read *perffile.Event) *Event {

@@ -2,9 +2,13 @@ package perfdata
 
 import (
 	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 
@@ -86,7 +92,6 @@ func TestRefusalsLeaveTheWriterUsable(t *testing.T) {
 		"<nil>":           {},
 		"*perfdata.Other": {Body: &Other{Type: 99}},
 		"at most 8000":    {Body: &Sample{UserStack: make([]uint64, 9000)}},
-		"only be copied":  {Body: &Sample{Raw: []byte{1}}},
 		"name or path":    {Body: &Mmap{Path: strings.Repeat("x", 70000)}},
 		"no NUL":          {Body: &Comm{Name: "a\x00b"}},
 		"build id":        {Body: &Mmap{BuildID: make([]byte, 32)}},
@@ -198,7 +203,29 @@ func TestTruncationIsAWarning(t *testing.T) {
 	if countBodies(t, r); !strings.Contains(strings.Join(r.Warnings(), "\n"), "incomplete") {
 		t.Errorf("warnings: %q", r.Warnings())
 	}
-	if wall, ok := r.Header().WallTime(r.Header().read.Clock.ClockNS + 5); !ok || uint64(wall.UnixNano()) != r.Header().read.Clock.WallTimeNS+5 {
-		t.Errorf("WallTime gives %v, %v", wall, ok)
+}
+
+func TestWhatIsNotDecodedCanOnlyBeCopied(t *testing.T) {
+	b := perffiletest.New()
+	b.Event.Attr.SampleType |= perffile.SampleAddr
+	b.Raw(perffile.RecordThrottle, 7, 1, 1)
+	b.Sample(0x1000)
+	r, err := NewReader(bytes.NewReader(b.Bytes(t)))
+	check(t, err)
+	defer r.Close()
+	w, err := NewWriter(io.Discard, r.Header(), WriterOptions{})
+	check(t, err)
+	var got []string
+	for rec, err := range r.Records() {
+		check(t, err)
+		if other, ok := rec.Body.(*Other); ok && other.Type == uint32(perffile.RecordThrottle) {
+			got = append(got, fmt.Sprint("throttled at ", binary.LittleEndian.Uint64(other.Data)))
+		} else if !ok {
+			got = append(got, fmt.Sprint(w.Write(rec)))
+		}
+		check(t, w.Copy(rec))
+	}
+	if want := []string{"throttled at 7", "samples with more than an address, a period and a stack can only be copied"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

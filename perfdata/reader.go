@@ -119,7 +119,7 @@ func (r *Reader) decodeSample(read *perffile.Record) error {
 	}
 	r.record.PID, r.record.TID, r.record.CPU = int(s.PID), int(s.TID), int(s.CPU)
 	r.sample = Sample{
-		IP: s.IP, Kernel: s.Mode() == perffile.ModeKernel, Period: s.Period, Raw: s.Raw,
+		IP: s.IP, Kernel: s.Mode() == perffile.ModeKernel, Period: s.Period,
 		KernelStack: framesAfter(s.Callchain, perffile.ContextKernel), UserStack: framesAfter(s.Callchain, perffile.ContextUser),
 	}
 	return nil

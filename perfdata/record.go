@@ -29,8 +29,6 @@ type Sample struct {
 	Period uint64 // the events that the sample stands for; nanoseconds for a timer
 	// KernelStack and UserStack are the recorded call chain, innermost first.
 	KernelStack, UserStack []uint64
-	// Raw is a tracepoint's data. It can be read and copied, but not written.
-	Raw []byte
 }
 
 // An Mmap is a new mapping of the process or, with PID -1, of the kernel.

@@ -9,16 +9,11 @@ import (
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
-// Options configure a [Reader]. The zero value uses no network, and looks for
-// binaries at their recorded paths and in the build-id cache, ~/.debug.
+// Options configure a [Reader], which uses no network. It looks for binaries at
+// their recorded paths and in the build-id cache, ~/.debug.
 type Options struct {
 	Kallsyms string // a copy of the recorded machine's /proc/kallsyms
-	Vmlinux  string // the recorded kernel's ELF file
 	Symfs    string // a directory that stands for the recorded machine's root
-	// Debuginfod allows downloads from the servers in DEBUGINFOD_URLS.
-	Debuginfod bool
-	// Inline adds frames for inlined functions, where there is DWARF.
-	Inline bool
 	// NoStacks leaves only the innermost frame, which is much faster. Sample.Program is still set.
 	NoStacks bool
 	// Live lets go of processes and programs that have ended, so that an
@@ -53,11 +48,7 @@ func NewReader(r io.Reader, opts Options) (*Reader, error) {
 
 func newReader(in *input.Input, opts Options) (*Reader, error) {
 	o := resolve.Options{NoStacks: opts.NoStacks, Live: opts.Live, Inline: resolve.InlineNever}
-	o.Kernel.Kallsyms, o.Kernel.Vmlinux, o.Kernel.Symfs = opts.Kallsyms, opts.Vmlinux, opts.Symfs
-	o.User.Symfs, o.User.NoDebuginfod = opts.Symfs, !opts.Debuginfod
-	if opts.Inline {
-		o.Inline = resolve.InlineAlways
-	}
+	o.Kernel.Kallsyms, o.Kernel.Symfs, o.User.Symfs = opts.Kallsyms, opts.Symfs, opts.Symfs
 	session, err := in.Session(o)
 	if err != nil {
 		in.Close()

@@ -10,8 +10,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/testenv"
+	"github.com/bpfprof/bpfprof/ksym"
 	"github.com/bpfprof/bpfprof/perfdata"
 )
 
@@ -104,5 +108,52 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	}
 	if _, err := Open(known, Options{Kallsyms: text + ".absent"}); err == nil {
 		t.Error("an absent kallsyms was accepted")
+	}
+}
+
+func TestFieldsAndNotes(t *testing.T) {
+	testenv.NeedLinux(t)
+	const program, trampoline, binary = 0xffffffffc0001000, 0xffffffffc0002000, 0x400000
+	s := testenv.New(t)
+	s.Write("kallsyms", []byte("ffffffff81000000 T _text\nffffffff81000100 T helper\nffffffff81000200 T _etext\n"))
+	s.Write("a.c", []byte("void entry(void) {}"))
+	s.Output(testenv.Tool(t, "gcc"), "-nostdlib", "-shared", "-Wl,--build-id=none,-Ttext=0x1000,-z,max-page-size=4096", "-o", "app", "a.c")
+	b := perffiletest.New()
+	b.Kernel(perffiletest.KernelBase)
+	b.Add(perffile.Comm{PID: 100, TID: 100, Name: "app"},
+		perffile.Mmap{Mode: perffile.ModeUser, PID: 100, TID: 100, Addr: binary, Len: 0x2000, Prot: perffile.ProtExec, Path: "/app"},
+		perffile.Ksymbol{Addr: trampoline, Len: 64, Type: perffile.KsymbolBPF, Name: "bpf_trampoline_5"}, perffile.Lost{ID: 1, Count: 3})
+	b.Load(7, "filter", program, 64)
+	loaded := b.Time
+	b.Sample(perffiletest.KernelBase+0x104, program+8, trampoline+8, binary+0x1002, 0x1234)
+
+	r, err := NewReader(bytes.NewReader(b.Bytes(t)), Options{Kallsyms: s.Path("kallsyms"), Symfs: s.Dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	var got []Sample
+	for sample, err := range r.Samples() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, *sample)
+	}
+	want := []Sample{{
+		Event: "cpu-clock", Time: b.Time, Period: 1000, PID: 100, TID: 100, CPU: 0, Comm: "app",
+		Program: &ksym.Program{ID: 7, Name: "filter", Tag: "0707070707070707", LoadedAt: loaded},
+		Stack: []Frame{
+			{IP: perffiletest.KernelBase + 0x104, Function: "helper", Object: "[kernel.kallsyms]", Kind: Kernel},
+			{IP: program + 8, Function: "filter", Object: "[bpf]", Kind: BPF},
+			{IP: trampoline + 8, Function: "bpf_trampoline_5", Object: "[bpf]", Kind: Trampoline},
+			{IP: binary + 0x1002, Function: "entry", Object: "/app", Kind: User},
+			{IP: 0x1234, Object: "[unknown]", Kind: Unknown},
+		},
+	}}
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Frame{})); diff != "" {
+		t.Error(diff)
+	}
+	if notes := strings.Join(r.Notes(), "\n"); !strings.Contains(notes, "3 ") || !strings.Contains(notes, "lost") {
+		t.Errorf("the notes do not tell of the lost records: %s", notes)
 	}
 }

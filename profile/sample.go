@@ -31,9 +31,8 @@ type Frame struct {
 	// Function is the name in the source, demangled, or "" if it is unknown.
 	Function string
 	// Object is a binary's path, a module, "[kernel.kallsyms]", "[bpf]" or "[unknown]".
-	Object  string
-	Kind    Kind
-	Inlined bool // into the next frame
+	Object string
+	Kind   Kind
 
 	location *resolve.Location
 }
@@ -74,7 +73,7 @@ func (s *Sample) set(from *resolve.Sample) {
 	for _, frame := range from.Frames() {
 		f := Frame{IP: frame.IP, Object: frame.Object.Path, Kind: kinds[frame.Object.Kind], location: frame.Location}
 		if frame.Function != nil {
-			f.Function, f.Inlined = frame.Function.ShortName(), frame.Function.Inlined
+			f.Function = frame.Function.ShortName()
 		}
 		s.Stack = append(s.Stack, f)
 	}

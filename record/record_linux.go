@@ -11,23 +11,21 @@ import (
 )
 
 // Options say what to record and where to put it. They need a target (Command,
-// PIDs, Cgroups or All) and a destination (File, Stream or both).
+// PIDs or All) and a destination (File, Stream or both).
 type Options struct {
 	// Command is started by Start and waited for by the Recording, which ends
 	// when it does. With another target, it only sets the duration.
 	Command *exec.Cmd
 	PIDs    []int
-	Cgroups []string // relative to the cgroup file system, or absolute
-	All     bool     // the whole machine
+	All     bool // the whole machine
 
 	// Events are in the syntax of perf's -e. The default is cycles, or cpu-clock without a PMU.
 	Events string
-	// Frequency is in samples a second, by default 4,000. Period takes one every so many events instead.
-	Frequency, Period uint64
+	// Frequency is in samples a second, by default 4,000. For one every so many
+	// events, give the event a period instead, as in "page-faults/period=100/".
+	Frequency uint64
 	// CallGraph is "fp", "dwarf" or "lbr", as in perf's --call-graph, or "" for no stacks.
 	CallGraph string
-	// BPFStats also counts and times every run of every BPF program, which costs a little.
-	BPFStats bool
 
 	// File is valid at every moment. An earlier file of that name becomes File + ".old".
 	File string
@@ -43,12 +41,10 @@ type Options struct {
 	Notify func(note string)
 }
 
-// Stats count what a recording holds and what it lost.
+// Stats count the samples that a recording holds, and those that came faster than
+// they could be written. The Notes of package profile tell what else it lacks.
 type Stats struct {
 	Samples, LostSamples uint64
-	// Programs are the BPF programs whose code was saved. MissedPrograms were
-	// gone too soon for that, and have names but no lines.
-	Programs, MissedPrograms uint64
 }
 
 // A Recording is in progress or has ended. It is safe for concurrent use.
@@ -56,13 +52,13 @@ type Recording struct{ recorder *recorder.Recorder }
 
 // Start begins a recording. After an error nothing runs, and no file has changed.
 func Start(opts Options) (*Recording, error) {
-	if opts.Command == nil && len(opts.PIDs)+len(opts.Cgroups) == 0 && !opts.All {
-		return nil, errors.New("the recording has no target: set Command, PIDs, Cgroups or All")
+	if opts.Command == nil && len(opts.PIDs) == 0 && !opts.All {
+		return nil, errors.New("the recording has no target: set Command, PIDs or All")
 	}
 	o := recorder.Options{
-		Target:   recorder.Target{Command: opts.Command, PIDs: opts.PIDs, Cgroups: opts.Cgroups, All: opts.All},
-		Sampling: perfevent.Settings{Frequency: opts.Frequency, Period: opts.Period},
-		BPFStats: opts.BPFStats, File: opts.File, Stream: opts.Stream, Compression: opts.Compression, Notify: opts.Notify,
+		Target:   recorder.Target{Command: opts.Command, PIDs: opts.PIDs, All: opts.All},
+		Sampling: perfevent.Settings{Frequency: opts.Frequency},
+		File:     opts.File, Stream: opts.Stream, Compression: opts.Compression, Notify: opts.Notify,
 		Version: "bpfprof",
 	}
 	var eventsErr, graphErr error
@@ -102,5 +98,5 @@ func (r *Recording) Wait() error {
 // Stats returns the counts so far.
 func (r *Recording) Stats() Stats {
 	s := r.recorder.Stats()
-	return Stats{Samples: s.Samples, LostSamples: s.LostSamples, Programs: s.Programs, MissedPrograms: s.MissedPrograms}
+	return Stats{Samples: s.Samples, LostSamples: s.LostSamples}
 }

@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
+	"github.com/bpfprof/bpfprof/perfdata"
 	"github.com/bpfprof/bpfprof/record"
 )
 
@@ -47,7 +49,6 @@ func TestBadOptionsChangeNothing(t *testing.T) {
 		"no destination": {PIDs: self},
 		"no-such-event":  {PIDs: self, File: file, Events: "no-such-event"},
 		"guesswork":      {PIDs: self, File: file, CallGraph: "guesswork"},
-		"not both":       {PIDs: self, File: file, Frequency: 1, Period: 1},
 	} {
 		if _, err := record.Start(opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -55,5 +56,47 @@ func TestBadOptionsChangeNothing(t *testing.T) {
 	}
 	if files, _ := os.ReadDir(dir); len(files) > 0 {
 		t.Errorf("they left %v", files)
+	}
+}
+
+func TestOptionsShapeTheRecording(t *testing.T) {
+	testenv.NeedSampling(t)
+	var notes []string
+	stream := new(bytes.Buffer)
+	recording, err := record.Start(record.Options{
+		Command: exec.Command("true"), Events: "page-faults/period=1/,cpu-clock", Frequency: 1 << 40,
+		Stream: stream, Compression: 1, Notify: func(note string) { notes = append(notes, note) },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := recording.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Contains(stream.Bytes(), []byte("\x28\xb5\x2f\xfd")) {
+		t.Error("the stream has no zstd frame")
+	}
+	r, err := perfdata.NewReader(stream)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if events := r.Header().Events; len(events) != 2 || events[0].Period != 1 || events[1].Frequency == 0 {
+		t.Errorf("the events are %+v", events)
+	}
+	var samples uint64
+	for rec, err := range r.Records() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, ok := rec.Body.(*perfdata.Sample); ok {
+			samples++
+		}
+	}
+	if stats := recording.Stats(); stats.Samples != samples || samples == 0 {
+		t.Errorf("%+v, and the stream has %d samples", stats, samples)
+	}
+	if !strings.Contains(strings.Join(notes, "\n"), "kernel.perf_event_max_sample_rate") {
+		t.Errorf("no note says that the frequency was lowered: %q", notes)
 	}
 }

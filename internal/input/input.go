@@ -50,8 +50,10 @@ func New(r io.Reader) (*Input, error) {
 // IsBundle reports whether the recording came with files, which Close removes.
 func (in *Input) IsBundle() bool { return in.bundle != nil }
 
-// Session prepares to resolve the recording, with the files of its bundle and of the build-id cache.
+// Session prepares to resolve the recording, with the files of its bundle and of the
+// build-id cache. A library must not surprise its user, so it downloads nothing.
 func (in *Input) Session(opts resolve.Options) (*resolve.Session, error) {
+	opts.User.NoDebuginfod = true
 	if in.bundle != nil {
 		opts.User.BuildIDDirs = []string{in.bundle.Dir}
 		opts.Kernel.CacheDirs = []string{in.bundle.Dir}

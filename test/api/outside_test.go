@@ -3,6 +3,7 @@ package api
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -46,6 +47,16 @@ func TestAProgramOutsideTheModule(t *testing.T) {
 	t.Run("records", func(t *testing.T) {
 		testenv.NeedBPF(t)
 		if got := s.Output(outside, "perf.data", testenv.Workload(t), "known", "-for", "300ms"); got != "known "+hot+"\n" {
+			t.Errorf("the hottest line is %q, want %s", got, hot)
+		}
+	})
+	t.Run("records the machine", func(t *testing.T) {
+		// The workload is no child of the command, which only waits for it.
+		guest := testenv.Guest{Kernel: "6.12", Arch: runtime.GOARCH, Files: []string{outside}}
+		got := guest.Run(t, `mkfifo started ended
+			(cat started; workload known -for 1s >/dev/null; : >ended) &
+			ALL=1 outside perf.data sh -c ': >started; cat ended' >/out/hottest`).File("hottest")
+		if got != "known "+hot+"\n" {
 			t.Errorf("the hottest line is %q, want %s", got, hot)
 		}
 	})

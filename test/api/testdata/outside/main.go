@@ -1,6 +1,6 @@
 // Outside prints the hottest BPF line of a recording, which it first makes if
-// it is given a command: outside FILE [COMMAND...]. It finds the line twice,
-// through perfdata and ksym and through profile, and fails if they differ.
+// it is given a command: [ALL=1] outside FILE [COMMAND...]. It finds the line
+// twice, through perfdata and ksym and through profile, and fails if they differ.
 package main
 
 import (
@@ -63,7 +63,9 @@ func byFrame(file string) map[string]int {
 func main() {
 	file := os.Args[1]
 	if len(os.Args) > 2 {
-		recording, err := record.Start(record.Options{Command: exec.Command(os.Args[2], os.Args[3:]...), CallGraph: "fp", File: file})
+		recording, err := record.Start(record.Options{
+			Command: exec.Command(os.Args[2], os.Args[3:]...), All: os.Getenv("ALL") != "", CallGraph: "fp", File: file,
+		})
 		check(err)
 		check(recording.Wait())
 	}
