@@ -92,10 +92,10 @@ func findKallsyms(k Kernel, opts Options) search {
 	if !same {
 		return search{failure: failure}
 	}
-	t, err := LoadKallsyms(LiveKallsyms)
+	t, _, err := ReadLive(0) // today's generated code says nothing of the recording's
 	switch {
 	case errors.Is(err, ErrHidden):
-		return search{failure: fmt.Sprintf("%v. %s", err, cureForHidden)}
+		return search{failure: fmt.Sprintf("%s: %v. %s", LiveKallsyms, err, cureForHidden)}
 	case err != nil:
 		return search{failure: fmt.Sprintf("kernel addresses are shown raw: %v; %s", err, cureElsewhere)}
 	}

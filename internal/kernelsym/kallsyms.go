@@ -33,9 +33,7 @@ func LoadKallsyms(path string) (*Table, error) {
 		return nil, err
 	}
 	defer f.Close()
-	ahead := readAhead(f)
-	defer ahead.stop()
-	t, err := ParseKallsyms(ahead)
+	t, err := ParseKallsyms(f)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -40,6 +40,9 @@ type module struct {
 	addr, size uint64
 }
 
+// affordableBPFSymbols are read at the start, and the rest only when a sample needs them.
+const affordableBPFSymbols = 1000
+
 func newKernel() *kernel {
 	return &kernel{load: sync.OnceValue(func() *kernelImage { return readKernelImage(affordableBPFSymbols) })}
 }
@@ -48,7 +51,7 @@ func (k *kernel) prefetch() { go k.load() }
 
 func readKernelImage(maxBPF int) *kernelImage {
 	image := &kernelImage{startName: "_text", modules: readModules()}
-	table, partial, err := readKallsyms(maxBPF)
+	table, partial, err := kernelsym.ReadLive(maxBPF)
 	if err != nil {
 		return image // diagnose tells the user why
 	}

@@ -1,24 +1,18 @@
-//go:build linux
-
-package recorder
+package kernelsym
 
 import (
 	"bytes"
 	"errors"
 	"io"
 	"os"
-
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
 )
 
-// The kernel prints generated code last, and walks the list of BPF symbols anew
-// for each. Past this many, the rest is left until a sample needs it.
-const affordableBPFSymbols = 1000
-
-// readKallsyms parses on one core while the kernel, which takes longer, prints
-// on another. It may stop after maxBPF BPF symbols, and then reports partial.
-func readKallsyms(maxBPF int) (table *kernelsym.Table, partial bool, err error) {
-	file, err := os.Open(kernelsym.LiveKallsyms)
+// ReadLive reads the running kernel's symbols. It parses on one core while the
+// kernel, which takes longer, prints on another. The kernel prints generated code
+// last, and walks the list of BPF symbols anew for each; so ReadLive may stop
+// after maxBPF of those, and then reports partial.
+func ReadLive(maxBPF int) (table *Table, partial bool, err error) {
+	file, err := os.Open(LiveKallsyms)
 	if err != nil {
 		return nil, false, err
 	}
@@ -30,7 +24,7 @@ func readKallsyms(maxBPF int) (table *kernelsym.Table, partial bool, err error) 
 		printed.CloseWithError(err)
 		cut <- partial
 	}()
-	table, err = kernelsym.ParseKallsyms(parsed)
+	table, err = ParseKallsyms(parsed)
 	parsed.Close()
 	return table, <-cut, err
 }
