@@ -17,33 +17,57 @@ func ReadLive(maxBPF int) (table *Table, partial bool, err error) {
 		return nil, false, err
 	}
 	defer file.Close()
-	parsed, printed := io.Pipe()
-	cut := make(chan bool)
-	go func() {
-		partial, err := copyKallsyms(printed, file, maxBPF)
-		printed.CloseWithError(err)
-		cut <- partial
-	}()
-	table, err = ParseKallsyms(parsed)
-	parsed.Close()
-	return table, <-cut, err
+	const blocks, blockSize = 3, 128 << 10
+	r := &blockReader{full: make(chan []byte, blocks), spare: make(chan []byte, blocks)}
+	for range blocks {
+		r.spare <- make([]byte, blockSize)
+	}
+	go r.fill(file, maxBPF)
+	table, err = ParseKallsyms(r)
+	close(r.spare)
+	for more := true; more; { // after an error, until fill has ended
+		_, more = <-r.full
+	}
+	return table, r.cut, err
 }
 
-func copyKallsyms(to io.Writer, from io.Reader, maxBPF int) (partial bool, err error) {
-	buffer := make([]byte, 60<<10)
-	for {
-		n, readErr := io.ReadFull(from, buffer)
-		chunk := buffer[:n]
-		if maxBPF -= bytes.Count(chunk, []byte("[bpf]\n")); maxBPF < 0 && readErr == nil {
-			chunk, partial = chunk[:bytes.LastIndexByte(chunk, '\n')+1], true
+// blockReader passes on what another goroutine reads. Unlike a pipe, it never makes that wait for a wake-up.
+type blockReader struct {
+	full, spare chan []byte
+	block, rest []byte
+	// These are set before full is closed.
+	err error
+	cut bool
+}
+
+func (r *blockReader) fill(source io.Reader, maxBPF int) {
+	defer close(r.full)
+	for block := range r.spare {
+		n, err := io.ReadFull(source, block)
+		if maxBPF -= bytes.Count(block[:n], []byte("[bpf]\n")); maxBPF < 0 && err == nil {
+			n, r.cut, err = bytes.LastIndexByte(block, '\n')+1, true, io.EOF
+		} else if errors.Is(err, io.ErrUnexpectedEOF) {
+			err = io.EOF
 		}
-		if _, err := to.Write(chunk); err != nil || partial {
-			return partial, err
-		}
-		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
-			return false, nil
-		} else if readErr != nil {
-			return false, readErr
+		if r.full <- block[:n]; err != nil {
+			r.err = err
+			return
 		}
 	}
+}
+
+func (r *blockReader) Read(p []byte) (int, error) {
+	for len(r.rest) == 0 {
+		block, more := <-r.full
+		if !more {
+			return 0, r.err
+		}
+		if r.block != nil {
+			r.spare <- r.block
+		}
+		r.block, r.rest = block, block
+	}
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
 }
