@@ -21,6 +21,9 @@ func scriptArgs(more ...string) []string {
 
 var frameLine = regexp.MustCompile(`^\t *([0-9a-f]+) (.*?)(\+0x[0-9a-f]+)? \(([^(]*|.* \(deleted\))\)$`)
 
+// withoutBlanks removes those between closing brackets, in which demanglers differ.
+func withoutBlanks(name string) string { return strings.ReplaceAll(name, " >", ">") }
+
 func parseScript(t testing.TB, text string) (samples []sample) {
 	t.Helper()
 	parsed := map[string]frame{}
@@ -35,8 +38,7 @@ func parseScript(t testing.TB, text string) (samples []sample) {
 				if m == nil {
 					t.Fatalf("cannot parse %q", line)
 				}
-				// Demanglers differ in the blank between closing brackets.
-				parsed[line] = frame{m[1], strings.ReplaceAll(m[2], " >", ">"), m[3], m[4]}
+				parsed[line] = frame{m[1], withoutBlanks(m[2]), m[3], m[4]}
 			}
 			last := &samples[len(samples)-1]
 			last.frames = append(last.frames, parsed[line])

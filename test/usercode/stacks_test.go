@@ -3,6 +3,7 @@ package usercode
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -64,12 +65,7 @@ func TestArm64(t *testing.T) {
 	}
 	r := guest.Run(t, `set -e; export HOME=/tmp
 		record() {
-			# On a busy host, the guest counts time in which it did not run and was not sampled.
-			for ms in 150 600 2400; do
-				bpfprof record --no-bpf-event -e cpu-clock:u -F 500 --call-graph $1 -o $3.data -- /$2/app $ms 2>log
-				cat log >&2
-				grep -qE '[0-9]{3} samples' log && break
-			done
+			bpfprof record --no-bpf-event -e cpu-clock:u -F 500 --call-graph $1 -o $3.data -- /$2/app 300
 			bpfprof archive -o /out/$3.bundle $3.data
 		}
 		record dwarf signed signed
@@ -91,31 +87,40 @@ func TestArm64(t *testing.T) {
 		if len(perfs) != len(ours) {
 			t.Fatalf("%s: perf has %d samples, and bpfprof %d", kind, len(perfs), len(ours))
 		}
+		referee := b.referee(filepath.Join(r.Out, kind+".bundle"), kind == "dwarf", guest.Roots...)
+		referee.inferred = 1
 		for i, s := range perfs {
+			referee.addLoadAddresses(s.frames)
+			alignToCalls(s.frames)
+			alignToCalls(ours[i].frames)
 			// perf 6.1 adds the link register even where the stack has it already, or it points into the leaf itself.
 			if kind == "fp" && len(s.frames) > 2 && len(s.frames) == len(ours[i].frames)+1 &&
-				(number(s.frames[1].ip)+1 == number(s.frames[2].ip) || s.frames[1].name == s.frames[0].name) {
+				(s.frames[1].ip == s.frames[2].ip || s.frames[1].name == s.frames[0].name) {
 				perfs[i].frames = slices.Delete(s.frames, 1, 2)
 			}
 		}
-		for i, s := range slices.Backward(ours) {
-			// perf 6.1 cannot name or leave all of a PLT, and the guest's libc has too few symbols to tell who is right.
-			if len(s.frames) == 0 || strings.HasSuffix(s.frames[0].name, "plt") || strings.HasPrefix(s.frames[0].object, "/lib/") {
-				perfs, ours = slices.Delete(perfs, i, i+1), slices.Delete(ours, i, i+1)
-			}
-		}
-		if same := compare(t, namesOnly(perfs), namesOnly(ours)); same < len(ours)/2 {
+		if same := referee.compare(perfs, ours); same < len(ours)/2 {
 			t.Errorf("%s: only %d of %d stacks are the same", kind, same, len(ours))
 		}
 	}
 }
 
-// namesOnly removes the addresses, for which perf 6.1 prints file offsets.
-func namesOnly(samples []sample) []sample {
-	for _, s := range samples {
-		for i, f := range s.frames {
-			s.frames[i] = frame{name: f.name, object: f.object}
+// addLoadAddresses turns the file offsets that perf 6.1 prints into addresses.
+func (r *referee) addLoadAddresses(stack []frame) {
+	for i, f := range stack {
+		for _, m := range r.mappings {
+			if offset := number(f.ip) - m.Offset; m.Path == f.object && offset < m.Len {
+				stack[i].ip = strconv.FormatUint(m.Addr+offset, 16)
+			}
 		}
 	}
-	return samples
+}
+
+// alignToCalls puts each arm64 caller at the last byte of its call, and drops the offsets.
+func alignToCalls(stack []frame) {
+	for i := range stack {
+		if stack[i].offset = ""; i > 0 {
+			stack[i].ip = strconv.FormatUint((number(stack[i].ip)+1)&^3-1, 16)
+		}
+	}
 }

@@ -24,14 +24,18 @@ static FUNCTION void burn(void)
 	mix();
 }
 
-static long cpu_ms(void)
+// A guest's clock runs on while its host holds it back, and no sample is taken then.
+// So a step counts for two milliseconds at most.
+static long step_us(long *last)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	long step = now.tv_sec * 1000000 + now.tv_nsec / 1000 - *last;
+	*last += step;
+	return step < 2000 ? step : 2000;
 }
 
-#define REPEAT for (long end = cpu_ms() + phase_ms; cpu_ms() < end;)
+#define REPEAT for (long last = 0, left = phase_ms * 1000; left > 0; left -= step_us(&last))
 
 static FUNCTION void called_back(void)
 {
