@@ -21,7 +21,10 @@ const eagerSlowSearches, lastSlowSearch = 16, 64
 
 // Those searches cost more the more processes and interfaces there are. Past a
 // first burst they get a fixed share of the time, however many programs come.
+// Even then each is followed by a rest, or the burst would be spent before a slow
+// loader has attached anything.
 const (
+	slowSearchRest  = 4 // times its duration
 	slowSearchBurst = 5 * time.Second
 	slowSearchShare = 500 // one part in
 )
@@ -34,7 +37,8 @@ type watcher struct {
 	added      int // programs since the last Refresh
 	pruneAt    int // the number of programs at which unloaded ones are dropped
 	// slowPaidAt is when the slow searches so far will be within their share.
-	slowPaidAt time.Time
+	slowPaidAt   time.Time
+	slowRestedAt time.Time
 }
 
 type watchedProgram struct {
@@ -146,7 +150,7 @@ func (f *Fetcher) searchLinks(found func(uint32, string), e *payload.Encoder) {
 // say where it is, as for kprobes and tracepoints before Linux 6.6.
 func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
 	start := time.Now()
-	if w.slowPaidAt.Sub(start) > slowSearchBurst*slowSearchShare {
+	if start.Before(w.slowRestedAt) || w.slowPaidAt.Sub(start) > slowSearchBurst*slowSearchShare {
 		return
 	}
 	var network, perf bool
@@ -167,7 +171,9 @@ func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
 	if w.slowPaidAt.Before(start) {
 		w.slowPaidAt = start
 	}
-	w.slowPaidAt = w.slowPaidAt.Add(time.Since(start) * slowSearchShare)
+	took := time.Since(start)
+	w.slowPaidAt = w.slowPaidAt.Add(took * slowSearchShare)
+	w.slowRestedAt = start.Add(took * (1 + slowSearchRest))
 }
 
 func isLoaded(id uint32) bool {
