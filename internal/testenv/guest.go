@@ -14,13 +14,15 @@ import (
 
 // Guest describes a throw-away virtual machine, for whatever would affect a whole system.
 type Guest struct {
-	Kernel  string        // "6.1" or "6.12"
-	Arch    string        // "amd64" or "arm64"
-	CPUs    int           // 2 if zero
-	Timeout time.Duration // 5 minutes if zero
-	Files   []string      // copied to the working directory, which is on PATH; host binaries bring their libraries
-	Roots   []string      // directories copied over the guest's /
+	Kernel string   // "6.1" or "6.12"
+	Arch   string   // "amd64" or "arm64"
+	CPUs   int      // 2 if zero
+	Files  []string // copied to the working directory, which is on PATH; host binaries bring their libraries
+	Roots  []string // directories copied over the guest's /
 }
+
+// guestHangLimit ends a guest that hangs. On a busy host one takes ten times its usual minute.
+const guestHangLimit = 15 * time.Minute
 
 // Guests are the four supported combinations of kernel and architecture.
 var Guests = []Guest{
@@ -80,7 +82,7 @@ func (g Guest) RunBare(t testing.TB, script string) GuestResult {
 	args := []string{
 		"--kernel", g.Kernel, "--arch", g.Arch, "--out", out,
 		"--cpus", strconv.Itoa(cmp.Or(g.CPUs, 2)),
-		"--timeout", strconv.Itoa(int(cmp.Or(g.Timeout, 5*time.Minute).Seconds())),
+		"--timeout", strconv.Itoa(int(guestHangLimit.Seconds())),
 	}
 	for _, file := range g.Files {
 		args = append(args, "--add", file)
@@ -97,7 +99,7 @@ func (g Guest) RunBare(t testing.TB, script string) GuestResult {
 	// Now and then an emulated x86 CPU hits a breakpoint that another has already removed
 	// while patching the kernel's code, and the kernel panics.
 	const guestFailed = 125
-	if r.Status == guestFailed && strings.Contains(r.Stderr, "int3: 0000") {
+	for boots := 1; boots < 4 && r.Status == guestFailed && strings.Contains(r.Stderr, "int3: 0000"); boots++ {
 		t.Logf("guest %s panicked on a stale breakpoint; booting it again", g)
 		r = boot()
 	}

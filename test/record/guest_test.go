@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/testenv"
@@ -30,7 +29,7 @@ func TestGuests(t *testing.T) {
 			if g.String() != "6.1-arm64" { // which has no trampolines
 				g.hooks = append(g.hooks, "fentry")
 			}
-			g.Files, g.Timeout = []string{filepath.Join("testdata", "guest.sh")}, 8*time.Minute
+			g.Files = []string{filepath.Join("testdata", "guest.sh")}
 			g.result = g.Run(t, "guest.sh "+strings.Join(g.hooks, " "))
 			t.Run("attached", g.checkAttached)
 			t.Run("attached before", g.checkAttachedBefore)

@@ -70,7 +70,7 @@ func TestProgramsOfOtherProcesses(t *testing.T) {
 	s := bpfSandbox(t)
 	b := prepare(t, s, s.StartWorkload("spin", "-for", "0")).start()
 	b.await("the start", func(r *recording) bool { return len(r.samples) > 0 })
-	loads := programs.ParseLoaded(s.Output(testenv.Workload(t), "brief", "-n", "20", "-life", "2ms"))
+	loads := programs.ParseLoaded(s.Output(testenv.Workload(t), "brief", "-n", "20", "-life", "20ms"))
 	b.end(interrupt)
 	if saved := read(t, b.path).saved(loads); saved != 20 {
 		t.Errorf("saved %d of another process's 20 programs", saved)

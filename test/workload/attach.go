@@ -67,11 +67,12 @@ func runAttached(o options) error {
 		defer attachment.Close()
 	}
 	fmt.Println(programs.Ready)
+	turns := 0
 	return useCPU(o.duration, func() error {
-		for _, name := range o.hooks {
-			if err := hooks[name].trigger(); err != nil {
-				return fmt.Errorf("trigger %s: %w", name, err)
-			}
+		name := o.hooks[turns%len(o.hooks)]
+		turns++
+		if err := hooks[name].trigger(); err != nil {
+			return fmt.Errorf("trigger %s: %w", name, err)
 		}
 		return nil
 	})
@@ -97,7 +98,7 @@ func sendToLoopback() error {
 		return err
 	}
 	self, err := unix.Getsockname(fd)
-	for i := 0; i < 50 && err == nil; i++ {
+	for i := 0; i < 100 && err == nil; i++ {
 		err = unix.Sendto(fd, packet[:], 0, self)
 	}
 	return err

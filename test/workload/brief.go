@@ -45,19 +45,21 @@ func (l *briefLoader) next() (*ebpf.Program, error) {
 	return ebpf.NewProgram(l.spec)
 }
 
-// live loads the next program, keeps it busy for o.life and unloads it.
+// live loads the next program, keeps it busy for o.life of CPU time and unloads it.
 func (l *briefLoader) live(o options) error {
 	p, err := l.next()
 	if err != nil {
 		return err
 	}
-	loadedAt := time.Now()
+	if l.loads == 1 {
+		fmt.Println(programs.Ready)
+	}
+	// A longer life has more runs in each system call, whose own cost, above all in an
+	// emulator, would otherwise leave the program hardly a sample.
+	runs := min(max(int(o.life/(2*time.Microsecond)), 100), 20_000)
 	info, err := describe(l.spec.Name, p)
-	for err == nil {
-		err = testRun(p, 100)
-		if time.Since(loadedAt) >= o.life {
-			break
-		}
+	if err == nil {
+		err = useCPU(max(o.life, time.Nanosecond), func() error { return testRun(p, runs) })
 	}
 	if err := errors.Join(err, p.Close()); err != nil {
 		return err
@@ -71,7 +73,6 @@ func runBrief(o options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(programs.Ready)
 	for range o.count {
 		if err := l.live(o); err != nil {
 			return err
@@ -111,7 +112,6 @@ func runChurn(o options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(programs.Ready)
 	for start := time.Now(); time.Since(start) < orForever(o.duration); {
 		for range programsPerProcess {
 			if err := l.live(o); err != nil {

@@ -64,7 +64,7 @@ func main() {
 	log.SetPrefix("workload: ")
 	var o options
 	flag.DurationVar(&o.duration, "for", time.Second, "CPU time to use (hold, churn: wall time); 0 runs until killed")
-	flag.DurationVar(&o.life, "life", 200*time.Microsecond, "brief, churn: time from a program's load to its close")
+	flag.DurationVar(&o.life, "life", 200*time.Microsecond, "brief, churn: CPU time from a program's load to its close")
 	flag.DurationVar(&o.pause, "pause", 0, "brief, churn: time to sleep between programs")
 	flag.IntVar(&o.count, "n", 1000, "brief, hold: number of programs")
 	flag.IntVar(&o.runs, "runs", 0, "known, rebuilt, big: run exactly this often, whatever -for says")

@@ -92,10 +92,14 @@ func orForever(d time.Duration) time.Duration {
 // useCPU repeats step until the thread has used d of CPU time, so that a loaded
 // machine yields as many samples as an idle one.
 func useCPU(d time.Duration, step func() error) error {
-	for start := threadCPU(); threadCPU()-start < orForever(d); {
+	// A guest's clock runs on while its host holds it back, and no sample is taken then.
+	const longestStep = 20 * time.Millisecond
+	for left, last := orForever(d), threadCPU(); left > 0; {
 		if err := step(); err != nil {
 			return err
 		}
+		now := threadCPU()
+		left, last = left-min(now-last, longestStep), now
 	}
 	return nil
 }

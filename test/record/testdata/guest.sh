@@ -4,10 +4,13 @@
 cd /out || exit
 chmod 777 /out /tmp
 export one='workload brief -n 1 -life 300ms'
+# Unlike sleep, this takes longer when the host is busy, as the process that is watched must.
+meanwhile='workload spin -for'
 
 step() {
 	name=$1
 	shift
+	read -r now _ </proc/uptime && echo "$name, at $now s" >&2 # tells where a guest hangs
 	"$@" >"$name.out" 2>"$name.err"
 	echo $? >"$name.status"
 }
@@ -24,7 +27,8 @@ step doctor bpfprof doctor
 step list bpfprof list
 
 # Programs that are attached during the recording, with modules, trampolines and run statistics.
-record attached -a -g --kcore --bpf-stats -- workload attach -for 1200ms "$@"
+# The recorder looks for attach points once a second.
+record attached -a -g --kcore --bpf-stats -- workload attach -for 2500ms "$@"
 step stats-after cat /proc/sys/kernel/bpf_stats_enabled
 
 # The same, attached before, in a cgroup, while CPU 1 goes away and comes back.
@@ -33,12 +37,12 @@ mkdir /sys/fs/cgroup/hooks
 sh -c 'echo 0 >/sys/fs/cgroup/hooks/cgroup.procs; exec workload attach -for 0 "$@"' - "$@" >before.loaded &
 hooks=$!
 await ready before.loaded
-record before -G hooks --all-cgroups -g -- sleep 1
+record before -G hooks --all-cgroups -g -- $meanwhile 3s
 kill $hooks
 wait $hooks 2>/dev/null
 
 echo 0 >/sys/devices/system/cpu/cpu1/online
-# The recorder has a thread for each CPU, which shows when it has noticed.
+# The recorder has a thread for each CPU, which shows when it has noticed. It samples a little later.
 record hotplug -a -e cpu-clock,sched:sched_process_exec -- sh -c '
 	watcher() { grep -l "Cpus_allowed_list:.1$" /proc/$PPID/task/*/status 2>/dev/null; }
 	for round in new again; do
@@ -46,6 +50,9 @@ record hotplug -a -e cpu-clock,sched:sched_process_exec -- sh -c '
 		echo 0 >/sys/devices/system/cpu/cpu1/online
 		echo 1 >/sys/devices/system/cpu/cpu1/online
 		until now=$(watcher) && [ "$now" != "$old" ]; do sleep 0.2; done
+	done
+	until bpfprof script -i hotplug.data -F event,trace 2>/dev/null | grep -q filename=/work/workload; do
+		taskset 2 workload spin -for 1ms
 	done
 	taskset 2 $one'
 
@@ -63,10 +70,9 @@ setting kernel/perf_event_paranoid 0
 workload brief -n 1 -life 1h >steady.loaded &
 steady=$!
 await ready steady.loaded
-sleep 0.5 # it loads its program after it says so
-record_as_nobody paranoid0 -a -- sleep 0.5
+record_as_nobody paranoid0 -a -- $meanwhile 300ms
 setting net/core/bpf_jit_kallsyms 0
-record nokallsyms -u root -- sleep 0.5
+record nokallsyms -u root -- $meanwhile 300ms
 setting net/core/bpf_jit_kallsyms 1
 mkdir /tmp/small && mount -t tmpfs -o size=64k tmpfs /tmp/small
 step full bpfprof record -N -F 1000 -g -o /tmp/small/full.data -p $steady

@@ -19,7 +19,7 @@ int on_fentry(void *ctx)
 {
 	__u64 x = last_result + 2;
 
-	SPIN(x, 500); // @fentry
+	SPIN(x, 3000); // @fentry
 	last_result = x;
 	return 0;
 }
