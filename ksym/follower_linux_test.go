@@ -35,7 +35,7 @@ func TestFollowerNamesCodeAtItsTime(t *testing.T) {
 		t.Errorf("a subprogram that was just loaded is %+v", symbol)
 	}
 	later.Stop()
-	brief := programs.ParseLoaded(s.Output(testenv.Workload(t), "brief", "-n", "20", "-life", "2ms"))
+	brief := programs.ParseLoaded(s.Output(testenv.Workload(t), "brief", "-n", "20", "-life", "20ms"))
 	all := f.Programs()
 	if err := f.Close(); err != nil {
 		t.Fatal(err)

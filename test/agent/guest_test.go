@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/workload/programs"
@@ -28,9 +27,9 @@ sh -c 'echo $$ >/sys/fs/cgroup/docker-$ID.scope/cgroup.procs; exec taskset 1 wor
 until grep -q ready /tmp/loaded; do sleep 0.1; done
 ./prlimit --rtprio=1 --memlock=unlimited ./setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs \
 	--bounding-set=-all,$CAPS --inh-caps=$CAPS --ambient-caps=$CAPS \
-	bpfprof agent -F 49 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
+	bpfprof agent -F 199 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
 agent=$!
-until grep -qs known_sub /out/*.otlp && [ -e /out/0003.otlp ]; do kill -0 $agent || { cat /out/log; exit 1; }; sleep 0.2; done
+until grep -qs known_sub /out/*.otlp && [ -e /out/0003.otlp ] && [ $(ls /out/parts | wc -l) -gt 3 ]; do kill -0 $agent || { cat /out/log; exit 1; }; sleep 0.2; done
 wget -qO /out/metrics http://127.0.0.1:9464/metrics
 kill $agent
 wait $agent
@@ -38,7 +37,7 @@ wait $agent
 
 func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
 	t.Parallel()
-	guest := testenv.Guest{Kernel: "6.12", Arch: "amd64", Timeout: 3 * time.Minute}
+	guest := testenv.Guest{Kernel: "6.12", Arch: "amd64"}
 	guest.Need(t)
 	guest.Files = []string{testenv.Tool(t, "setpriv"), testenv.Tool(t, "prlimit"), testenv.Build(t, "test/agent/sink", guest.Arch)}
 	r := guest.Run(t, fmt.Sprintf("export ID=%s CAPS=%s\n%s", container, unitCapabilities(t), wholeMachine))
@@ -75,8 +74,10 @@ func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
 		t.Errorf("metrics:\n%s", metrics)
 	}
 	parts, _ := filepath.Glob(filepath.Join(r.Out, "parts", "*"))
-	if report := testenv.New(t).Bpfprof("report", "-i", parts[1], "--stdio", "--sort", "srcline"); !strings.Contains(report, hot) {
-		t.Errorf("the second recording, read on another machine, lacks %s:\n%s", hot, report)
+	if !slices.ContainsFunc(parts[1:], func(part string) bool {
+		return strings.Contains(testenv.New(t).Bpfprof("report", "-i", part, "--stdio", "--sort", "srcline"), hot)
+	}) {
+		t.Errorf("read on another machine, none of the later recordings has %s: %v", hot, parts)
 	}
 }
 

@@ -122,8 +122,8 @@ func TestOtherEventsAreSummed(t *testing.T) {
 
 func TestCollectorThatIsDownAtFirst(t *testing.T) {
 	s, c := sandbox(t), newCollector(t)
-	address := c.Listener.Addr().String()
 	c.Listener.Close()
+	address := agenttest.FreeAddress(t)
 	a := startQuick(t, s, "--otlp", "http://"+address)
 	a.AwaitMetric("bpfprof_otlp_batches_queued", 3)
 	var err error
@@ -154,6 +154,7 @@ func TestPassingFailuresLoseNothing(t *testing.T) {
 			a.AwaitMetric("bpfprof_otlp_retries_total", 1)
 			a.AwaitMetric("bpfprof_otlp_batches_queued", 2) // sampling goes on
 			c.behave()
+			a.AwaitMetric("bpfprof_otlp_batches_sent_total", 1) // an agent that stops has little patience
 			wantAllDelivered(t, a.Stop(), c)
 		})
 	}

@@ -66,7 +66,7 @@ func TestAttachedAndHardenedPrograms(t *testing.T) {
 		links() { grep -l link_type /proc/$1/fdinfo/* 2>/dev/null | wc -l; }
 		until [ $(links $syscount) -ge 2 ] && [ $(links $vfsstat) -ge 5 ]; do sleep 0.5; done
 		bpfprof prog list >/out/list
-		bpfprof record -N -g --kcore -F 999 -o /out/perf.data -- timeout 2 dd if=/dev/zero of=/dev/null bs=1 || true
+		bpfprof record -N -g --kcore -F 999 -o /out/perf.data -- dd if=/dev/zero of=/dev/null bs=1 count=50000
 		kill $syscount $vfsstat
 		workload attach -for 0 tc xdp >/tmp/attached & workload=$!
 		until grep -q ready /tmp/attached; do sleep 0.2; done

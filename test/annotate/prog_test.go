@@ -47,7 +47,7 @@ func checkProgInRecording(t *testing.T, s *testenv.Sandbox, known programs.Loade
 
 func TestProgGivesLifetimes(t *testing.T) {
 	s := testenv.New(t)
-	loaded := programs.ParseLoaded(record(t, s, "brief", "-n", "3", "-life", "20ms", "-pause", "50ms"))
+	loaded := programs.ParseLoaded(record(t, s, "brief", "-n", "15", "-life", "20ms", "-pause", "50ms"))
 	p := decode[programInfo](t, s.Bpfprof("prog", "show", "id", fmt.Sprint(loaded[0].ID), "-i", "perf.data", "--json"))
 	if p.Name != "brief_0" || p.Unload < p.Load+10e6 {
 		t.Errorf("got %+v", p)

@@ -27,7 +27,7 @@ start_top on
 count on
 workload attach -for 0 tracepoint xdp > attach.log & attached=$!
 await '"attach":."tracepoint/[^{]*{"pid"' /out/on.top
-await '"attach":."xdp' /out/on.top
+await '"attach":."xdp[^{]*{"pid"' /out/on.top
 echo $attached > /out/attached.pid
 kill $attached
 kill -INT $top; wait $top

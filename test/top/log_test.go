@@ -4,11 +4,14 @@ package top_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/workload/programs"
@@ -107,8 +110,23 @@ func TestJSONHasEverySampleOnce(t *testing.T) {
 func TestTextEndsWithItsTarget(t *testing.T) {
 	testenv.NeedBPF(t)
 	s := testenv.New(t)
-	w := s.StartWorkload("known", "-for", "1s")
-	out := s.Bpfprof("top", "-p", strconv.Itoa(w.PID), "--no-bpf-stats", "-d", "600", "-g", "-E", "99", "--sort", "comm,sym")
+	w := s.StartWorkload("known", "-for", "1s", "-wait")
+	var text strings.Builder
+	top := s.Command(testenv.Bpfprof(t), "top", "-p", strconv.Itoa(w.PID), "--no-bpf-stats", "-d", "600", "-g", "-E", "99", "--sort", "comm,sym")
+	top.Stdout, top.Stderr = &text, &text
+	if err := top.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", top.Process.Pid)); strings.Contains(string(maps), "[perf_event]") {
+			break
+		}
+	}
+	w.Release()
+	if err := top.Wait(); err != nil {
+		t.Fatalf("%v\n%s", err, &text)
+	}
+	out := text.String()
 	for _, want := range []string{`BPF \d+\.\d%`, `Total +Self +Helpers +Id +Type +Program`, `tc +known `, `Total +Self +Command +Symbol`, `workload +\[\.\] main\.main`} {
 		if n := len(regexp.MustCompile(want).FindAllString(out, -1)); n != 1 {
 			t.Errorf("%d matches for %s in\n%s", n, want, out)

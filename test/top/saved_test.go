@@ -5,7 +5,6 @@ package top_test
 import (
 	"os"
 	"regexp"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -31,9 +30,8 @@ func TestBrowsingARecording(t *testing.T) {
 		term.press("e")
 		term.await(`← bpf_test_run`, `← main\.main`)
 		term.press("C", "d")
-		if screen := term.await(`› \[bpf\]`, "known_tail"); strings.Contains(screen, "[kernel") {
-			t.Errorf("the zoom into [bpf] shows the kernel:\n%s", screen)
-		}
+		term.await(`› \[bpf\]`, "known_tail")
+		term.awaitGone("[kernel")
 		term.press("R")
 		term.await("Sorted by Overhead, reversed")
 		term.awaitCursor("_known_tail")
@@ -41,7 +39,9 @@ func TestBrowsingARecording(t *testing.T) {
 		term.await("Sorted by Command")
 		term.press("/", "nothing like it", "Enter")
 		term.await(`Nothing here contains "nothing like it"`)
-		term.press("Escape", "Escape", "3", "H")
+		term.escape("Nothing here contains")
+		term.escape("› [bpf]")
+		term.press("3", "H")
 		term.await(`▏main\.main`, `▏known_sub`, `self \d+\.\d% +bpf_prog_\w+_known +\[bpf\]`)
 		term.press("a")
 		term.awaitCursor(known("hot"))
@@ -60,7 +60,7 @@ func TestBrowsingARecording(t *testing.T) {
 
 	t.Run("a frame drawn during a resize", func(t *testing.T) {
 		term := newTerminal(t, testenv.New(t), 200, 60, "$BPFPROF report -i "+path)
-		before := term.await("known_sub")
+		before := term.await("known_sub", "q quit") // which is drawn last
 		const lateFrame = "\x1b[1;12r\x1b[2J" // the scrolling region of the smaller screen
 		if err := os.WriteFile(term.variable("pane_tty"), []byte(lateFrame), 0); err != nil {
 			t.Fatal(err)

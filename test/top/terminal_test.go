@@ -54,10 +54,21 @@ func (term *terminal) tmux(args ...string) string {
 func (term *terminal) press(keys ...string) {
 	term.t.Helper()
 	for _, key := range keys {
-		if term.tmux("send-keys", key); key == "Escape" {
-			time.Sleep(300 * time.Millisecond) // or it and the next key would be one, with Alt
-		}
+		term.tmux("send-keys", key)
 	}
+}
+
+// escape waits for the key to remove a text. If it were read together with the next key, they would be one, with Alt.
+func (term *terminal) escape(removed string) {
+	term.t.Helper()
+	term.await(regexp.QuoteMeta(removed))
+	term.press("Escape")
+	term.awaitGone(removed)
+}
+
+func (term *terminal) awaitGone(text string) {
+	term.t.Helper()
+	term.until(fmt.Sprintf("%q to go", text), func() bool { return !strings.Contains(term.screen(), text) })
 }
 
 func (term *terminal) screen() string { return term.tmux("capture-pane", "-p") }

@@ -3,6 +3,7 @@ package agenttest
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -45,6 +46,18 @@ func Start(t testing.TB, s *testenv.Sandbox, workload *testenv.Running, args ...
 	t.Cleanup(a.Kill)
 	a.AwaitLog("bpfprof: sampling ")
 	return a
+}
+
+// FreeAddress returns one for a server that starts later, or starts again. Other sockets
+// cannot take it meanwhile, since they are on 127.0.0.1.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.2:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 // PID returns the agent's process id.

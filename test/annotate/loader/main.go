@@ -13,10 +13,18 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
 )
 
+// cpuTime, unlike wall time, yields as many samples on a busy machine as on an idle one.
+func cpuTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now) // cannot fail for this clock
+	return time.Duration(now.Nano())
+}
+
 func main() {
-	each := flag.Duration("each", 100*time.Millisecond, "how long to run each program")
+	each := flag.Duration("each", 100*time.Millisecond, "CPU time for each program")
 	hold := flag.Bool("hold", false, "keep the programs loaded until the input ends")
 	flag.Parse()
 	var programs []*ebpf.Program
@@ -37,7 +45,7 @@ func main() {
 		}
 	}
 	for _, program := range programs {
-		for start := time.Now(); time.Since(start) < *each; {
+		for start := cpuTime(); cpuTime()-start < *each; {
 			if _, _, err := program.Benchmark(make([]byte, 64), 200, nil); err != nil {
 				log.Fatal(err)
 			}

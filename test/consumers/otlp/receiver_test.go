@@ -3,7 +3,6 @@ package otlp
 import (
 	"context"
 	"fmt"
-	"net"
 	"path"
 	"strings"
 	"sync"
@@ -99,20 +98,11 @@ func startReceiver(t *testing.T, address string, s *store) (stop func()) {
 	return stop
 }
 
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 func TestCollectorGetsEverySampleAcrossARestart(t *testing.T) {
 	testenv.NeedBPF(t)
 	for _, compression := range []string{"none", "gzip"} {
 		t.Run(compression, func(t *testing.T) {
-			s, address := testenv.New(t), freeAddress(t)
+			s, address := testenv.New(t), agenttest.FreeAddress(t)
 			s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_COMPRESSION="+compression)
 			stored := &store{ids: map[pprofile.ProfileID]bool{}, bpfLines: map[string]int{}}
 			stop := startReceiver(t, address, stored)
@@ -144,7 +134,7 @@ func TestCollectorGetsEverySampleAcrossARestart(t *testing.T) {
 func TestPrometheusParsesTheMetrics(t *testing.T) {
 	testenv.NeedBPF(t)
 	const awkward = "a \"b\" \\ \n é"
-	s, address := testenv.New(t), freeAddress(t)
+	s, address := testenv.New(t), agenttest.FreeAddress(t)
 	startReceiver(t, address, &store{ids: map[pprofile.ProfileID]bool{}, bpfLines: map[string]int{}})
 	a := agenttest.Start(t, s, s.StartWorkload("known", "-for", "0"),
 		"--metrics", "127.0.0.1:0", "--otlp", "http://"+address, "--interval", "1s", "-F", "999", "--label", "1st.name="+awkward)
