@@ -3,6 +3,7 @@ package archive
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,7 +57,11 @@ func Open(path string) (*Bundle, error) {
 		if errors.Is(err, unix.ENOSPC) {
 			return nil, fmt.Errorf("cannot unpack %s: %w; set TMPDIR to a directory with room", path, err)
 		}
-		return nil, fmt.Errorf("%s is not a usable bundle: %w", path, err)
+		offset, _ := file.Seek(0, io.SeekCurrent) // which is ahead of the fault by what was buffered
+		if offset == info.Size() && errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, fmt.Errorf("%s is not a usable bundle: it is cut off at offset %d, or damaged before; copy or pack it again", path, offset)
+		}
+		return nil, fmt.Errorf("%s is not a usable bundle: before offset %d: %w; copy or pack it again", path, offset, err)
 	}
 	beside := path
 	if i := strings.LastIndex(filepath.Base(path), ".tar"); i > 0 {

@@ -35,14 +35,14 @@ type Writer struct {
 	tar     *tar.Writer
 	written map[string]bool
 	entries map[string]string // the directory of each build id
-	time    time.Time
+	time    time.Time         // in whole seconds: tar would round it into the future
 	err     error
 }
 
 // NewWriter returns a Writer that writes to w.
 func NewWriter(w io.Writer) *Writer {
 	packer, err := zstd.NewWriter(w)
-	return &Writer{packer, tar.NewWriter(packer), map[string]bool{}, map[string]string{}, time.Now(), err}
+	return &Writer{packer, tar.NewWriter(packer), map[string]bool{}, map[string]string{}, time.Now().Truncate(time.Second), err}
 }
 
 // Close ends the bundle.

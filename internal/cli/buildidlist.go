@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ func newBuildIDListCommand() *cobra.Command {
 		Short: "List the build ids in a recording",
 		Long: `List the build id and path of each binary in a recording, as perf does.
 Given an ELF file with -i, print its build id.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			list := func() ([]string, error) { return buildIDLines(&in, kernel, withHits) }
 			if kernelMaps {
@@ -81,6 +82,12 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 		if builds, err = sampledBuilds(r); err != nil {
 			return nil, err
 		}
+		sayFileNotes(r)
+	} else {
+		sayHeaderNotes(r)
+	}
+	if len(builds) == 0 {
+		say(os.Stderr, "no sample of "+r.name+" is in a known binary")
 	}
 	slices.SortFunc(builds, func(a, b perffile.BuildID) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), slices.Compare(a.ID, b.ID))

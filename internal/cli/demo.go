@@ -28,7 +28,7 @@ is unloaded before its code is shown. Without privilege, a recording of the same
 program that comes with bpfprof is shown instead.`,
 		Example: `  sudo bpfprof demo
   bpfprof demo -o perf.data && bpfprof report`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, output) },
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "keep the recording in `FILE`, to try other commands on")

@@ -23,7 +23,7 @@ func newDoctorCommand() *cobra.Command {
 		Long: `Doctor checks every setting, capability and limit that can hide something from a
 recording, and says what is lost and how to get it back. It changes nothing.
 The exit status is 1 if nothing at all can be recorded.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cpus, err := perfevent.OnlineCPUs()
 			if err != nil {

@@ -24,7 +24,7 @@ func newEvlistCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "evlist",
 		Short: "List the events of a recording",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 		RunE:  func(*cobra.Command, []string) error { return f.run() },
 	}
 	flags := cmd.Flags()
@@ -43,6 +43,7 @@ func (f *evlistFlags) run() error {
 		return err
 	}
 	defer r.close()
+	sayHeaderNotes(r)
 	w := bufio.NewWriter(os.Stdout)
 	for events := r.Header().Events; len(events) > 0; {
 		e, size := events[0], 1

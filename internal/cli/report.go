@@ -45,10 +45,10 @@ func newReportCommand() *cobra.Command {
 		Short: "Show where a recording's time went",
 		Long: `Sums up a recording by function, source line, BPF program or any other key.
 On a terminal it opens a browser; otherwise it prints perf's layout.`,
-		Example: `  bpfprof report --sort prog                      # the cost of each BPF program
-  bpfprof report --sort srcline --prog my_prog    # its hot lines
-  bpfprof report --stdio --no-children -g none    # a flat list of functions`,
-		Args: cobra.NoArgs,
+		Example: `  bpfprof report --sort prog                                   # the cost of each BPF program
+  bpfprof report --sort srcline --prog my_prog --no-children   # its hot lines
+  bpfprof report --stdio --no-children -g none                 # a flat list of functions`,
+		Args: noArguments,
 		RunE: func(*cobra.Command, []string) error { return f.run() },
 	}
 	flags := cmd.Flags()
@@ -166,14 +166,13 @@ func (f *reportFlags) describeRecording() error {
 	}
 	defer r.close()
 	if f.header.only {
+		sayHeaderNotes(r)
 		return f.output.write(func(w io.Writer) error { return f.header.write(w, r) })
 	}
 	if err := r.run(resolve.Handler{}); err != nil {
 		return err
 	}
-	for _, note := range r.FileNotes() {
-		say(os.Stderr, note)
-	}
+	sayFileNotes(r)
 	return f.output.write(func(w io.Writer) error {
 		if f.header.wanted() {
 			if err := f.header.write(w, r); err != nil {
@@ -207,8 +206,7 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	events := r.Header().Events
-	if !slices.ContainsFunc(events, func(e *perffile.Event) bool { return e.Attr.SampleType&perffile.SampleCallchain != 0 }) {
+	if !samplesHave(r.Header(), perffile.SampleCallchain) {
 		if histOpts.Stacks && f.flags.Changed("call-graph") {
 			say(os.Stderr, "there are no call graphs: the recording has no call stacks; record with -g")
 		}
@@ -218,10 +216,28 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 		report.Sort = defaultSort(r)
 	}
 	histOpts.Keys = text.Keys(slices.Concat(report.Fields, report.Sort))
+	if !f.options.Quiet {
+		sayUnrecordedKeys(r, histOpts.Keys)
+	}
 	histOpts.Cgroup = func(id uint64) string { return cmp.Or(r.Cgroup(id), "unknown") }
 	histOpts.Trace = func(s *resolve.Sample) string { return string(r.AppendTrace(nil, s)) }
 	report.Session, report.Set, report.Filter = r.Session, hist.NewSet(histOpts), r.filter
 	return r, report, nil
+}
+
+func samplesHave(h *perffile.Header, field perffile.SampleType) bool {
+	return slices.ContainsFunc(h.Events, func(e *perffile.Event) bool { return e.Attr.SampleType&field != 0 })
+}
+
+const noCPUs = "the samples do not say which CPU took them; record with --sample-cpu or -a"
+
+func sayUnrecordedKeys(r *recording, keys []hist.Key) {
+	if slices.Contains(keys, hist.KeyCPU) && !samplesHave(r.Header(), perffile.SampleCPU) {
+		say(os.Stderr, noCPUs)
+	}
+	if slices.Contains(keys, hist.KeyCgroup) && !samplesHave(r.Header(), perffile.SampleCgroup) {
+		say(os.Stderr, "the samples do not say which cgroup they are of; record with --all-cgroups")
+	}
 }
 
 const usualSort = "comm,dso,symbol"

@@ -78,7 +78,7 @@ func Main(args []string) int {
 	cmd, args, err := normalize(root, args)
 	if err == nil {
 		root.SetArgs(args)
-		err = root.Execute()
+		err = explainStrayRecording(cmd, root.Execute())
 	}
 	exit := exitError{status: 1, err: err}
 	if digit := cmd.Annotations[errorStatusKey]; digit != "" {

@@ -36,7 +36,7 @@ tables for each interval.`,
 		Example: `  sudo bpfprof top
   sudo bpfprof top -g -p 1234
   sudo bpfprof top --json -d 10 --iterations 6 > minute.jsonl`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runTop(&f, cmd.Flags()) },
 	}
 	f.addTo(cmd.Flags())

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -49,6 +50,10 @@ func TestMistakesAreExplained(t *testing.T) {
 		"script flamegraph.py":         "--json",
 		"stat true":                    "a perf command that bpfprof lacks",
 		"reprot":                       "report",
+		"report perf.data":             "bpfprof report -i perf.data",
+		"script perf.data":             "bpfprof script -i perf.data",
+		"annotate perf.data":           "bpfprof annotate -i perf.data",
+		"evlist cycles":                "takes no argument",
 		"report --kernel-symbols both": "kallsyms or vmlinux",
 	} {
 		if r := s.TryBpfprof(strings.Fields(command)...); r.Status == 0 || !strings.Contains(r.Stderr, want) {
@@ -154,6 +159,48 @@ func TestDamagedFiles(t *testing.T) {
 		r := s.Run("/bin/sh", "-c", `ulimit -d 2000000; exec "$0" report --sort srcline`, testenv.Bpfprof(t))
 		if r.Status > 1 || r.Status == 1 && r.Stderr == "" || r.Status == 0 && !strings.Contains(r.Stdout, "# Samples") {
 			t.Errorf("damage %d: status %d, %q", i, r.Status, r.Stderr)
+		}
+	}
+}
+
+func TestCommandsThatReadOnlyTheHeaderNoticeACut(t *testing.T) {
+	s := testenv.New(t)
+	writeTieFree(t, s)
+	whole := readFile(t, s.Path("perf.data"))
+	s.Write("cut.data", whole[:len(whole)/2])
+	for _, command := range []string{"evlist", "buildid-list", "buildid-list -H", "report --header-only", "script --header-only"} {
+		r := s.TryBpfprof(append(strings.Fields(command), "-i", "cut.data")...)
+		if r.Status != 0 || r.Stdout == "" || strings.Count(r.Stderr, "incomplete") != 1 || !strings.Contains(r.Stderr, "at offset") {
+			t.Errorf("%s: %+v", command, r)
+		}
+	}
+}
+
+func TestDamagedBundleGivesAnOffset(t *testing.T) {
+	s := testenv.New(t)
+	writeTieFree(t, s)
+	s.Bpfprof("archive", "-o", "bundle")
+	bundle := readFile(t, s.Path("bundle"))
+	half := len(bundle) / 2
+	s.Write("cut", bundle[:half])
+	bundle[half] ^= 0xff
+	s.Write("damaged", bundle)
+	for file, want := range map[string]string{"cut": fmt.Sprintf("cut off at offset %d", half), "damaged": " offset "} {
+		if r := s.TryBpfprof("report", "-i", file); r.Status != 1 || !strings.Contains(r.Stderr, want) {
+			t.Errorf("%s: status %d, %q; want an error with %q", file, r.Status, r.Stderr, want)
+		}
+	}
+}
+
+func TestWhatWasNotRecordedIsExplained(t *testing.T) {
+	s := testenv.New(t)
+	b := perffiletest.New()
+	b.Event.Attr.SampleType &^= perffile.SampleCPU
+	b.Sample(0x1000)
+	s.Write("perf.data", b.Bytes(t))
+	for command, cure := range map[string]string{"report --sort cpu": "--sample-cpu", "report --sort cgroup": "--all-cgroups", "script --cpu 0": "--sample-cpu"} {
+		if r := s.TryBpfprof(strings.Fields(command)...); !strings.Contains(r.Stderr, cure) || (r.Status != 0) != strings.Contains(command, "--cpu") {
+			t.Errorf("%s: %+v", command, r)
 		}
 	}
 }
