@@ -32,11 +32,14 @@ func Demangle(name string) (plain string) {
 		mangled = mendLegacyRust(mangled)
 	}
 	plain, err := demangle.ToString(mangled, demangle.NoParams, demangle.MaxLength(maxDemangledLog2))
-	if err != nil || plain == "" {
+	if err != nil {
 		return name
 	}
 	if strings.HasPrefix(mangled, "_R") { // a constructor is an item with an empty name
 		plain = strings.TrimSuffix(emptyItems.Replace(plain), "::")
+	}
+	if plain == "" {
+		return name
 	}
 	return plain + version
 }
