@@ -56,8 +56,8 @@ func TestAProgramOutsideTheModule(t *testing.T) {
 		got := guest.Run(t, `mkfifo started ended
 			(cat started; workload known -for 1s >/dev/null; : >ended) &
 			ALL=1 outside perf.data sh -c ': >started; cat ended' >/out/hottest`).File("hottest")
-		if got != "known "+hot+"\n" {
-			t.Errorf("the hottest line is %q, want %s", got, hot)
+		if !strings.Contains(got, " "+programs.Known.File()+":") { // emulation decides which line is hottest
+			t.Errorf("the hottest line is %q", got)
 		}
 	})
 }
