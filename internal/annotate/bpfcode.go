@@ -25,7 +25,7 @@ func (c *ProgramCode) Function(i int) *Function { return c.function(i, nil) }
 // function takes the inlined calls around each entry of the line table, or nil.
 func (c *ProgramCode) function(i int, inlines [][]Inline) *Function {
 	p, fn := c.Program, &c.Program.Funcs[i]
-	f := &Function{Name: FuncName(p, i), Symbol: fn.Symbol, Signature: p.Signature(i), Addr: fn.Addr}
+	f := &Function{Name: funcName(p, i), Symbol: fn.Symbol, Signature: p.Signature(i), Addr: fn.Addr}
 	if c.Arch != 0 {
 		f.disassemble(fn.Code, c.Arch, c.Syntax, c.nameAt)
 	}
@@ -40,13 +40,13 @@ func (c *ProgramCode) function(i int, inlines [][]Inline) *Function {
 	return f
 }
 
-// FuncName returns the name of a program's function in the source, or else the kernel's.
-func FuncName(p *bpfprog.Program, i int) string { return cmp.Or(p.Funcs[i].Name, p.Funcs[i].Symbol) }
+// funcName returns the name of a program's function in the source, or else the kernel's.
+func funcName(p *bpfprog.Program, i int) string { return cmp.Or(p.Funcs[i].Name, p.Funcs[i].Symbol) }
 
 func (c *ProgramCode) nameAt(addr uint64) (symbol, name string, offset uint64) {
 	p := c.Program
 	if i, ok := p.FuncAt(addr); ok {
-		return p.Funcs[i].Symbol, FuncName(p, i), addr - p.Funcs[i].Addr
+		return p.Funcs[i].Symbol, funcName(p, i), addr - p.Funcs[i].Addr
 	}
 	symbol, ok := p.SymbolAt(addr)
 	if !ok && c.KernelSymbol != nil {

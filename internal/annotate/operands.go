@@ -36,7 +36,7 @@ func loadedName(p *bpfprog.Program, in disasm.BPFInsn) string {
 		return name
 	}
 	if i, ok := p.Subprogram(in); ok {
-		return FuncName(p, i)
+		return funcName(p, i)
 	}
 	if symbol, ok := p.SymbolAt(in.Imm64()); ok && in.IsConstant64() {
 		return "&" + symbol

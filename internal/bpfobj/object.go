@@ -53,7 +53,7 @@ func Open(path string) (*Object, error) {
 		return nil, err
 	}
 	defer f.Close()
-	o, err := Read(f)
+	o, err := read(f)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -62,8 +62,7 @@ func Open(path string) (*Object, error) {
 	return o, nil
 }
 
-// Read reads an object.
-func Read(r io.ReaderAt) (o *Object, err error) {
+func read(r io.ReaderAt) (o *Object, err error) {
 	defer func() {
 		if r := recover(); r != nil { // the ELF and BTF libraries trust their input
 			o, err = nil, fmt.Errorf("damaged object: %v", r)

@@ -13,7 +13,7 @@ import (
 
 // The object's two sections both start at address 0.
 func TestInlinedCallsBelongToTheirFunction(t *testing.T) {
-	o, err := Read(bytes.NewReader(programs.Known.ELF()))
+	o, err := read(bytes.NewReader(programs.Known.ELF()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestInlinedCallsBelongToTheirFunction(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(programs.Known.ELF())
 	f.Fuzz(func(t *testing.T, object []byte) {
-		if o, err := Read(bytes.NewReader(object)); (o == nil) == (err == nil) {
+		if o, err := read(bytes.NewReader(object)); (o == nil) == (err == nil) {
 			t.Errorf("got %v and %v", o, err)
 		}
 	})
@@ -67,7 +67,7 @@ func TestClaimedSizesAreRefused(t *testing.T) {
 	} {
 		object := slices.Clone(programs.Known.ELF())
 		copy(object[file.Section(damage.section).Offset+damage.at:], damage.bytes)
-		if _, err := Read(bytes.NewReader(object)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := read(bytes.NewReader(object)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

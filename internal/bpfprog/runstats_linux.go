@@ -21,8 +21,8 @@ func EnableRunStats() (io.Closer, error) {
 	return os.NewFile(uintptr(fd), "bpf-stats"), nil
 }
 
-// ReadRunStats returns the counts of the program behind fd since it was loaded.
-func ReadRunStats(fd int) (RunStats, error) {
+// readRunStats returns the counts of the program behind fd since it was loaded.
+func readRunStats(fd int) (RunStats, error) {
 	var info [infoSize]byte
 	if err := objectInfo(fd, info[:]); err != nil {
 		return RunStats{}, fmt.Errorf("read BPF run statistics: %w", err)
@@ -40,7 +40,7 @@ func ReadAllRunStats() (map[uint32]RunStats, error) {
 	all := make(map[uint32]RunStats, len(ids))
 	for _, id := range ids {
 		err := withObject(unix.BPF_PROG_GET_FD_BY_ID, id, func(fd int) (err error) {
-			all[id], err = ReadRunStats(fd)
+			all[id], err = readRunStats(fd)
 			return err
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

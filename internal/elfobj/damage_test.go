@@ -45,9 +45,7 @@ func askEverything(data []byte) (inlined int, f *File) {
 	f.EHFrame()
 	f.DebugFrame()
 	symbols, lines := NewSymbols(nil, f, f.MiniDebugInfo()), NewLineTable(nil, f, f)
-	for range symbols.All() {
-		symbols.AddressOf("entry")
-	}
+	symbols.AddressOf("entry")
 	for offset := uint64(0); offset < 0x600; offset += 8 {
 		addr, _ := f.Address(offset)
 		symbols.Lookup(addr)

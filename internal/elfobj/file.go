@@ -25,8 +25,8 @@ import (
 	"github.com/bpfprof/bpfprof/internal/regfile"
 )
 
-// ErrNotELF is the error for a file of some other format.
-var ErrNotELF = errors.New("not an ELF file")
+// errNotELF is the error for a file of some other format.
+var errNotELF = errors.New("not an ELF file")
 
 var errOverwritten = errors.New("the file was overwritten while in use")
 
@@ -68,7 +68,7 @@ func Map(src *os.File) (*File, error) {
 	}
 	var magic [6]byte
 	if n, _ := src.ReadAt(magic[:], 0); n < len(magic) || info.Size() > math.MaxInt {
-		return nil, ErrNotELF
+		return nil, errNotELF
 	}
 	if !bytes.HasPrefix(magic[:], []byte(elf.ELFMAG)) {
 		data, err := unpackFile(magic[:], src)
@@ -89,7 +89,7 @@ func Map(src *os.File) (*File, error) {
 // Parse reads an ELF image in memory, which it keeps. Path returns name.
 func Parse(name string, data []byte) (*File, error) {
 	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
-		return nil, ErrNotELF
+		return nil, errNotELF
 	}
 	return (&File{path: name, data: data}).parse()
 }

@@ -2,7 +2,6 @@ package elfobj
 
 import (
 	"debug/elf"
-	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -145,23 +144,9 @@ func (s *Symbols) chooseOnce(start, end int) Symbol {
 	if sym, ok := s.chosen.Load(start); ok {
 		return sym.(Symbol)
 	}
-	sym, _ := s.choose(start, end)
+	sym := s.choose(start, end)
 	s.chosen.Store(start, sym)
 	return sym
-}
-
-// All yields the symbols of the symbol tables by address, one for each set of aliases.
-func (s *Symbols) All() iter.Seq[Symbol] {
-	return func(yield func(Symbol) bool) {
-		for start, end := 0, 0; start < len(s.entries); start = end {
-			for end < len(s.entries) && s.entries[end].addr == s.entries[start].addr {
-				end++
-			}
-			if sym, ok := s.choose(start, end); ok && !yield(sym) {
-				return
-			}
-		}
-	}
 }
 
 // AddressOf returns the address of the symbol with this exact name, be it an
@@ -208,7 +193,7 @@ func (a alias) beats(b alias) bool {
 
 // choose makes one symbol of the aliases in entries[start:end]. If none has a
 // size, it reaches to the next symbol or the end of its section.
-func (s *Symbols) choose(start, end int) (Symbol, bool) {
+func (s *Symbols) choose(start, end int) Symbol {
 	sym := Symbol{Addr: s.entries[start].addr}
 	var best alias
 	var reach uint64
@@ -241,5 +226,5 @@ func (s *Symbols) choose(start, end int) (Symbol, bool) {
 		}
 	}
 	sym.Name = best.name
-	return sym, sym.Name != ""
+	return sym
 }

@@ -71,7 +71,7 @@ func unpackFile(magic []byte, file io.ReaderAt) (_ []byte, err error) {
 	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
 		src, err = newZstdReader(packed)
 	default:
-		return nil, ErrNotELF
+		return nil, errNotELF
 	}
 	if err != nil {
 		return nil, fmt.Errorf("unpacking it: %w", err)
@@ -82,7 +82,7 @@ func unpackFile(magic []byte, file io.ReaderAt) (_ []byte, err error) {
 		consumed, _ := packed.Seek(0, io.SeekCurrent)
 		switch limit := unpackLimit(uint64(consumed)); {
 		case !bytes.HasPrefix(data.Bytes(), []byte(elf.ELFMAG)) && (err == nil || errors.Is(err, io.EOF)):
-			return nil, ErrNotELF
+			return nil, errNotELF
 		case errors.Is(err, io.EOF):
 			return data.Bytes(), nil
 		case err != nil:

@@ -45,7 +45,6 @@ type Context struct {
 	Event  *perffile.Event
 	Thread *resolve.Thread
 	Load   *resolve.Load // nil outside BPF
-	Cgroup uint64
 }
 
 // Entry is the sum of the samples with one context and one stack.
@@ -104,7 +103,7 @@ func splitStack(s *resolve.Sample) (leaf *resolve.Location, callers []resolve.Fr
 }
 
 func (t *Table) context(s *resolve.Sample) int32 {
-	c := Context{s.Event, s.Thread, s.Load, s.Cgroup}
+	c := Context{s.Event, s.Thread, s.Load}
 	if t.contexts == nil {
 		t.contexts = map[Context]int32{}
 	} else if t.Contexts[t.recent] == c {

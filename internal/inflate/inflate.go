@@ -11,8 +11,8 @@ import (
 	"errors"
 )
 
-// ErrDamaged is the error for data that is not DEFLATE, or not of the stated size.
-var ErrDamaged = errors.New("its compressed data is damaged")
+// errDamaged is the error for data that is not DEFLATE, or not of the stated size.
+var errDamaged = errors.New("its compressed data is damaged")
 
 // Decoder unpacks one stream.
 type Decoder struct {
@@ -35,7 +35,7 @@ func (d *Decoder) Prefix(n uint64) ([]byte, error) {
 	for !d.done && uint64(len(d.out)) < n {
 		before := len(d.out)
 		if !d.block() || d.overrun() || d.done && len(d.out) != cap(d.out) {
-			d.out, d.done, d.err = d.out[:before], true, ErrDamaged
+			d.out, d.done, d.err = d.out[:before], true, errDamaged
 		}
 	}
 	return d.out, d.err

@@ -12,9 +12,9 @@ import (
 // An Attribute is a key and its value.
 type Attribute struct{ Key, Value string }
 
-// ParseAttributes reads "key=value,key=value" with %-escapes, the form of
+// parseAttributes reads "key=value,key=value" with %-escapes, the form of
 // OpenTelemetry's variables. Its errors quote nothing of the list.
-func ParseAttributes(list string) ([]Attribute, error) {
+func parseAttributes(list string) ([]Attribute, error) {
 	var attributes []Attribute
 	for entry := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(entry) == "" {
@@ -36,7 +36,7 @@ func ParseAttributes(list string) ([]Attribute, error) {
 
 // EnvironmentAttributes reads OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME.
 func EnvironmentAttributes(env Environment) ([]Attribute, error) {
-	attributes, err := ParseAttributes(env("OTEL_RESOURCE_ATTRIBUTES"))
+	attributes, err := parseAttributes(env("OTEL_RESOURCE_ATTRIBUTES"))
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}

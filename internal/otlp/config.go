@@ -84,7 +84,7 @@ func parseEndpoint(text string, complete bool) (*url.URL, error) {
 
 func (c *Config) readHeaders(env Environment) error {
 	name, list := env.setting("HEADERS")
-	headers, err := ParseAttributes(list)
+	headers, err := parseAttributes(list)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

@@ -120,7 +120,7 @@ func (e *Event) stepDown(errno unix.Errno) bool {
 	absent := errno == unix.ENOENT || errno == unix.ENODEV || errno == unix.ENXIO || errno == unix.EOPNOTSUPP && plain
 	switch {
 	case denied && e.Levels == 0:
-		e.Levels, e.Name = User, WithModifiers(e.Name, "u")
+		e.Levels, e.Name = User, withModifiers(e.Name, "u")
 		e.confine(User)
 		e.Concessions = append(e.Concessions, UserCodeOnly)
 	case e.MostPrecise && attr.Precise() > 0:
@@ -152,7 +152,7 @@ func (e *Event) becomeTimer() {
 				letters += string(letter)
 			}
 		}
-		e.Name = WithModifiers("cpu-clock", letters)
+		e.Name = withModifiers("cpu-clock", letters)
 	}
 	e.Concessions = append(e.Concessions, TimerForCycles)
 }

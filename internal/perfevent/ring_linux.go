@@ -15,9 +15,9 @@ type Ring struct {
 	data    []byte
 }
 
-// MapRing gives an event a ring of so many pages, which must be a power of two.
+// mapRing gives an event a ring of so many pages, which must be a power of two.
 // EPERM means that the user may not lock that much memory.
-func MapRing(fd, pages int) (*Ring, error) {
+func mapRing(fd, pages int) (*Ring, error) {
 	page := os.Getpagesize()
 	memory, err := unix.Mmap(fd, 0, (1+pages)*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {

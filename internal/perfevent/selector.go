@@ -93,8 +93,8 @@ func (s *Selector) applyModifiers(letters string) error {
 	return nil
 }
 
-// WithModifiers returns an event's name with more modifiers, placed as perf places them.
-func WithModifiers(name, letters string) string {
+// withModifiers returns an event's name with more modifiers, placed as perf places them.
+func withModifiers(name, letters string) string {
 	if letters == "" {
 		return name
 	}

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// ErrNotRegular reports a directory, FIFO, socket or device.
-var ErrNotRegular = errors.New("not a regular file")
+// errNotRegular reports a directory, FIFO, socket or device.
+var errNotRegular = errors.New("not a regular file")
 
 // Open opens path for reading if it is a regular file. Opening a FIFO would
 // block, and opening a device can act on it.
@@ -32,7 +32,7 @@ func Open(path string) (*os.File, error) {
 func check(path string, stat func() (fs.FileInfo, error)) error {
 	info, err := stat()
 	if err == nil && !info.Mode().IsRegular() {
-		return &fs.PathError{Op: "open", Path: path, Err: ErrNotRegular}
+		return &fs.PathError{Op: "open", Path: path, Err: errNotRegular}
 	}
 	return err
 }

@@ -14,8 +14,8 @@ func TestOnlyRegularFilesOpen(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{fifo, dir, "/dev/null"} {
-		if _, err := Open(path); !errors.Is(err, ErrNotRegular) {
-			t.Errorf("Open(%s): %v, want ErrNotRegular", path, err)
+		if _, err := Open(path); !errors.Is(err, errNotRegular) {
+			t.Errorf("Open(%s): %v, want errNotRegular", path, err)
 		}
 	}
 	f, err := Open("regfile.go")

@@ -17,8 +17,8 @@ type Span[V comparable] struct {
 	Value V
 }
 
-// Forever is the Until of a span that has not ended.
-const Forever = 1<<64 - 1
+// forever is the Until of a span that has not ended.
+const forever = 1<<64 - 1
 
 // Table holds spans, which must be added and ended in time order. The zero value is empty.
 type Table[V comparable] struct {
@@ -36,7 +36,7 @@ const (
 // Add adds a span from now on. Its memory was free, so spans that it overlaps
 // have ended, even if nobody said so.
 func (t *Table[V]) Add(start, length, now uint64, loose bool, value V) {
-	s := &Span[V]{Start: start, End: start + min(length, maxLength), From: now, Until: Forever, Loose: loose, Value: value}
+	s := &Span[V]{Start: start, End: start + min(length, maxLength), From: now, Until: forever, Loose: loose, Value: value}
 	if s.End <= s.Start {
 		return
 	}

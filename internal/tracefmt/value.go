@@ -16,7 +16,7 @@ const (
 	Signed               // in Number, as an int64
 	Address              // in Number
 	String               // in Bytes, without the NUL
-	Array                // in Bytes; see Elements
+	Array                // in Bytes; see elements
 )
 
 // Value is one field of a sample. Bytes refers to the sample's raw data.
@@ -54,8 +54,8 @@ func (f *Format) Fields(raw []byte) iter.Seq2[string, Value] {
 	}
 }
 
-// Elements yields the numbers of an Array.
-func (v Value) Elements() iter.Seq[Value] {
+// elements yields the numbers of an Array.
+func (v Value) elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		element := Value{Kind: Unsigned}
 		if v.element.signed {
@@ -79,7 +79,7 @@ func (v Value) AppendText(dst []byte) []byte {
 	case Array:
 		dst = append(dst, '[')
 		start := len(dst)
-		for element := range v.Elements() {
+		for element := range v.elements() {
 			if len(dst) > start {
 				dst = append(dst, ',')
 			}
