@@ -61,7 +61,7 @@ func TestBrowsingARecording(t *testing.T) {
 	t.Run("a frame drawn during a resize", func(t *testing.T) {
 		term := newTerminal(t, testenv.New(t), 200, 60, "$BPFPROF report -i "+path)
 		before := term.await("known_sub", "q quit") // which is drawn last
-		const lateFrame = "\x1b[1;12r\x1b[2J" // the scrolling region of the smaller screen
+		const lateFrame = "\x1b[1;12r\x1b[2J"       // the scrolling region of the smaller screen
 		if err := os.WriteFile(term.variable("pane_tty"), []byte(lateFrame), 0); err != nil {
 			t.Fatal(err)
 		}
