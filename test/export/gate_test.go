@@ -28,7 +28,7 @@ func TestDoubledLoopTripsTheGateAndUnchangedRunsDoNot(t *testing.T) {
 	// Five runs make 20 ordered pairs. BenchmarkGate has independent ones.
 	unchanged := []string{"a.data", "b.data", "c.data", "d.data", "e.data"}
 	for _, file := range unchanged {
-		recordLoads(t, s, file, "known", 4, "200ms")
+		recordLoads(t, s, file, "known", 8, "150ms")
 	}
 	for _, old := range unchanged {
 		for _, current := range unchanged {
@@ -37,7 +37,7 @@ func TestDoubledLoopTripsTheGateAndUnchangedRunsDoNot(t *testing.T) {
 			}
 		}
 	}
-	recordLoads(t, s, "rebuilt.data", "rebuilt", 4, "200ms")
+	recordLoads(t, s, "rebuilt.data", "rebuilt", 8, "150ms")
 	c := gate("a.data", "rebuilt.data", "3")
 	if !slices.Equal(c.failedLines(), doubledLine) {
 		t.Errorf("the gate trips at %v, not %v: %+v", c.failedLines(), doubledLine, c.Rows[:3])

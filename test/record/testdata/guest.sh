@@ -86,7 +86,7 @@ setting net/core/bpf_jit_harden 2
 record harden -- $one
 setting net/core/bpf_jit_harden 0
 if setting net/core/bpf_jit_enable 0 2>/dev/null; then
-	record nojit -- $one
+	record nojit -- workload brief -n 1 -life 40ms
 	setting net/core/bpf_jit_enable 1
 fi
 step container unshare -p -f -m sh -c 'mount -t proc proc /proc; bpfprof record -N -e cpu-clock:u -o container.data -a -- true'
