@@ -9,8 +9,13 @@ import (
 	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 
+const (
+	kallsyms = "ffffffff81000000 T _text\nffffffff81000100 T helper\nffffffff81000180 T _etext\n"
+	helper   = perffiletest.KernelBase + 0x100
+)
+
 func TestTableTellsReusedMemoryApart(t *testing.T) {
-	const jit, helper = 0xffffffffc0001000, perffiletest.KernelBase + 0x100
+	const jit = 0xffffffffc0001000
 	b := perffiletest.New()
 	b.Kernel(perffiletest.KernelBase)
 	symbol := b.Load(1, "early", jit, 64)
@@ -21,7 +26,7 @@ func TestTableTellsReusedMemoryApart(t *testing.T) {
 	late := Program{ID: 2, Name: "late", Tag: "0202020202020202", LoadedAt: b.Time}
 	s := testenv.New(t)
 	s.Write("perf.data", b.Bytes(t))
-	s.Write("kallsyms", []byte("ffffffff81000000 T _text\nffffffff81000100 T helper\nffffffff81000180 T _etext\n"))
+	s.Write("kallsyms", []byte(kallsyms))
 
 	table, err := Open(s.Path("perf.data"), Options{Kallsyms: s.Path("kallsyms")})
 	if err != nil {
@@ -43,5 +48,22 @@ func TestTableTellsReusedMemoryApart(t *testing.T) {
 		if got, ok := table.Lookup(c.addr, c.time); ok != (c.want.Name != "") || !cmp.Equal(got, c.want) {
 			t.Errorf("%#x at %d: %v, %s", c.addr, c.time, ok, cmp.Diff(c.want, got))
 		}
+	}
+}
+
+func TestABundleBringsItsKallsyms(t *testing.T) {
+	b := perffiletest.New()
+	b.Kernel(perffiletest.KernelBase)
+	b.Sample(helper)
+	s := testenv.New(t)
+	s.Write("perf.data", b.Bytes(t))
+	s.Write("kallsyms", []byte(kallsyms))
+	s.Bpfprof("archive", "--kallsyms", "kallsyms", "-o", "bundle")
+	table, err := Open(s.Path("bundle"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if symbol, _ := table.Lookup(helper, b.Time); symbol.Name != "helper" {
+		t.Errorf("got %+v", symbol)
 	}
 }

@@ -2,6 +2,7 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -55,8 +56,9 @@ func (in *Input) IsBundle() bool { return in.bundle != nil }
 func (in *Input) Session(opts resolve.Options) (*resolve.Session, error) {
 	opts.User.NoDebuginfod = true
 	if in.bundle != nil {
-		opts.User.BuildIDDirs = []string{in.bundle.Dir}
-		opts.Kernel.CacheDirs = []string{in.bundle.Dir}
+		dirs, kernel := []string{in.bundle.Dir}, &opts.Kernel
+		opts.User.BuildIDDirs, kernel.CacheDirs = dirs, dirs
+		kernel.Kallsyms, kernel.Vmlinux = cmp.Or(kernel.Kallsyms, archive.Kallsyms.In(dirs)), archive.Vmlinux.In(dirs)
 	}
 	opts.Kernel.CacheDirs = append(opts.Kernel.CacheDirs, string(buildcache.DefaultDir()))
 	return resolve.NewSession(in.Reader, opts)
