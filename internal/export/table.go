@@ -155,7 +155,7 @@ func (t *Table) function(l *resolve.Location, next int32) int32 {
 func (t *Table) callersOf(frames []resolve.Frame) int32 {
 	list := t.newCallers[:0]
 	for _, f := range frames {
-		known := t.frameAt.Get(uint64(f.ID))
+		known := t.frameAt.Get(uint64(f.LocationID()))
 		if known.location != f.Location {
 			known.index = t.frame(f.Location)
 		}
