@@ -229,3 +229,33 @@ func TestWhatIsNotDecodedCanOnlyBeCopied(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func FuzzCopy(f *testing.F) {
+	b := perffiletest.New()
+	b.Add(perffile.Comm{PID: 1, TID: 1, Name: "app"}, perffile.Task{PID: 2, TID: 2}, perffile.Lost{Count: 1})
+	b.Kernel(perffiletest.KernelBase)
+	b.Unload(1, b.Load(1, "brief", 0xffffffffc0001000, 64))
+	b.Sample(perffiletest.KernelBase, 0x1000)
+	f.Add(b.Bytes(f))
+	f.Fuzz(func(t *testing.T, recording []byte) {
+		r, err := NewReader(bytes.NewReader(recording))
+		if err != nil {
+			return
+		}
+		defer r.Close()
+		var stream bytes.Buffer
+		w, err := NewWriter(&stream, r.Header(), WriterOptions{})
+		if err != nil {
+			return
+		}
+		for rec, err := range r.Records() {
+			if err != nil || w.Copy(rec) != nil {
+				return
+			}
+		}
+		check(t, w.Close())
+		copied, err := NewReader(&stream)
+		check(t, err)
+		copied.Close()
+	})
+}
