@@ -49,7 +49,7 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.stdio, "stdio", false, "print text, even on a terminal")
 	flags.BoolVar(&f.stdio, "stdio2", false, "the same as --stdio")
 	flags.StringVar(&f.color, "stdio-color", "auto", "colour the text `WHEN`: always, never or auto")
-	flags.Lookup("stdio-color").NoOptDefVal = "always"
+	takesNextWord(flags, "stdio-color", "always")
 	flags.BoolVar(&f.json, "json", false, "print JSON, with nothing folded")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings")
 }

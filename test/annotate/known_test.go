@@ -118,6 +118,7 @@ func checkText(t *testing.T, s *testenv.Sandbox) {
 	wantAll(t, full, "(95) exit", "return 1;")
 	wantNone(t, full, "... ")
 	wantAll(t, s.Bpfprof("annotate", "known", "--stdio-color"), "\x1b[1;31m")
+	wantAll(t, s.Bpfprof("annotate", "--stdio-color", "always", "known"), "\x1b[1;31m")
 }
 
 func checkObject(t *testing.T, s *testenv.Sandbox) {
