@@ -96,8 +96,13 @@ func (r *referee) judge(perfs, ours []frame) error {
 	sameAddresses := func(a, b []frame) bool {
 		return slices.EqualFunc(a, b, func(a, b frame) bool { return a.ip == b.ip })
 	}
+	if !r.unwinds {
+		perfs, ours = beforeGarbage(perfs), beforeGarbage(ours)
+	}
 	switch {
-	case sameAddresses(perfs, ours) || len(perfs) == 0 && len(ours) == 1:
+	case sameAddresses(perfs, ours):
+		return nil
+	case len(perfs) == 0 && !r.unwinds: // perf drops a whole stack in which garbage looks like a marker
 		return nil
 	case len(ours) == 0 || len(perfs) > 0 && perfs[0].ip != ours[0].ip:
 		return errors.New("the sampled address differs")
@@ -115,6 +120,14 @@ func (r *referee) judge(perfs, ours []frame) error {
 		return errors.New("the code bears out frames that only perf found")
 	}
 	return nil
+}
+
+// beforeGarbage cuts a walk of frame pointers where it leaves mapped code.
+func beforeGarbage(stack []frame) []frame {
+	if i := slices.IndexFunc(stack, func(f frame) bool { return f.object == "[unknown]" }); i > 0 {
+		return stack[:i]
+	}
+	return stack
 }
 
 func reachesStart(stack []frame) bool {
