@@ -131,7 +131,7 @@ func (r *Reader) readFileHeader(sr *sectionReader, headerSize uint64) (section, 
 	case !fh.data.within(sr.size):
 		r.markIncomplete(fmt.Sprintf("it is cut off at offset %d, and its records ran to %d", sr.size, fh.data.end()))
 		return toEnd, nil
-	case fh.features == [len(fh.features)]uint64{}:
+	case fh.unfinished():
 		// A recorder that was killed may have appended records after it last
 		// updated the size.
 		return toEnd, nil

@@ -24,6 +24,7 @@ type Writer struct {
 	stream     io.Writer   // in pipe format
 	file       io.WriterAt // in file format
 	layout     fileHeader
+	formats    section // of tracepoints, while flushes end in a signpost to them
 	compressor *compressor
 	pending    []byte // whole records, not yet compressed
 	out        []byte // whole records, ready to be written
@@ -86,9 +87,14 @@ func (w *Writer) FinishRound() error {
 
 // Flush writes all records so far and makes the header cover them.
 func (w *Writer) Flush() error {
+	var uncovered uint64
+	if w.formats.size > 0 {
+		w.encodePending()
+		w.out, w.layout.features, uncovered = appendSignpost(w.out, w.formats), signpostFeatures, signpostSize
+	}
 	w.drain()
 	if w.file != nil && w.err == nil {
-		w.layout.data.size = uint64(w.size) - w.layout.data.offset
+		w.layout.data.size = uint64(w.size) - uncovered - w.layout.data.offset
 		w.writeAt(w.layout.encode(), 0)
 	}
 	return w.err
@@ -106,6 +112,8 @@ func (w *Writer) Close() error {
 	if err := w.Flush(); err != nil || w.file == nil {
 		return err
 	}
+	w.layout.data.size = uint64(w.size) - w.layout.data.offset
+	clear(w.layout.features[:])
 	features := w.features()
 	order := slices.Sorted(maps.Keys(features))
 	offset := uint64(w.size) + sectionSize*uint64(len(order))
@@ -120,7 +128,7 @@ func (w *Writer) Close() error {
 		w.emit(features[f])
 	}
 	w.storeLateIDs()
-	w.writeAt(w.layout.encode(), 0) // the feature bits go last: until now there were none to be wrong
+	w.writeAt(w.layout.encode(), 0) // last, since until now the sections were not there
 	return w.err
 }
 

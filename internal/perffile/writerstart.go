@@ -42,8 +42,11 @@ func NewFileWriter(file io.WriterAt, h *Header, opts WriterOptions) (*Writer, er
 	attrs := h.encodeAttrs(fileHeaderSize)
 	w.layout.attrSize = uint64(h.attrSize() + sectionSize)
 	w.layout.attrs = section{fileHeaderSize + uint64(len(ids)), uint64(len(attrs))}
-	w.layout.data.offset = w.layout.attrs.end()
-	w.out = slices.Concat(w.layout.encode(), ids, attrs)
+	formats := h.Features[FeatureTracingData]
+	w.formats = section{w.layout.attrs.end(), uint64(len(formats))}
+	padding := make([]byte, -len(formats)&7)
+	w.layout.data.offset = w.formats.end() + uint64(len(padding))
+	w.out = slices.Concat(w.layout.encode(), ids, attrs, formats, padding)
 	return w, w.writePrologue()
 }
 
