@@ -70,6 +70,42 @@ func TestRows(t *testing.T) {
 	}
 }
 
+func TestHelpersMayDriftFurtherThanOwnCode(t *testing.T) {
+	const own, caller, other, helper = 0xffffffffc0001000, 0xffffffffc0002000, 0xffffffffc0003000, perffiletest.KernelBase + 0x100
+	record := func(percent int) *Side {
+		b := perffiletest.New()
+		b.Load(1, "own", own, 64)
+		b.Load(2, "caller", caller, 64)
+		b.Load(3, "other", other, 64)
+		for i := range 20_000 {
+			switch at := i * 37 % 100; {
+			case at < percent:
+				b.Sample(own)
+			case at < 2*percent:
+				b.Sample(helper, caller+8)
+			default:
+				b.Sample(other)
+			}
+		}
+		return sideOf(t, b, resolve.Filter{})
+	}
+	for percent, want := range map[int]string{19: "caller noise, own grew", 25: "caller grew, own grew"} {
+		comparison, err := Compare(record(14), record(percent), Options{Drift: DefaultDrift})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var rows []string
+		for _, r := range comparison.Rows(ByProgram) {
+			if r.Program != "other" {
+				rows = append(rows, fmt.Sprint(r, " ", r.Verdict()))
+			}
+		}
+		if slices.Sort(rows); strings.Join(rows, ", ") != want {
+			t.Errorf("from 14%% to %d%%: got %q, want %s", percent, rows, want)
+		}
+	}
+}
+
 func TestEventsMustBeComparable(t *testing.T) {
 	against := func(name string, typ uint32, config uint64) (*Comparison, error) {
 		b := recordingOf(1, "a")

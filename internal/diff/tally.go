@@ -36,7 +36,8 @@ type site struct {
 // tally is a Row while it is being added up.
 type tally struct {
 	Row
-	series [2]series
+	series    [2]series
+	inHelpers uint64 // samples of both sides
 }
 
 // Rows returns the rows that have samples: those that changed first, by how much.
@@ -68,7 +69,9 @@ func (c *Comparison) Rows(level Level) []*Row {
 	rows := make([]*Row, len(tallies))
 	for i, t := range tallies {
 		old, current := t.series[0].estimate(c.Old.Whole.Period, grains[0]), t.series[1].estimate(c.New.Whole.Period, grains[1])
-		t.Old.Percent, t.New.Percent, t.Noise = 100*old.share, 100*current.share, 100*noise(old, current, c.Drift)
+		// A hash map gets a new seed at each load, so time in helpers drifts twice as far.
+		drift := c.Drift * (1 + float64(t.inHelpers)/float64(max(t.Old.Samples+t.New.Samples, 1)))
+		t.Old.Percent, t.New.Percent, t.Noise = 100*old.share, 100*current.share, 100*noise(old, current, drift)
 		rows[i] = &t.Row
 	}
 	slices.SortStableFunc(rows, compareRows)
@@ -143,6 +146,9 @@ func (c *Comparison) addUp(side int, tallyOf func(entry int32) *tally) (grain fl
 		if t := tallyOf(tick.Entry); t != nil {
 			t.series[side].add(end, tick.Period, s.Whole.Period)
 			[2]*Measure{&t.Old, &t.New}[side].Add(resolve.Weight{Samples: 1, Period: tick.Period})
+			if s.Profile.InHelper(&s.Profile.Entries[tick.Entry]) {
+				t.inHelpers++
+			}
 		}
 	}
 	return max(all.grain(), float64(s.Whole.Period)/float64(s.Whole.Samples))

@@ -66,6 +66,11 @@ type functionKey struct {
 	inlined                    bool
 }
 
+// InHelper reports whether an entry's samples are in kernel code that a BPF program called.
+func (t *Table) InHelper(e *Entry) bool {
+	return t.Contexts[e.Context].Load != nil && t.Frames[e.leaf].Object.Load == nil
+}
+
 // Add adds a sample and returns the index of its entry.
 func (t *Table) Add(s *resolve.Sample) int32 {
 	leaf, callers := splitStack(s)

@@ -137,14 +137,14 @@ func (s *Session) unknownCodeNote() string {
 		return ""
 	}
 	return fmt.Sprintf("%s in kernel code that the recording does not describe, such as a BPF program that it did not see loaded; "+
-		"bpfprof record, as root and without --no-bpf-event, follows them all", counted(s.totals.unknownKernel, "sample is", "samples are"))
+		"bpfprof follows them all when it runs as root and without --no-bpf-event", counted(s.totals.unknownKernel, "sample is", "samples are"))
 }
 
 func (s *Session) bareProgramsNote() string {
 	if s.totals.bareBPF == 0 || s.totals.lastBare.Program() != nil {
 		return ""
 	}
-	return fmt.Sprintf("%s in BPF programs, such as %s, whose code and source lines the recording lacks; bpfprof record, as root, saves them",
+	return fmt.Sprintf("%s in BPF programs, such as %s, whose code and source lines the recording lacks; bpfprof saves them when it runs as root and without --no-bpf-event",
 		counted(s.totals.bareBPF, "sample is", "samples are"), s.totals.lastBare.Name())
 }
 
