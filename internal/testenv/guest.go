@@ -99,7 +99,7 @@ func (g Guest) RunBare(t testing.TB, script string) GuestResult {
 	// Now and then an emulated x86 CPU hits a breakpoint that another has already removed
 	// while patching the kernel's code, and the kernel panics.
 	const guestFailed = 125
-	for boots := 1; boots < 4 && r.Status == guestFailed && strings.Contains(r.Stderr, "int3: 0000"); boots++ {
+	for boots := 1; boots < 8 && r.Status == guestFailed && strings.Contains(r.Stderr, "int3: 0000"); boots++ {
 		t.Logf("guest %s panicked on a stale breakpoint; booting it again", g)
 		r = boot()
 	}

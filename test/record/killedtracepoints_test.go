@@ -12,7 +12,8 @@ import (
 
 func TestPerfReadsKilledRecordingOfTracepoints(t *testing.T) {
 	perfs := []string{testenv.Perf61(t), testenv.Perf612(t)}
-	result := testenv.Guest{Kernel: "6.12", Arch: "amd64"}.Run(t, `
+	// Each recording patches the kernel's code, which a second emulated CPU may trip over.
+	result := testenv.Guest{Kernel: "6.12", Arch: "amd64", CPUs: 1}.Run(t, `
 		hits() { bpfprof script -i /out/$1 2>/dev/null | grep -c "sig: 0x00000017" || true; }
 		record() {
 			name=$1 signal=$2; shift 2
