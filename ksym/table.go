@@ -29,7 +29,7 @@ func Open(path string, opts Options) (*Table, error) {
 	}
 	defer in.Close()
 	noSamples := resolve.Filter{Times: []resolve.TimeRange{{Start: 1, End: 0}}}
-	session, err := in.Session(resolve.Options{Kernel: kernelsym.Options{Kallsyms: opts.Kallsyms}, Filter: noSamples})
+	session, err := in.LibrarySession(resolve.Options{Kernel: kernelsym.Options{Kallsyms: opts.Kallsyms}, Filter: noSamples})
 	if err == nil {
 		err = session.Run(resolve.Handler{})
 	}

@@ -17,14 +17,13 @@ const (
 	Vmlinux  KernelFile = ".kernel/vmlinux"
 )
 
-// In returns the file's path in the first unpacked bundle that has it, or "".
-func (f KernelFile) In(bundleDirs []string) string {
-	for _, dir := range bundleDirs {
-		if _, err := os.Stat(filepath.Join(dir, string(f))); err == nil {
-			return filepath.Join(dir, string(f))
-		}
+// In returns the file's path in an unpacked bundle, or "" if that lacks it.
+func (f KernelFile) In(bundleDir string) string {
+	path := filepath.Join(bundleDir, string(f))
+	if _, err := os.Stat(path); err != nil {
+		return ""
 	}
-	return ""
+	return path
 }
 
 // AddKernelFile adds the file at path.

@@ -65,7 +65,7 @@ func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) 
 		func() error { return f.chooseSampling(&o, flags) },
 		func() error { return f.chooseRetention(&o.Keep) },
 		func() error { return f.chooseLabels(&o) },
-		func() error { return f.symbols.apply(&o.Symbols, nil) },
+		func() error { return f.symbols.apply(&o.Symbols) },
 	} {
 		if err := choose(); err != nil {
 			return o, err

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/input"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -105,43 +105,32 @@ func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, er
 	return r, nil
 }
 
-func (f *inputFlags) start(r *recording, path string, opts resolve.Options) error {
-	open := func() (*perffile.Reader, error) { return perffile.NewReader(os.Stdin) }
-	var bundleDirs []string
-	if path != standardStream {
-		if err := f.checkFile(path); err != nil {
-			return err
-		}
-		unpacked, dirs, cleanup, err := openBundle(path)
-		if err != nil {
-			return err
-		}
-		bundleDirs, r.cleanup = dirs, cleanup
-		open = func() (*perffile.Reader, error) { return perffile.Open(unpacked) }
+func (f *inputFlags) start(r *recording, path string, opts resolve.Options) (err error) {
+	var in *input.Input
+	if path == standardStream {
+		in, err = input.New(os.Stdin)
+		err = r.describe(err)
+	} else if err = f.checkFile(path); err == nil {
+		in, err = input.Open(path)
 	}
-	reader, err := open()
 	if err != nil {
-		return r.describe(err)
+		return err
 	}
-	removeBundle := r.cleanup
-	r.cleanup = func() { reader.Close(); removeBundle() }
+	r.cleanup = in.Close
 	const largeRecording = 64 << 20
-	if reader.Size() > largeRecording {
+	if in.Size() > largeRecording {
 		collectLate(20)
 	} else {
 		collectLate(100)
 	}
-	if reader.Size() == 0 {
-		open = nil // a pipe cannot be read twice
-	}
-	if err := f.symbols.apply(&opts, bundleDirs); err != nil {
+	if err := f.symbols.apply(&opts); err != nil {
 		return err
 	}
-	if err := f.filter.apply(&opts.Filter, open); err != nil {
+	if err := f.filter.apply(&opts.Filter, in.Reopen); err != nil {
 		return err
 	}
 	r.filter = opts.Filter
-	r.Session, err = resolve.NewSession(reader, opts)
+	r.Session, err = in.Session(opts)
 	return err
 }
 

@@ -3,12 +3,9 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -252,80 +249,4 @@ func defaultSort(r *recording) []text.Column {
 	}
 	columns, _ := text.ParseColumns(keys) // both lists are valid
 	return columns
-}
-
-func (f *reportFlags) parse(o *text.ReportOptions) error {
-	var err error
-	if more, adds := strings.CutPrefix(f.sort, "+"); adds {
-		f.sort = usualSort + "," + more
-	}
-	if f.sort != "" {
-		if o.Sort, err = text.ParseColumns(f.sort); err != nil {
-			return fmt.Errorf("--sort: %w", err)
-		}
-	}
-	if more, adds := strings.CutPrefix(f.fields, "+"); adds {
-		f.fields = "overhead," + more + "," + cmp.Or(f.sort, usualSort)
-	}
-	if f.fields != "" {
-		if o.Fields, err = text.ParseColumns(f.fields); err != nil {
-			return fmt.Errorf("--fields: %w", err)
-		}
-		if len(o.Sort) == 0 && len(text.Keys(o.Fields)) > 0 {
-			o.Sort = o.Fields
-		}
-		// Callers without samples of their own would be rows of zeros.
-		f.children = f.children && (f.flags.Changed("children") || strings.Contains(f.fields, "overhead_c"))
-	}
-	if o.Hierarchy {
-		if f.children && f.flags.Changed("children") {
-			return errors.New("--hierarchy adds rows up, which with --children would count samples more than once")
-		}
-		f.children = false
-	}
-	if o.Widths, err = parseWidths(f.widths); err != nil {
-		return err
-	}
-	if o.PercentLimit < 0 || o.PercentLimit > 100 {
-		return fmt.Errorf("--percent-limit %g is not between 0 and 100", o.PercentLimit)
-	}
-	threshold := 0.5
-	if f.flags.Changed("percent-limit") || o.PercentLimit != 0 {
-		threshold = o.PercentLimit
-	}
-	if o.CallGraph, err = text.ParseCallGraph(f.callGraph, threshold); err != nil {
-		return fmt.Errorf("--call-graph: %w", err)
-	}
-	if f.csv && f.flags.Changed("call-graph") && o.CallGraph.Style != "none" {
-		return errors.New("CSV cannot hold call graphs; use --json, or 'bpfprof export --format folded'")
-	}
-	if f.inverted {
-		o.CallGraph.Order = "caller"
-	}
-	if f.percentage != "absolute" && f.percentage != "relative" {
-		return fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
-	}
-	if f.group {
-		o.Grouping = text.GroupAll
-	} else if f.flags.Changed("group") {
-		o.Grouping = text.GroupNone
-	}
-	o.TimeSlices = f.input.filter.time
-	o.Relative, o.ShowEmpty, o.Color = f.percentage == "relative", !f.skipEmpty, useColor() && o.Separator == ""
-	return nil
-}
-
-func parseWidths(list string) (widths []int, err error) {
-	const widest = 4096
-	if list == "" {
-		return nil, nil
-	}
-	for word := range strings.SplitSeq(list, ",") {
-		width, err := strconv.Atoi(cmp.Or(strings.TrimSpace(word), "0"))
-		if err != nil || width < 0 || width > widest {
-			return nil, fmt.Errorf("--column-widths: %q is not a width from 0 to %d", word, widest)
-		}
-		widths = append(widths, width)
-	}
-	return widths, nil
 }

@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -38,12 +35,12 @@ func (f *symbolFlags) addKernelFiles(flags *pflag.FlagSet, vmlinuxLetter string)
 	flags.BoolVar(&f.ignoreVmlinux, "ignore-vmlinux", false, "use no vmlinux, given or found")
 }
 
-// apply sets the symbol options. bundleDirs are searched before the build-id cache.
-func (f *symbolFlags) apply(opts *resolve.Options, bundleDirs []string) error {
+// apply sets the symbol options.
+func (f *symbolFlags) apply(opts *resolve.Options) error {
 	if f.prefer != "" && f.prefer != "kallsyms" && f.prefer != "vmlinux" {
 		return fmt.Errorf("--kernel-symbols is kallsyms or vmlinux, not %q", f.prefer)
 	}
-	caches := append(slices.Clone(bundleDirs), string(buildcache.DefaultDir()))
+	caches := []string{string(buildcache.DefaultDir())}
 	if f.symfs != "" {
 		if info, err := os.Stat(f.symfs); err != nil || !info.IsDir() {
 			return fmt.Errorf("--symfs: %s is not a directory", f.symfs)
@@ -51,9 +48,9 @@ func (f *symbolFlags) apply(opts *resolve.Options, bundleDirs []string) error {
 		caches = append(caches, filepath.Join(f.symfs, ".debug"))
 	}
 	opts.Kernel = kernelsym.Options{
-		Kallsyms: cmp.Or(f.kallsyms, archive.Kallsyms.In(bundleDirs)), Vmlinux: cmp.Or(f.vmlinux, archive.Vmlinux.In(bundleDirs)),
+		Kallsyms: f.kallsyms, Vmlinux: f.vmlinux,
 		IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefer == "vmlinux", CacheDirs: caches, Symfs: f.symfs,
 	}
-	opts.User.Symfs, opts.User.BuildIDDirs, opts.User.NoDemangle = f.symfs, bundleDirs, f.noDemangle
+	opts.User.Symfs, opts.User.NoDemangle = f.symfs, f.noDemangle
 	return nil
 }

@@ -132,7 +132,7 @@ func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 	if o.Builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return o, err
 	}
-	err = errors.Join(f.symbols.apply(&o.Resolve, nil), f.stack.apply(&o.Resolve), f.filter.apply(&o.Resolve.Filter, nil))
+	err = errors.Join(f.symbols.apply(&o.Resolve), f.stack.apply(&o.Resolve), f.filter.apply(&o.Resolve.Filter, nil))
 	o.Programs = o.Resolve.Filter.Programs
 	return o, err
 }

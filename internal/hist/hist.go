@@ -15,7 +15,7 @@ type Options struct {
 	Keys []Key
 	// Children also charges a sample to the rows of its callers.
 	Children bool
-	// Stacks keeps the distinct call stacks, which Tree and Histogram.Stacks need.
+	// Stacks keeps the distinct call stacks, which Tree needs.
 	Stacks bool
 	// StackKey is what tells their frames apart.
 	StackKey StackKey

@@ -1,7 +1,6 @@
 package hist
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/intmap"
@@ -135,28 +134,4 @@ func (t *stackSums) insert(s *batchedSample, cells []cell) {
 	}
 	t.stacks = append(t.stacks, stack{t.block[start:], s.weight, s.leafRow})
 	t.byHash.Put(hash, int32(len(t.stacks)))
-}
-
-// Stack is one distinct call stack.
-type Stack struct {
-	Frames []*resolve.Location // innermost first
-	Row    *Row                // of its leaf
-	Weight resolve.Weight
-}
-
-// Stacks yields the stacks that were kept. Frames is reused from one to the next.
-func (h *Histogram) Stacks() iter.Seq[Stack] {
-	return func(yield func(Stack) bool) {
-		h.settle()
-		var frames []*resolve.Location
-		for _, s := range h.sums.stacks {
-			frames = frames[:0]
-			for _, c := range s.cells {
-				frames = append(frames, h.kinds.siteFrames[h.cells.sites[c]-1])
-			}
-			if !yield(Stack{frames, h.rows[s.leafRow], s.weight}) {
-				return
-			}
-		}
-	}
 }

@@ -1,4 +1,4 @@
-// Package input opens a recording or a bundle for the public packages.
+// Package input opens a recording or a bundle, for the commands and the public packages alike.
 package input
 
 import (
@@ -17,6 +17,8 @@ import (
 // An Input is an open recording.
 type Input struct {
 	*perffile.Reader
+	// Reopen returns a further Reader from the start. It is nil for a pipe.
+	Reopen func() (*perffile.Reader, error)
 	bundle *archive.Bundle // nil for a bare recording
 }
 
@@ -30,6 +32,9 @@ func Open(path string) (_ *Input, err error) {
 		recording = in.bundle.Recording
 	}
 	if in.Reader, err = perffile.Open(recording); err == nil {
+		if in.Size() > 0 {
+			in.Reopen = func() (*perffile.Reader, error) { return perffile.Open(recording) }
+		}
 		return in, nil
 	}
 	in.Close()
@@ -51,17 +56,20 @@ func New(r io.Reader) (*Input, error) {
 // IsBundle reports whether the recording came with files, which Close removes.
 func (in *Input) IsBundle() bool { return in.bundle != nil }
 
-// Session prepares to resolve the recording, with the files of its bundle and of the
-// build-id cache. A library must not surprise its user, so it downloads nothing.
+// Session prepares to resolve the recording. It looks in its bundle before anywhere but the files that opts names.
 func (in *Input) Session(opts resolve.Options) (*resolve.Session, error) {
-	opts.User.NoDebuginfod = true
 	if in.bundle != nil {
-		dirs, kernel := []string{in.bundle.Dir}, &opts.Kernel
-		opts.User.BuildIDDirs, kernel.CacheDirs = dirs, dirs
-		kernel.Kallsyms, kernel.Vmlinux = cmp.Or(kernel.Kallsyms, archive.Kallsyms.In(dirs)), archive.Vmlinux.In(dirs)
+		dir, kernel := in.bundle.Dir, &opts.Kernel
+		opts.User.BuildIDDirs, kernel.CacheDirs = []string{dir}, append([]string{dir}, kernel.CacheDirs...)
+		kernel.Kallsyms, kernel.Vmlinux = cmp.Or(kernel.Kallsyms, archive.Kallsyms.In(dir)), cmp.Or(kernel.Vmlinux, archive.Vmlinux.In(dir))
 	}
-	opts.Kernel.CacheDirs = append(opts.Kernel.CacheDirs, string(buildcache.DefaultDir()))
 	return resolve.NewSession(in.Reader, opts)
+}
+
+// LibrarySession is Session with the build-id cache. A library must not surprise its user, so it downloads nothing.
+func (in *Input) LibrarySession(opts resolve.Options) (*resolve.Session, error) {
+	opts.User.NoDebuginfod, opts.Kernel.CacheDirs = true, []string{string(buildcache.DefaultDir())}
+	return in.Session(opts)
 }
 
 // Close releases the recording. Another goroutine may be reading it.

@@ -1,10 +1,6 @@
 package resolve
 
-import (
-	"slices"
-
-	"github.com/bpfprof/bpfprof/internal/disasm"
-)
+import "github.com/bpfprof/bpfprof/internal/disasm"
 
 // interruptedBPF reports whether a supposed return address in a BPF program
 // follows no call, so that an interrupt must have struck there. That tells even
@@ -20,10 +16,4 @@ func (s *Session) interruptedBPF(l *Location) bool {
 		return false
 	}
 	return !disasm.MayEndInCall(arch, p.Funcs[i].Code[:l.Addr-p.Funcs[i].Addr])
-}
-
-// KernelNotes is Notes without those about user code.
-func (s *Session) KernelNotes() []string {
-	user := s.user.notes()
-	return slices.DeleteFunc(s.Notes(), func(note string) bool { return slices.Contains(user, note) })
 }

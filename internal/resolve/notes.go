@@ -79,6 +79,12 @@ func (s *Session) Notes() []string {
 	return slices.Concat(notes, s.kernel.symbols.Problems(), s.unseenBPFNotes(), s.user.notes())
 }
 
+// KernelNotes is Notes without those about user code.
+func (s *Session) KernelNotes() []string {
+	user := s.user.notes()
+	return slices.DeleteFunc(s.Notes(), func(note string) bool { return slices.Contains(user, note) })
+}
+
 // FileNotes returns those of Notes that concern the file: parts that are missing, damaged or skipped.
 func (s *Session) FileNotes() []string {
 	var notes []string

@@ -6,6 +6,7 @@
 package resolve
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -191,6 +192,7 @@ func (s *Session) sweep() error {
 		s.kernel.forget(before)
 		s.forgetUserObjects()
 		clear(s.unknown[:])
+		maps.DeleteFunc(s.counters, func(k counterKey, _ uint64) bool { return k.tid != 0 && s.tasks.threads[k.tid] == nil })
 	}
 	return s.flushDeferred(func(held *Sample) bool { return held.Time < before })
 }
