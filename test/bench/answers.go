@@ -44,9 +44,10 @@ func readAnswer(path string, read answerReader) (answer, error) {
 }
 
 // inRuntime reports a line about code that is not the workload's or the kernel's. perf
-// leaves some of it unnamed, and takes a label after a call for the caller.
+// leaves some of it unnamed, takes a label after a call for the caller, and in 6.1 lets
+// _init run on over the PLT.
 func inRuntime(line []byte) bool {
-	return slices.ContainsFunc([]string{"libc.so", "ld-linux", "[vdso]", "@plt"}, func(name string) bool {
+	return slices.ContainsFunc([]string{"libc.so", "ld-linux", "[vdso]", "@plt", " _init"}, func(name string) bool {
 		return bytes.Contains(line, []byte(name))
 	})
 }
