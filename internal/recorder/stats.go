@@ -37,7 +37,7 @@ func (s Stats) Losses() []string {
 	var lines []string
 	if s.LostSamples > 0 {
 		share := 100 * float64(s.LostSamples) / float64(s.LostSamples+s.Samples)
-		lines = append(lines, fmt.Sprintf("lost %d samples (%.2f%%), which came faster than they could be written; raise -m, lower -F or write to a faster disk", s.LostSamples, share))
+		lines = append(lines, fmt.Sprintf("lost %d samples (%.2f%%), which the kernel could not store; if its buffers overflowed, raise -m, lower -F or write to a faster disk", s.LostSamples, share))
 	}
 	if s.Throttled > 0 {
 		lines = append(lines, fmt.Sprintf("the kernel throttled sampling %d times; lower -F, or raise kernel.perf_event_max_sample_rate", s.Throttled))
