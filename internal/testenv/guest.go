@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 )
@@ -90,19 +89,9 @@ func (g Guest) RunBare(t testing.TB, script string) GuestResult {
 	for _, dir := range g.Roots {
 		args = append(args, "--root", dir)
 	}
-	boot := func() Result {
-		cmd := exec.Command(Root(t, "scripts", "guest-run"), append(args, "--", "sh", "-c", script)...)
-		cmd.Env = startEnv
-		return Run(t, cmd)
-	}
-	r := boot()
-	// Now and then an emulated x86 CPU hits a breakpoint that another has already removed
-	// while patching the kernel's code, and the kernel panics.
-	const guestFailed = 125
-	for boots := 1; boots < 8 && r.Status == guestFailed && strings.Contains(r.Stderr, "int3: 0000"); boots++ {
-		t.Logf("guest %s panicked on a stale breakpoint; booting it again", g)
-		r = boot()
-	}
+	cmd := exec.Command(Root(t, "scripts", "guest-run"), append(args, "--", "sh", "-c", script)...)
+	cmd.Env = startEnv
+	r := Run(t, cmd)
 	if r.Status != 0 {
 		t.Fatalf("guest %s: exit status %d\n%s%s", g, r.Status, r.Stdout, r.Stderr)
 	}
