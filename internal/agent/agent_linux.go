@@ -136,7 +136,7 @@ func (a *agent) read(stream io.Reader) error {
 	}
 	defer reader.Close()
 	options := a.Symbols
-	options.Live, options.Inline, options.NoStacks = true, resolve.InlineNever, a.exporter == nil
+	options.Live, options.JoinCores, options.Inline, options.NoStacks = true, true, resolve.InlineNever, a.exporter == nil
 	options.User.NoDebuginfod = true
 	// Unless one was asked for, a vmlinux that lies around would cost hundreds of megabytes.
 	options.Kernel.IgnoreVmlinux = options.Kernel.IgnoreVmlinux || options.Kernel.Vmlinux == "" && !options.Kernel.PreferVmlinux

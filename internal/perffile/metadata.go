@@ -103,22 +103,23 @@ func (r *Reader) addAttrRecord(c *cursor) error {
 }
 
 func (r *Reader) addEvent(attr Attr, ids []uint64) error {
-	index := len(r.header.Events)
+	index := len(r.declared)
 	if index == maxEvents {
 		return fmt.Errorf("there are more than %d events", maxEvents)
 	}
-	r.header.Events = append(r.header.Events, &Event{Attr: attr, Name: attr.DefaultName(), Index: index})
+	e := &Event{Attr: attr, Name: attr.DefaultName(), Index: len(r.header.Events)}
+	r.declared, r.header.Events = append(r.declared, e), append(r.header.Events, e)
 	return r.addIDs(uint64(index), ids)
 }
 
 func (r *Reader) addIDs(index uint64, ids []uint64) error {
-	if index >= uint64(len(r.header.Events)) {
+	if index >= uint64(len(r.declared)) {
 		return fmt.Errorf("there is no event %d", index)
 	}
 	if r.events.Len()+len(ids) > maxEventIDs {
 		return fmt.Errorf("there are more than %d event ids", maxEventIDs)
 	}
-	e := r.header.Events[index]
+	e := r.declared[index]
 	for _, id := range ids {
 		if r.events.Get(id) != e {
 			e.IDs = append(e.IDs, id)

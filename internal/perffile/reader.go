@@ -14,6 +14,7 @@ import (
 type Reader struct {
 	header    Header
 	events    intmap.Map[*Event]
+	declared  []*Event // as the file numbers them, which JoinCores does not change
 	directory string
 	size      int64
 	owned     []io.Closer

@@ -31,6 +31,8 @@ type Options struct {
 	// Whole, if set, chooses user functions whose addresses the caller does not
 	// tell apart, which is much faster. Any Location in one may stand for another.
 	Whole func(*Function) bool
+	// JoinCores makes one event of those that a hybrid CPU splits a request into.
+	JoinCores bool
 	// Live lets go of processes and programs some seconds after they end, so
 	// that an endless stream takes flat memory.
 	Live bool
@@ -89,6 +91,9 @@ type Session struct {
 
 // NewSession prepares to read r. It fails if a file that opts names is unusable.
 func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
+	if opts.JoinCores {
+		r.JoinCores()
+	}
 	s := &Session{
 		reader: r, header: r.Header(), sorter: perffile.NewSorter(r), opts: opts,
 		cgroups: map[uint64]string{}, counters: map[counterKey]uint64{},

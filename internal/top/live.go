@@ -45,7 +45,7 @@ func NewLive(stream *Stream, opts LiveOptions) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Resolve.Live, opts.Resolve.NoStacks, opts.Resolve.BPFStacks = true, !opts.Stacks, true
+	opts.Resolve.Live, opts.Resolve.JoinCores, opts.Resolve.NoStacks, opts.Resolve.BPFStacks = true, true, !opts.Stacks, true
 	session, err := resolve.NewSession(reader, opts.Resolve)
 	if err != nil {
 		reader.Close()

@@ -41,7 +41,7 @@ type SideBand interface {
 
 func (b *Builder) tick() perffile.SampleID {
 	b.Time += 1e6
-	return perffile.SampleID{PID: b.PID, TID: b.PID, Time: b.Time, ID: 1}
+	return perffile.SampleID{PID: b.PID, TID: b.PID, Time: b.Time, ID: b.Event.IDs[0]}
 }
 
 // Add appends side-band records.
@@ -136,4 +136,16 @@ func (b *Builder) Open(t testing.TB) *perffile.Reader {
 	}
 	t.Cleanup(r.Close)
 	return r
+}
+
+// Events replaces the event with cycles events of these names. Their ids count from 1.
+func (b *Builder) Events(names ...string) []*perffile.Event {
+	attr := b.Event.Attr
+	attr.Type, attr.SampleType = perffile.TypeHardware, attr.SampleType|perffile.SampleIdentifier
+	b.Header.Events = nil
+	for i, name := range names {
+		b.Header.Events = append(b.Header.Events, &perffile.Event{Name: name, Attr: attr, Index: i, IDs: []uint64{uint64(i) + 1}})
+	}
+	b.Event = b.Header.Events[0]
+	return b.Header.Events
 }
