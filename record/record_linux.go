@@ -50,7 +50,8 @@ type Stats struct {
 // A Recording is in progress or has ended. It is safe for concurrent use.
 type Recording struct{ recorder *recorder.Recorder }
 
-// Start begins a recording. After an error nothing runs, and no file has changed.
+// Start begins a recording. After an error the Command does not run, or has been
+// killed, and no file has changed.
 func Start(opts Options) (*Recording, error) {
 	if opts.Command == nil && len(opts.PIDs) == 0 && !opts.All {
 		return nil, errors.New("the recording has no target: set Command, PIDs or All")

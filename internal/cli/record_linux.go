@@ -6,14 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bpfprof/bpfprof/internal/recorder"
 )
@@ -66,12 +63,7 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 		workloadOutput = os.Stderr
 	}
 	if len(args) > 0 {
-		command := exec.Command(args[0], args[1:]...)
-		if errors.Is(command.Err, exec.ErrDot) {
-			command.Err = nil // the user's PATH means what it means to their shell
-		}
-		command.Stdin, command.Stdout, command.Stderr = os.Stdin, workloadOutput, os.Stderr
-		options.Target.Command = command
+		options.Target.Command = newRecordedCommand(args, workloadOutput)
 	}
 
 	signals := catchRecordSignals(options.Rotation.Enabled)
@@ -83,7 +75,7 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	if flags.verbose > 0 {
 		tell("recording " + strings.Join(rec.EventNames(), ", "))
 	}
-	if len(args) == 0 && term.IsTerminal(int(os.Stderr.Fd())) {
+	if len(args) == 0 && isTerminal(os.Stderr) {
 		tell("recording; press Ctrl-C to stop")
 	}
 	interrupted, err := awaitRecording(rec, signals)
@@ -99,7 +91,9 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	}
 	status := endCommand(rec, options.Target.Command, signals, interrupted)
 	switch {
-	case err != nil && !errors.Is(err, syscall.EPIPE) && options.File != "":
+	case errors.Is(err, syscall.EPIPE): // unlike a report, a recording cannot be had again
+		return errors.New("the reader closed the pipe, so the recording stopped early")
+	case err != nil && options.File != "":
 		return fmt.Errorf("%w; what was written before that can be read", err)
 	case err != nil || status == 0:
 		return err
@@ -113,7 +107,7 @@ func openRecordStream(path string) (*os.File, error) {
 	stdout, stdoutErr := os.Stdout.Stat()
 	switch {
 	case path == "-" || err == nil && stdoutErr == nil && strings.HasPrefix(path, "/dev/") && path != os.DevNull && os.SameFile(info, stdout):
-		if term.IsTerminal(int(os.Stdout.Fd())) {
+		if isTerminal(os.Stdout) {
 			return nil, errors.New("a recording is binary, and standard output is a terminal: pipe it somewhere, or use -o FILE")
 		}
 		return os.Stdout, nil
@@ -123,22 +117,6 @@ func openRecordStream(path string) (*os.File, error) {
 		return nil, errors.New("-o needs a file name, or - for standard output")
 	}
 	return nil, nil
-}
-
-// catchRecordSignals leaves alone the signals that the caller ignores, as nohup does.
-func catchRecordSignals(rotates bool) <-chan os.Signal {
-	signals := make(chan os.Signal, 4)
-	// A shell's background job ignores SIGINT, yet scripts stop perf with it.
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	if rotates {
-		signal.Notify(signals, syscall.SIGUSR2)
-	}
-	// With these caught, a closed pipe or a file size limit is an error from write.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGXFSZ)
-	return signals
 }
 
 // awaitRecording stops the recording at the first signal. It gives up waiting
@@ -160,30 +138,6 @@ func awaitRecording(rec *recorder.Recorder, signals <-chan os.Signal) (interrupt
 			case time.Since(stopped) > 3*time.Second:
 				return true, errors.New("interrupted again before the recording was finished")
 			}
-		}
-	}
-}
-
-// endCommand terminates a command that has outlived its recording, as perf does,
-// and returns its status as a shell would. Another signal kills it.
-func endCommand(rec *recorder.Recorder, command *exec.Cmd, signals <-chan os.Signal, interrupted bool) int {
-	if command == nil {
-		return 0
-	}
-	for next := syscall.SIGTERM; ; next = syscall.SIGKILL {
-		outlived := command.Process.Signal(next) == nil
-		select {
-		case <-signals:
-			interrupted = true
-		case <-rec.CommandDone():
-			status, _ := command.ProcessState.Sys().(syscall.WaitStatus)
-			switch {
-			case !status.Signaled():
-				return status.ExitStatus()
-			case outlived && !interrupted:
-				return 0 // the recording was complete, and had no more use for it
-			}
-			return 128 + int(status.Signal())
 		}
 	}
 }

@@ -46,7 +46,8 @@ func (f *recordFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&s.NoInherit, "no-inherit", "i", false, "leave out new threads and children (the default with -t)")
 	flags.BoolVar(&f.allUser, "all-user", false, "sample only user code")
 	flags.BoolVar(&f.allKernel, "all-kernel", false, "sample only the kernel and BPF")
-	flags.StringVarP(&s.Clock, "clockid", "k", "monotonic", "stamp samples with `CLOCK`: monotonic, monotonic_raw, realtime, boottime or tai")
+	flags.StringVarP(&s.Clock, "clockid", "k", "monotonic", "stamp samples with `CLOCK`: monotonic or monotonic_raw; for software events also realtime, boottime or tai")
+	flags.BoolVar(&s.StrictFrequency, "strict-freq", false, "fail if the kernel does not allow the frequency, instead of lowering it")
 	flags.BoolVarP(&f.timestamps, "timestamp", "T", true, "record each sample's time, which names depend on")
 	flags.BoolVarP(&s.AlwaysPeriod, "period", "P", false, "record each sample's period, also with -c")
 	flags.BoolVar(&s.CPU, "sample-cpu", false, "record each sample's CPU")
@@ -124,10 +125,15 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 		s.CallGraph.Unwinder = perfevent.FramePointers
 	}
 	s.CallGraph.UserOnly, s.CallGraph.KernelOnly = f.userStacks, f.kernelStacks
-	if err == nil && (f.userStacks && s.CallGraph.Unwinder == perfevent.NoStacks || f.kernelStacks && s.CallGraph.Unwinder != perfevent.FramePointers) {
+	switch {
+	case err != nil:
+		return err
+	case (f.userStacks || f.kernelStacks) && s.CallGraph.Unwinder == perfevent.NoStacks:
 		return errors.New("--user-callchains and --kernel-callchains need -g")
+	case f.kernelStacks && s.CallGraph.Unwinder != perfevent.FramePointers:
+		return errors.New("--kernel-callchains needs --call-graph fp: dwarf and lbr are ways to record the user part")
 	}
-	return err
+	return nil
 }
 
 func (f *recordFlags) chooseRotation(r *recorder.Rotation) error {

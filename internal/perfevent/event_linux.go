@@ -2,6 +2,7 @@ package perfevent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -98,7 +99,9 @@ func newEvent(s Selector, settings Settings) (*Event, error) {
 	if e.Levels != 0 {
 		e.confine(e.Levels)
 	}
-	e.setRate(settings)
+	if e.setRate(settings); settings.StrictFrequency && slices.Contains(e.Concessions, LowerFrequency) {
+		return nil, fmt.Errorf("the kernel allows only %d Hz; lower -F, or raise kernel.perf_event_max_sample_rate with sysctl", settings.MaxFrequency)
+	}
 	return e, e.setCallGraph(settings.CallGraph)
 }
 
@@ -123,7 +126,8 @@ func (e *Event) setRate(settings Settings) {
 		e.Attr.SampleType |= flag(settings.AlwaysPeriod || period == 1, perffile.SamplePeriod)
 		return
 	}
-	e.Attr.Period = min(cmp.Or(frequency, DefaultFrequency), cmp.Or(settings.MaxFrequency, math.MaxUint64))
+	frequency = cmp.Or(frequency, DefaultFrequency)
+	e.Attr.Period = min(frequency, cmp.Or(settings.MaxFrequency, math.MaxUint64))
 	e.Attr.Flags |= perffile.FlagFreq
 	e.Attr.SampleType |= perffile.SamplePeriod
 	if e.Attr.Period < frequency {
@@ -131,11 +135,14 @@ func (e *Event) setRate(settings Settings) {
 	}
 }
 
-func (e *Event) setCallGraph(graph CallGraph) (err error) {
+func (e *Event) setCallGraph(graph CallGraph) error {
 	if e.CallGraph != "" {
-		if graph, err = ParseCallGraph(e.CallGraph); err != nil {
+		own, err := ParseCallGraph(e.CallGraph)
+		if err != nil {
 			return err
 		}
+		own.UserOnly, own.KernelOnly = graph.UserOnly, graph.KernelOnly
+		graph = own
 	}
 	if e.StackSize > maxStackSize || e.MaxStack > math.MaxUint16 {
 		return fmt.Errorf("stack-size and max-stack may not exceed %d", maxStackSize)
@@ -166,6 +173,9 @@ func (e *Event) setCallGraph(graph CallGraph) (err error) {
 			return fmt.Errorf("DWARF stacks are not supported on %s", runtime.GOARCH)
 		}
 	case LBR:
+		if e.Attr.BranchSampleType != 0 {
+			return errors.New("the branch records can hold either call stacks (lbr) or the last branches (-b, -j), not both")
+		}
 		e.Attr.SampleType |= perffile.SampleBranchStack
 		e.Attr.BranchSampleType = unix.PERF_SAMPLE_BRANCH_USER | unix.PERF_SAMPLE_BRANCH_CALL_STACK |
 			unix.PERF_SAMPLE_BRANCH_NO_CYCLES | unix.PERF_SAMPLE_BRANCH_NO_FLAGS
@@ -210,7 +220,7 @@ func newDummy(model *Event, name string, flags perffile.AttrFlags) *Event {
 func NewTracker(events []*Event, settings Settings) *Event {
 	// perf's unwinder finds a file's tables through its data mappings.
 	unwinds := slices.ContainsFunc(events, func(e *Event) bool { return e.Attr.SampleType&perffile.SampleUserStack != 0 })
-	return newDummy(events[0], "perf events", trackingFlags|perffile.FlagDisabled|
+	return newDummy(events[0], "perf events", trackingFlags|
 		flag(!settings.NoInherit, perffile.FlagInherit)|
 		flag(!settings.NoBuildIDs, perffile.FlagBuildID)|
 		flag(settings.Address || unwinds, perffile.FlagMmapData)|

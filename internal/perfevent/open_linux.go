@@ -75,7 +75,10 @@ func (e *OpenError) cause() string {
 		return e.Errno.Error()
 	case attr.SampleType&perffile.SampleBranchStack != 0:
 		return "it cannot record branches here (-b, -j and --call-graph lbr need a hardware event and a CPU with branch records)"
-	case attr.Precise() > 0:
+	case e.Errno == unix.EINVAL && attr.ClockID != unix.CLOCK_MONOTONIC && attr.ClockID != unix.CLOCK_MONOTONIC_RAW &&
+		attr.Type != perffile.TypeSoftware && attr.Type != perffile.TypeTracepoint:
+		return "only software events and tracepoints can use this clock; try -k monotonic or -k monotonic_raw"
+	case attr.Precise() > 0 && !e.Event.MostPrecise:
 		return "it is not that precise here; try fewer 'p' modifiers"
 	case e.Event.Leads == 0:
 		return "it cannot be scheduled together with the rest of its group"
@@ -127,6 +130,9 @@ func (e *Event) stepDown(errno unix.Errno) bool {
 		attr.SetPrecise(attr.Precise() - 1)
 	case errno == unix.EOPNOTSUPP && attr.Type != perffile.TypeSoftware && attr.Flags&perffile.FlagExcludeGuest == 0 && !e.ExcludeHost:
 		attr.Flags |= perffile.FlagExcludeGuest // some PMUs cannot count in virtual machines
+	case errno == unix.ENOENT && (attr.Type == perffile.TypeHardware || attr.Type == perffile.TypeCache) && attr.Config>>pmuTypeShift != 0:
+		// Before Linux 6.6 an Arm PMU cannot be named here. The event's CPUs choose it all the same.
+		attr.Config = uint64(uint32(attr.Config))
 	case absent && attr.Type == perffile.TypeHardware && uint32(attr.Config) == unix.PERF_COUNT_HW_CPU_CYCLES:
 		e.becomeTimer()
 	case errno == unix.EINVAL && attr.ReadFormat&perffile.ReadLost != 0:
@@ -152,7 +158,9 @@ func (e *Event) becomeTimer() {
 				letters += string(letter)
 			}
 		}
-		e.Name = withModifiers("cpu-clock", letters)
+		if e.Name = withModifiers("cpu-clock", letters); e.corePMU != "" {
+			e.Name = e.corePMU + "/cpu-clock/" + letters // it stays on those cores
+		}
 	}
 	e.Concessions = append(e.Concessions, TimerForCycles)
 }

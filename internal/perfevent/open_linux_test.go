@@ -24,11 +24,15 @@ func TestOpenStepsDown(t *testing.T) {
 		paranoid  = refuse(unix.EACCES, func(a *perffile.Attr) bool { return a.Flags&perffile.FlagExcludeKernel == 0 })
 		skid      = refuse(unix.EOPNOTSUPP, func(a *perffile.Attr) bool { return a.Precise() > 1 })
 		before6   = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.ReadFormat&perffile.ReadLost != 0 })
+		oldArm    = refuse(unix.ENOENT, func(a *perffile.Attr) bool { return a.Config>>32 != 0 })
+		nmi       = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.ClockID == unix.CLOCK_REALTIME })
 		before512 = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.Flags&perffile.FlagBuildID != 0 })
 	)
 	for _, test := range []struct {
 		event    string
 		tracker  bool
+		hybrid   bool
+		clock    string
 		kernel   []refusal
 		wantName string
 		want     []Concession
@@ -38,6 +42,9 @@ func TestOpenStepsDown(t *testing.T) {
 		{event: "cycles:P", kernel: []refusal{paranoid, noPMU}, wantName: "cpu-clock:u", want: []Concession{UserCodeOnly, TimerForCycles}},
 		{event: "cs", kernel: []refusal{before6}, wantName: "cs", want: []Concession{NoLostCounts}},
 		{event: "cs", tracker: true, kernel: []refusal{before6, before512}, want: []Concession{NoLostCounts, NoKernelBuildIDs}},
+		{event: "cycles:P", hybrid: true, kernel: []refusal{oldArm}, wantName: "cpu_atom/cycles/P"},
+		{event: "cycles:u", hybrid: true, kernel: []refusal{noPMU}, wantName: "cpu_atom/cpu-clock/u", want: []Concession{TimerForCycles}},
+		{event: "cycles:P", clock: "realtime", kernel: []refusal{nmi}, wantErr: "-k monotonic"},
 		{event: "cycles:k", kernel: []refusal{paranoid}, wantErr: "permission denied"},
 		{event: "cycles:pp", kernel: []refusal{skid}, wantErr: "fewer 'p'"},
 		{event: "instructions", kernel: []refusal{paranoid, noPMU}, wantErr: "cannot open instructions: this machine does not support it"},
@@ -50,8 +57,8 @@ func TestOpenStepsDown(t *testing.T) {
 			}
 			return 3, nil
 		}
-		groups, parseErr := plain.Parse(test.event)
-		events, err := NewEvents(groups, Settings{})
+		groups, parseErr := map[bool]Machine{false: plain, true: hybrid}[test.hybrid].Parse(test.event)
+		events, err := NewEvents(groups, Settings{Clock: test.clock})
 		if err := errors.Join(parseErr, err); err != nil {
 			t.Fatal(err)
 		}

@@ -102,7 +102,7 @@ func (m Machine) parseGroup(name, text string) ([]Group, error) {
 }
 
 // splitByCore makes a group for each kind of core, since no group can span two.
-// Members that count anywhere join the first.
+// Members that count anywhere join each.
 func splitByCore(name string, members []Selector) []Group {
 	var cores []string
 	for _, s := range members {
@@ -112,8 +112,11 @@ func splitByCore(name string, members []Selector) []Group {
 	}
 	groups := make([]Group, max(1, len(cores)))
 	for _, s := range members {
-		group := &groups[max(0, slices.Index(cores, s.corePMU))]
-		group.Name, group.Members = name, append(group.Members, s)
+		for i := range groups {
+			if s.corePMU == "" || s.corePMU == cores[i] {
+				groups[i].Name, groups[i].Members = name, append(groups[i].Members, s)
+			}
+		}
 	}
 	return groups
 }

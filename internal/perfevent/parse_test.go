@@ -70,6 +70,7 @@ func TestParse(t *testing.T) {
 			{
 				{Name: "cpu_core/cycles/u", Config: 4 << 32, CPUs: []int{0, 1}, Levels: User, corePMU: "cpu_core"},
 				{Name: "cpu_core/r3c/", Type: 4, Config: 0x3c, CPUs: []int{0, 1}, corePMU: "cpu_core"},
+				{Name: "cs", Type: 1, Config: 3},
 			},
 		}},
 		{hybrid, "cpu_atom/instructions/", [][]s{{{Name: "cpu_atom/instructions/", Config: 10<<32 | 1, CPUs: []int{2, 3}, corePMU: "cpu_atom"}}}},

@@ -126,9 +126,11 @@ func (s *Selector) register(name string) *uint64 {
 	return nil
 }
 
+// pmuTypeShift is where the config of a generic event names its PMU.
+const pmuTypeShift = 32
+
 // onCore confines a generic or raw event to one kind of core.
 func (s *Selector) onCore(p pmu) {
-	const pmuTypeShift = 32
 	if s.Type == perffile.TypeRaw {
 		s.Type = p.typ
 	} else {

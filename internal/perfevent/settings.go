@@ -102,6 +102,7 @@ const DefaultFrequency = 4000
 type Settings struct {
 	Frequency, Period uint64 // at most one; with neither, each kind of event has its default
 	MaxFrequency      uint64 // the kernel's limit; 0 if unknown
+	StrictFrequency   bool   // a higher one is an error, and is not lowered
 	CallGraph         CallGraph
 	Levels            Levels // for events whose modifiers name none
 	Branches          uint64 // a branch_sample_type

@@ -145,9 +145,9 @@ func (e *editor) split(b *batch) {
 	sideBand := e.round.sideBand
 	b.samples = e.round.records[:0]
 	for rest := e.round.records; len(rest) > 0; {
-		whole := rest[:binary.NativeEndian.Uint16(rest[6:])]
-		rest = rest[len(whole):]
-		switch rec, _, _ := perffile.SplitRecord(whole); rec.Type {
+		rec, after, _ := perffile.SplitRecord(rest)
+		whole := rest[:len(rest)-len(after)]
+		switch rest = after; rec.Type {
 		case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit,
 			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup:
 			sideBand = append(sideBand, whole...)
@@ -157,6 +157,9 @@ func (e *editor) split(b *batch) {
 			b.stats.LostSamples += lost.Count
 			e.reportedLost.samples += lost.Count
 			e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay))
+		case perffile.RecordLostSamples: // by the processor, as with PEBS
+			lost, _ := rec.Lost()
+			b.stats.LostSamples += lost.Count
 		case perffile.RecordThrottle:
 			b.stats.Throttled++
 		}
@@ -193,6 +196,10 @@ func (e *editor) editSideBand(b *batch) {
 			b.stats.LostSideBand += lost.Count
 			e.reportedLost.sideBand += lost.Count
 			continue
+		case perffile.RecordFork:
+			if e.source.tracker.Attr.Flags&perffile.FlagInherit == 0 && !e.source.coverage.cpuWide {
+				e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay)) // no record will tell of this one's exit
+			}
 		case perffile.RecordMmap2:
 			if m, _ := rec.Mmap(); e.describer.buildIDs.complete(&m) {
 				b.sideBand = m.Append(b.sideBand, e.first, e.first.ParseSampleID(rec))

@@ -44,10 +44,13 @@ func (s *source) followCPUs() {
 
 func (s *source) openEnabledRing(cpu int) (*ring, error) {
 	r, err := s.openSamplingRing(cpu)
-	if err != nil {
-		return r, err
+	if err == nil {
+		err = s.watch(r)
 	}
-	return r, r.Enable(func(e *perfevent.Event) bool { return s.enabled || s.isTracker(e) })
+	if err == nil && s.enabled {
+		err = r.Enable(s.isSampled)
+	}
+	return r, err
 }
 
 // renew closes the rings of CPUs that have been offline, and opens those that are missing.

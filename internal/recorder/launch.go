@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
-	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/recorder/osthread"
 )
 
 // A launcher holds a command back until its events are open. Go cannot pause a
@@ -23,37 +24,24 @@ type launcher struct {
 	tid     int  // the thread on which to open events
 	traced  bool // tid is the command, already past its exec
 
-	work      chan func() // run on the spare thread
-	takenOver chan struct{}
+	work chan func() // run on the spare thread
 }
 
 func newLauncher(command *exec.Cmd, traced bool) (*launcher, error) {
 	if command.Err != nil {
 		return nil, commandError(command, command.Err)
 	}
-	l := &launcher{command: command, traced: traced, work: make(chan func()), takenOver: make(chan struct{})}
-	go l.serve(l.work)
+	l := &launcher{command: command, traced: traced, work: make(chan func())}
+	osthread.Go(func() {
+		for job := range l.work {
+			job()
+		}
+	})
 	if err := l.do(l.prepare); err != nil {
 		l.abandon()
 		return nil, err
 	}
 	return l, nil
-}
-
-// serve never unlocks its thread, which therefore ends with it.
-func (l *launcher) serve(work <-chan func()) {
-	runtime.LockOSThread()
-	if unix.Gettid() == unix.Getpid() {
-		// The main thread cannot end. Hold it until another has taken over.
-		go l.serve(work)
-		defer runtime.UnlockOSThread()
-		<-l.takenOver
-		return
-	}
-	close(l.takenOver)
-	for job := range work {
-		job()
-	}
 }
 
 func (l *launcher) do(job func() error) error {
@@ -94,20 +82,24 @@ func (l *launcher) release() error {
 	if err != nil {
 		return commandError(l.command, err)
 	}
-	close(l.work)
-	l.work = nil
 	return nil
+}
+
+// wait waits for the command, and only then ends the thread that forked it: the
+// command may have asked for a signal at the death of that parent.
+func (l *launcher) wait() {
+	if l.command.Process != nil {
+		_ = l.command.Wait() // the caller reads the outcome from ProcessState
+	}
+	close(l.work)
 }
 
 // abandon ends the command, released or not, of a recording that failed to start.
 func (l *launcher) abandon() {
 	if process := l.command.Process; process != nil {
 		_ = process.Kill() // it may have ended
-		_ = l.command.Wait()
 	}
-	if l.work != nil {
-		close(l.work)
-	}
+	l.wait()
 }
 
 func commandError(command *exec.Cmd, err error) error {

@@ -91,8 +91,8 @@ func (s *source) openSideRing(cpu int) (*ring, error) {
 	return r, err
 }
 
-// openSampling opens the tracker and the sampled events, disabled, with rings
-// of the given size or, if the user may not lock that much, of no less than least.
+// openSampling opens the tracker and, disabled, the sampled events, in place of any
+// before. Rings have the given size or, if the user may not lock that much, no less than least.
 func (s *source) openSampling(pages, least int) error {
 	// A thread's event may be opened on an offline CPU, and counts once that is back.
 	cpus, err := perfevent.PresentCPUs()
@@ -104,25 +104,52 @@ func (s *source) openSampling(pages, least int) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pages = pages
+	for _, r := range s.sampling {
+		r.close()
+	}
+	s.pages, s.pending.records = pages, nil
 	if s.sampling, err = openRings(cpus, &s.pages, least, s.openSamplingRing); err != nil {
 		return err
 	}
 	if len(s.sampling) == 0 {
 		return errors.New("the processes to record have ended")
 	}
-	opened, threads := map[*perfevent.Event]bool{}, 0
+	opened := map[*perfevent.Event]bool{}
 	for _, r := range s.sampling {
 		for _, d := range r.Descriptors {
-			if opened[d.Event] = true; d.Event == s.tracker && !s.coverage.cpuWide {
-				threads++
-			}
+			opened[d.Event] = true
 		}
 	}
 	if !slices.ContainsFunc(s.events, func(e *perfevent.Event) bool { return opened[e] }) {
 		return fmt.Errorf("%s does not exist on the chosen CPUs", s.events[0].Name)
 	}
-	s.threads = threads
+	return nil
+}
+
+// watchRings lets the sampling rings wake the source.
+func (s *source) watchRings() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.sampling {
+		if err := s.watch(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) watch(r *ring) error {
+	for _, d := range r.Descriptors {
+		if d.Event != s.tracker {
+			continue
+		}
+		if err := s.poller.Add(d.FD); err != nil {
+			return err
+		}
+		if !s.coverage.cpuWide {
+			s.threads++
+		}
+	}
 	return nil
 }
 
@@ -131,11 +158,6 @@ func (s *source) openSamplingRing(cpu int) (*ring, error) {
 	s.tracker.Attr.Wakeup = uint32(s.pages * os.Getpagesize() / 4)
 	if err := s.openScopes(r, []*perfevent.Event{s.tracker}, s.coverage.tracked); err != nil {
 		return r, err
-	}
-	for _, d := range r.Descriptors {
-		if err := s.poller.Add(d.FD); err != nil {
-			return r, err
-		}
 	}
 	if r.Ring == nil || s.coverage.cpus != nil && !slices.Contains(s.coverage.cpus, cpu) {
 		return r, nil

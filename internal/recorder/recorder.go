@@ -47,6 +47,9 @@ func (r *Recorder) Rotate() {
 	r.hurry()
 }
 
+// Flush asks for a round now, without waiting for it.
+func (r *Recorder) Flush() { r.hurry() }
+
 func (r *Recorder) hurry() {
 	select {
 	case r.wake <- struct{}{}:

@@ -4,7 +4,6 @@ package recorder
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
@@ -168,30 +167,19 @@ func (s *source) ringBytes() int {
 func (r *round) dropSamples(start int) {
 	kept := r.records[:start]
 	for rest := r.records[start:]; len(rest) > 0; {
-		size := binary.NativeEndian.Uint16(rest[6:])
-		if perffile.RecordType(binary.NativeEndian.Uint32(rest)) == perffile.RecordSample {
+		rec, after, _ := perffile.SplitRecord(rest)
+		if rec.Type == perffile.RecordSample {
 			r.dropped++
 		} else {
-			kept = append(kept, rest[:size]...)
+			kept = append(kept, rest[:len(rest)-len(after)]...)
 		}
-		rest = rest[size:]
+		rest = after
 	}
 	r.records = kept
 }
 
 func (s *source) isTracker(e *perfevent.Event) bool { return e == s.tracker }
 func (s *source) isSampled(e *perfevent.Event) bool { return e != s.tracker }
-
-// startTracking begins the records about processes.
-func (s *source) startTracking() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var err error
-	for _, r := range s.sampling {
-		err = errors.Join(err, r.Enable(s.isTracker))
-	}
-	return err
-}
 
 // setSampling starts or stops the samples.
 func (s *source) setSampling(on bool) error {

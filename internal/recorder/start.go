@@ -4,9 +4,13 @@ package recorder
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/perfevent"
 	"github.com/bpfprof/bpfprof/internal/perffile"
@@ -26,7 +30,8 @@ type starter struct {
 	bpfRefused *diagnose.Check
 }
 
-// Start begins a recording. After an error nothing runs, and no file has changed.
+// Start begins a recording. After an error the Command does not run, or has been
+// killed, and no file has changed.
 // It writes nothing to the Stream before it returns.
 func Start(options Options) (*Recorder, error) {
 	if err := options.validate(); err != nil {
@@ -88,8 +93,14 @@ func (s *starter) prepareEvents() (err error) {
 	settings := &o.Sampling
 	settings.MaxFrequency = uint64(max(s.host.MaxSampleRate, 0))
 	settings.CPU = settings.CPU || o.Target.isCPUWide()
-	// Before Linux 6.12 an inherited event cannot put counts in its samples.
+	// An inherited event can put counts in its samples only since Linux 6.12, and older perfs misread them.
 	readsGroup := slices.ContainsFunc(o.Events, func(g perfevent.Group) bool { return g.Members[0].ReadGroup })
+	if readsGroup && !settings.NoInherit && !o.Target.isCPUWide() {
+		s.notes.add(topicInheritance, "with the modifier S, new threads and children are not recorded; -a or -G records them")
+	}
+	if o.Target.All && o.Target.hasThreads() {
+		s.notes.add(topicTarget, "only the given processes are recorded: -p, -t and -u override -a")
+	}
 	settings.NoInherit = settings.NoInherit || readsGroup || o.Target.isCPUWide()
 	if s.source.events, err = perfevent.NewEvents(o.Events, *settings); err != nil {
 		return err
@@ -132,11 +143,11 @@ func (s *starter) openEvents() (err error) {
 		}
 	}
 	if o.Target.isCommand() {
-		source.coverage.addThreads(s.launcher.tid)
+		source.coverage.setThreads(s.launcher.tid)
 	}
 	switch {
 	case s.startsAtExec():
-		source.tracker.Attr.Flags |= perffile.FlagEnableOnExec
+		source.tracker.Attr.Flags |= perffile.FlagDisabled | perffile.FlagEnableOnExec
 		for _, event := range source.events {
 			if event.Leads > 0 && o.Delay <= 0 {
 				event.Attr.Flags |= perffile.FlagEnableOnExec
@@ -147,13 +158,42 @@ func (s *starter) openEvents() (err error) {
 	}
 	// A large ring is only a wish, and less than the usual size is worth a word.
 	pages := cmp.Or(o.RingPages, ringPages(source.events))
-	if err := source.openSampling(pages, max(1, o.RingPages)); err != nil {
+	if err := s.openOnAllThreads(pages); err != nil {
 		return err
 	}
 	if source.pages < min(pages, usualRingBytes/os.Getpagesize()) {
 		s.notes.add(topicRings, s.host.SmallRings().String())
 	}
-	return nil
+	return source.watchRings()
+}
+
+// openOnAllThreads opens the events anew if the target starts a thread meanwhile: there
+// is no telling on which CPUs that one has inherited them.
+func (s *starter) openOnAllThreads(pages int) error {
+	const attempts, patience = 10, time.Second
+	o, source := &s.options, s.source
+	// A target that has ended keeps its last list, and opening tells what that means.
+	relist := func() bool {
+		if !o.Target.hasThreads() {
+			return false
+		}
+		grown, _ := source.coverage.findThreads(&o.Target)
+		return grown
+	}
+	relist()
+	for attempt, began := 1, time.Now(); ; attempt++ {
+		err := source.openSampling(pages, max(1, o.RingPages))
+		if errors.Is(err, unix.EMFILE) && o.Target.hasThreads() && allowDescriptors(source.descriptorsNeeded()) {
+			continue
+		}
+		if err != nil || o.Sampling.NoInherit || !relist() {
+			return err
+		}
+		if attempt >= attempts || time.Since(began) > patience {
+			s.notes.add(topicNewThreads, "the target kept starting threads while its events were opened, and those few may have no samples; -a or -G misses none")
+			return nil
+		}
+	}
 }
 
 func (s *starter) startsAtExec() bool { return s.options.Target.isCommand() && !s.launcher.traced }
@@ -211,7 +251,6 @@ func (s *starter) describeProcesses() error {
 	if s.startsAtExec() {
 		return nil
 	}
-	err := s.source.startTracking()
 	pids := s.source.coverage.processes
 	if s.source.coverage.cpuWide {
 		pids = allProcesses()
@@ -221,7 +260,7 @@ func (s *starter) describeProcesses() error {
 	d.refused = func(pid int) { refused = append(refused, pid) }
 	s.editor.described = d.appendProcesses(nil, pids, 0)
 	s.noteHiddenMappings(refused)
-	return err
+	return nil
 }
 
 func (s *starter) describeCgroups() (err error) {
@@ -254,7 +293,7 @@ func (s *starter) startSampling() error {
 }
 
 func (s *starter) followCommand() {
-	r, command := s.Recorder, s.options.Target.Command
+	r, command, launcher := s.Recorder, s.options.Target.Command, s.launcher
 	if s.startsAtExec() {
 		// Sampling starts a moment before the kernel reports the new name.
 		const longestName = 15
@@ -264,7 +303,7 @@ func (s *starter) followCommand() {
 	}
 	r.commandDone = make(chan struct{})
 	go func() {
-		_ = command.Wait() // the caller reads the outcome from ProcessState
+		launcher.wait()
 		close(r.commandDone)
 		r.Stop()
 	}()

@@ -20,11 +20,13 @@ type coverage struct {
 	cpus      []int             // on which samples are taken; nil for all
 	cpuWide   bool
 	lenient   bool  // threads that may not be sampled are passed over
+	threads   []int // in order; nil when cpuWide
 	processes []int // that run already; when cpuWide, all do
 	cgroups   []*os.File
 }
 
-func (c *coverage) addThreads(tids ...int) {
+func (c *coverage) setThreads(tids ...int) {
+	c.threads, c.sampled = tids, nil
 	for _, tid := range tids {
 		c.sampled = append(c.sampled, perfevent.Thread(tid))
 	}
@@ -44,7 +46,8 @@ func (c *coverage) resolve(t *Target) error {
 		return err
 	}
 	if !c.cpuWide {
-		return c.findThreads(t)
+		_, err := c.findThreads(t)
+		return err
 	}
 	// A process can map its code on another CPU, or before it joins a cgroup.
 	c.tracked = []perfevent.Scope{perfevent.Everyone}
@@ -82,35 +85,40 @@ func checkCPUs(wanted []int) error {
 	return nil
 }
 
-func (c *coverage) findThreads(t *Target) error {
-	var tids []int
+// findThreads lists the target's threads afresh, and reports whether any is new to c.
+func (c *coverage) findThreads(t *Target) (grown bool, err error) {
+	var tids, processes []int
 	for i, id := range slices.Concat(t.PIDs, t.TIDs) {
 		pid, ok := statusField(id, "Tgid")
 		switch {
 		case !ok:
-			return fmt.Errorf("there is no process or thread %d", id)
+			return false, fmt.Errorf("there is no process or thread %d", id)
 		case i < len(t.PIDs):
 			tids = append(tids, threadsOf(pid)...)
 		default:
 			tids = append(tids, id)
 		}
-		c.processes = append(c.processes, pid)
+		processes = append(processes, pid)
 	}
 	if t.User != "" {
 		pids, err := processesOfUser(t.User)
 		if err != nil {
-			return err
+			return false, err
 		}
 		for _, pid := range pids {
 			tids = append(tids, threadsOf(pid)...)
 		}
-		c.processes = append(c.processes, pids...)
+		processes = append(processes, pids...)
 	}
 	slices.Sort(tids)
-	slices.Sort(c.processes)
-	c.addThreads(slices.Compact(tids)...)
-	c.processes = slices.Compact(c.processes)
-	return nil
+	slices.Sort(processes)
+	grown = slices.ContainsFunc(tids, func(tid int) bool {
+		_, known := slices.BinarySearch(c.threads, tid)
+		return !known
+	})
+	c.setThreads(slices.Compact(tids)...)
+	c.processes = slices.Compact(processes)
+	return grown, nil
 }
 
 func processesOfUser(name string) ([]int, error) {
@@ -124,7 +132,7 @@ func processesOfUser(name string) ([]int, error) {
 	}
 	pids := slices.DeleteFunc(allProcesses(), func(pid int) bool {
 		owner, ok := statusField(pid, "Uid")
-		return !ok || owner != uid
+		return !ok || owner != uid || pid == os.Getpid()
 	})
 	if len(pids) == 0 {
 		return nil, fmt.Errorf("the user %s has no processes", name)

@@ -170,7 +170,7 @@ func TestFailedStartLeavesTheOldFile(t *testing.T) {
 	s := samplingSandbox(t)
 	s.Write("perf.data", []byte("precious"))
 	s.Write("perf.data.old", []byte("older"))
-	if err := os.Chmod(s.Write("garbage", []byte("not a program")), 0o755); err != nil {
+	if err := os.Chmod(s.Write("garbage", []byte("not\x00a program")), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	for want, args := range map[string]string{
@@ -226,9 +226,9 @@ func TestPipe(t *testing.T) {
 
 func TestClosedPipeEndsTheRecording(t *testing.T) {
 	s := samplingSandbox(t)
-	out := s.Output("sh", "-c", `"$0" record -N -o - "$1" spin -for 0 | head -c 8`, testenv.Bpfprof(t), testenv.Workload(t))
-	if out != "PERFILE2" {
-		t.Errorf("got %q", out)
+	got := s.Run("sh", "-c", `("$0" record -N -o - "$1" spin -for 0; echo "status $?" >&2) | head -c 8`, testenv.Bpfprof(t), testenv.Workload(t))
+	if wantOnce(t, got.Stderr, "the reader closed the pipe", "status 1"); got.Stdout != "PERFILE2" {
+		t.Errorf("got %q", got.Stdout)
 	}
 }
 

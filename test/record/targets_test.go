@@ -182,3 +182,48 @@ func TestList(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestCommandMayAskToDieWithItsParent(t *testing.T) {
+	s := samplingSandbox(t)
+	for _, flag := range []string{"-g", "-i"} {
+		// The signal is asked for at once, and the parent is a thread of the recorder.
+		for range 5 {
+			s.Bpfprof("record", "-N", "--no-bpf-event", flag, testenv.Tool(t, "taskset"), "-c", "0", testenv.Tool(t, "setpriv"), "--pdeathsig", "KILL", "sleep", "0.02")
+		}
+	}
+}
+
+func TestScriptWithoutInterpreterLine(t *testing.T) {
+	s := samplingSandbox(t)
+	path := s.Write("job", []byte("echo \"$1\"\n"))
+	if got := s.TryBpfprof("record", "-N", path, "two words"); got.Status != 1 || !strings.Contains(got.Stderr, "permission denied") {
+		t.Errorf("a file that is not executable: got %+v", got)
+	}
+	if err := os.Chmod(path, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.Bpfprof("record", "-N", path, "two words"); got != "two words\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestFlagsThatLimitTheRecordingSaySo(t *testing.T) {
+	s := samplingSandbox(t)
+	w := s.StartWorkload("spin", "-wait")
+	for _, test := range []struct {
+		flags, phrase string
+		status        int
+	}{
+		{"-e {cpu-clock,faults}:S", "children are not recorded", 0},
+		{"-a -p " + pid(w), "override -a", 0},
+		{"-F 100000000", "the most that kernel.perf_event_max_sample_rate allows", 0},
+		{"-F 100000000 --strict-freq", "lower -F", 1},
+		{"-b --call-graph lbr", "not both", 1},
+		{"--call-graph dwarf --kernel-callchains", "needs --call-graph fp", 1},
+	} {
+		got := s.TryBpfprof(slices.Concat([]string{"record", "-N", "--no-bpf-event"}, strings.Fields(test.flags), []string{"true"})...)
+		if wantOnce(t, got.Stderr, test.phrase); got.Status != test.status {
+			t.Errorf("%s: exit status %d, want %d", test.flags, got.Status, test.status)
+		}
+	}
+}

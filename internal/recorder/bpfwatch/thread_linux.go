@@ -1,7 +1,6 @@
 package bpfwatch
 
 import (
-	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -24,26 +23,16 @@ type thread struct {
 	head     *uint64
 	words    []uint64 // the ring; records are aligned to words
 	position uint64
+	tid      int
+	only     unix.CPUSet
 	out      int
 	request  [3]uint32 // bpf_attr for BPF_PROG_GET_FD_BY_ID
 	message  Catch
 }
 
-// run serves until it is told to stop. The goroutine never unlocks its thread,
-// so the thread ends with it and nothing else runs with its policy or affinity.
-func (t *thread) run(cpu int, started chan<- error) {
-	runtime.LockOSThread()
-	if unix.Gettid() == unix.Getpid() {
-		// The main thread cannot end, and stands for the process in ps. Hold it while another takes over.
-		defer runtime.UnlockOSThread()
-		done := make(chan struct{})
-		go func() { defer close(done); t.run(cpu, started) }()
-		<-done
-		return
-	}
-	var only unix.CPUSet
-	only.Set(cpu)
-	_ = unix.SchedSetaffinity(0, &only) // outside our cpuset, another CPU serves nearly as well
+// run serves until it is told to stop. It must have a thread to itself.
+func (t *thread) run(started chan<- error) {
+	t.tid = unix.Gettid()
 	started <- becomeUrgent()
 	entersyscallblock()
 	t.serve()
@@ -67,6 +56,9 @@ func becomeUrgent() error {
 //go:nocheckptr
 //go:noinline
 func (t *thread) serve() {
+	// A busy real-time task may own that CPU, so move there only when nothing waits for
+	// this thread. Outside our cpuset, another CPU serves nearly as well.
+	_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETAFFINITY, 0, unsafe.Sizeof(t.only), uintptr(unsafe.Pointer(&t.only)), 0, 0, 0)
 	for {
 		_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&t.polled)), uintptr(len(t.polled)), 0, 0, 0, 0)
 		if errno == unix.EINTR {

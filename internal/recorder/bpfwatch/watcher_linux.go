@@ -3,11 +3,13 @@ package bpfwatch
 import (
 	"errors"
 	"os"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/perfevent"
+	"github.com/bpfprof/bpfprof/internal/recorder/osthread"
 )
 
 // A Catch is a new program and a descriptor for it, which the receiver must
@@ -76,14 +78,30 @@ func (w *Watcher) Watch(cpu, eventFD int, ring *perfevent.Ring) (stop func(), ur
 		words:  unsafe.Slice((*uint64)(unsafe.Pointer(&data[0])), len(data)/8),
 		out:    w.out,
 	}
+	t.only.Set(cpu)
 	started, done := make(chan error), make(chan struct{})
-	go func() { defer close(done); t.run(cpu, started) }()
+	osthread.Go(func() { defer close(done); t.run(started) })
 	stop = func() {
 		_, _ = unix.Write(signal, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // an eventfd takes this without fail
-		<-done
+		t.await(done)
 		unix.Close(signal)
 	}
 	return stop, <-started == nil, nil
+}
+
+// await waits for the thread to end. If it does not get its own CPU, it may use ours.
+func (t *thread) await(done <-chan struct{}) {
+	for {
+		select {
+		case <-done:
+			return
+		case <-time.After(5 * time.Millisecond):
+			var ours unix.CPUSet
+			if unix.SchedGetaffinity(0, &ours) == nil && unix.Tgkill(unix.Getpid(), t.tid, 0) == nil {
+				_ = unix.SchedSetaffinity(t.tid, &ours) // it may just have ended
+			}
+		}
+	}
 }
 
 // Close delivers the last catches and frees the Watcher.

@@ -236,17 +236,23 @@ func (h *Host) SmallRings() Check {
 // Descriptors checks that a process of ordinary size can be recorded.
 func (h *Host) Descriptors(cpus int) Check {
 	const threads, eventsPerThread = 64, 2
-	c := h.FewDescriptors()
-	if h.openFiles >= uint64(cpus*threads*eventsPerThread) {
+	needed := uint64(cpus * threads * eventsPerThread)
+	c := h.FewDescriptors(needed)
+	if h.openFiles >= needed {
 		c.Loss, c.Cure = "", ""
 	}
 	return c
 }
 
 // FewDescriptors is the verdict when descriptors run out.
-func (h *Host) FewDescriptors() Check {
+func (h *Host) FewDescriptors(needed uint64) Check {
+	const usualMost = 1 << 20 // fs.nr_open
+	cure := fmt.Sprintf("run: sudo prlimit --pid $$ --nofile=%d", usualMost)
+	if needed > usualMost {
+		cure = fmt.Sprintf("record with -a or -G, which need few, or run: sudo sysctl fs.nr_open=%[1]d; sudo prlimit --pid $$ --nofile=%[1]d", needed)
+	}
 	return Check{"open files", fmt.Sprintf("ulimit -n is %d", h.openFiles),
-		"each event needs a descriptor for each CPU and thread, and too few are allowed", "run: sudo prlimit --pid $$ --nofile=1048576"}
+		"each event needs a descriptor for each CPU and thread, and too few are allowed", cure}
 }
 
 // KernelCode checks that /proc/kcore can be read.

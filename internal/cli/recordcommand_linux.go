@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/regfile"
+)
+
+// newRecordedCommand finds a command as the user's shell would.
+func newRecordedCommand(args []string, stdout *os.File) *exec.Cmd {
+	command := exec.Command(args[0], args[1:]...)
+	if errors.Is(command.Err, exec.ErrDot) {
+		command.Err = nil
+	}
+	if command.Err == nil && isBareScript(command.Path) {
+		command = exec.Command("/bin/sh", append([]string{command.Path}, args[1:]...)...)
+	}
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, stdout, os.Stderr
+	return command
+}
+
+// isBareScript reports whether path is executable text without "#!", which the kernel will not run.
+func isBareScript(path string) bool {
+	const mayExecute = 1
+	f, err := regfile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, 256)) // what cannot be read is left to the kernel
+	return len(start) > 0 && !bytes.HasPrefix(start, []byte("#!")) && bytes.IndexByte(start, 0) < 0 && syscall.Access(path, mayExecute) == nil
+}
+
+// endCommand terminates a command that has outlived its recording, as perf does,
+// and returns its status as a shell would. Another signal kills it.
+func endCommand(rec *recorder.Recorder, command *exec.Cmd, signals <-chan os.Signal, interrupted bool) int {
+	if command == nil {
+		return 0
+	}
+	for next := syscall.SIGTERM; ; next = syscall.SIGKILL {
+		outlived := command.Process.Signal(next) == nil
+		select {
+		case <-signals:
+			interrupted = true
+		case <-rec.CommandDone():
+			status, _ := command.ProcessState.Sys().(syscall.WaitStatus)
+			switch {
+			case !status.Signaled():
+				return status.ExitStatus()
+			case outlived && !interrupted:
+				return 0 // the recording was complete, and had no more use for it
+			}
+			return 128 + int(status.Signal())
+		}
+	}
+}
