@@ -55,7 +55,7 @@ func NewAnnotation(l *annotate.Listing, opts AnnotateOptions) *Annotation {
 				a.placeWidth = max(a.placeWidth, width)
 			}
 			a.hasInlines = a.hasInlines || len(line.Inlines) > 0
-			text := annotateUntab(line.Text)
+			text := untab(line.Text)
 			indent := len(text) - len(strings.TrimLeft(text, " "))
 			if least, ok := a.indents[f]; text != "" && (!ok || indent < least) {
 				a.indents[f] = indent
@@ -106,10 +106,10 @@ func WriteAnnotation(w io.Writer, l *annotate.Listing, opts AnnotateOptions) err
 func (a *Annotation) Heading() []string {
 	lines := []string{a.title(), a.totals()}
 	if calls := a.tailCalls(); calls != "" {
-		lines = append(lines, a.ink(annotatePlain, calls))
+		lines = append(lines, a.ink(inkPlain, calls))
 	}
 	for _, note := range a.Listing.Notes {
-		lines = append(lines, a.ink(annotateFaint, "note: "+note))
+		lines = append(lines, a.ink(inkFaint, "note: "+note))
 	}
 	return lines
 }
@@ -117,7 +117,7 @@ func (a *Annotation) Heading() []string {
 func (a *Annotation) title() string {
 	s := a.Listing.Subject
 	if len(s.Loads) == 0 {
-		return a.ink(annotateBold, s.Name) + "  " + a.ink(annotatePlain, s.Object)
+		return a.ink(inkBold, s.Name) + "  " + a.ink(inkPlain, s.Object)
 	}
 	first := s.Loads[0]
 	var parts []string
@@ -128,7 +128,7 @@ func (a *Annotation) title() string {
 		parts = append(parts, kind)
 	}
 	if len(s.Loads) > 1 && (first.Samples == 0 || s.Loads[1].Samples > 0) {
-		parts = append(parts, annotateCount(uint64(len(s.Loads)), "load"))
+		parts = append(parts, counted(uint64(len(s.Loads)), "load"))
 	} else if first.ID != 0 {
 		parts = append(parts, fmt.Sprintf("id %d", first.ID))
 	}
@@ -136,7 +136,7 @@ func (a *Annotation) title() string {
 	if point := s.Attach(); point != "" {
 		parts = append(parts, "at "+point)
 	}
-	return a.ink(annotateBold, s.Name) + "  " + a.ink(annotatePlain, strings.Join(parts, "  "))
+	return a.ink(inkBold, s.Name) + "  " + a.ink(inkPlain, strings.Join(parts, "  "))
 }
 
 func (a *Annotation) totals() string {
@@ -147,11 +147,11 @@ func (a *Annotation) totals() string {
 	if l.Total.Period == 0 {
 		return "no samples"
 	}
-	s := fmt.Sprintf("%s, %s of %s", annotateCount(l.Total.Samples, "sample"), annotatePercent(l.Total, l.Recorded), a.Event)
+	s := fmt.Sprintf("%s, %s of %s", counted(l.Total.Samples, "sample"), annotatePercent(l.Total, l.Recorded), a.Event)
 	if called := (annotate.Weight{Period: l.Total.Period - l.Self.Period}); called.Period > 0 {
 		s += fmt.Sprintf(": %s in its own code, %s in what it calls", annotatePercent(l.Self, l.Total), annotatePercent(called, l.Total))
 	}
-	return a.ink(annotatePlain, s)
+	return a.ink(inkPlain, s)
 }
 
 // tailCalls names the programs that this one hands over to. Their time is not in its Total.
@@ -166,7 +166,7 @@ func (a *Annotation) tailCalls() string {
 		parts = append(parts, call.Name)
 	}
 	if len(calls) > maxNamed {
-		parts = append(parts, annotateCount(uint64(len(calls)-maxNamed), "other"))
+		parts = append(parts, counted(uint64(len(calls)-maxNamed), "other"))
 	}
 	if len(parts) == 0 {
 		return ""
@@ -186,11 +186,11 @@ func (a *Annotation) Summary() []string {
 	for _, line := range hottest {
 		width = max(width, len(a.place(line.Position)))
 	}
-	lines := []string{a.ColumnHeads() + a.ink(annotateBold, "Hottest lines")}
+	lines := []string{a.ColumnHeads() + a.ink(inkBold, "Hottest lines")}
 	for _, line := range hottest {
 		place := a.place(line.Position)
-		s := a.figures(line.Total, line.Self) + a.ink(annotatePlace, place) + annotateSpaces(width-len(place)+2) +
-			a.ink(annotatePlain, strings.TrimSpace(annotateUntab(line.Text)))
+		s := a.figures(line.Total, line.Self) + a.ink(inkPlace, place) + spaces(width-len(place)+2) +
+			a.ink(inkPlain, strings.TrimSpace(untab(line.Text)))
 		var remarks []string
 		if len(line.Inlines) > 0 {
 			remarks = append(remarks, "in "+line.Inlines[0].Function)
@@ -203,7 +203,7 @@ func (a *Annotation) Summary() []string {
 			}
 		}
 		if len(remarks) > 0 {
-			s += "  " + a.ink(annotateFaint, "["+strings.Join(remarks, ", ")+"]")
+			s += "  " + a.ink(inkFaint, "["+strings.Join(remarks, ", ")+"]")
 		}
 		lines = append(lines, s)
 	}
@@ -214,12 +214,12 @@ func (a *Annotation) instructionSummary() []string {
 	var lines []string
 	for _, hot := range a.Listing.HottestInstructions() {
 		if lines == nil {
-			lines = append(lines, a.ColumnHeads()+a.ink(annotateBold, "Hottest instructions"))
+			lines = append(lines, a.ColumnHeads()+a.ink(inkBold, "Hottest instructions"))
 		}
-		s := a.figures(hot.Total, hot.Self) + a.ink(annotatePlace, fmt.Sprintf("%*x", a.numberWidth, hot.Offset)) + "  " +
-			a.commented(annotatePlain, hot.Text, hot.About, annotateCommentColumn)
+		s := a.figures(hot.Total, hot.Self) + a.ink(inkPlace, fmt.Sprintf("%*x", a.numberWidth, hot.Offset)) + "  " +
+			a.commented(inkPlain, hot.Text, hot.About, annotateCommentColumn)
 		if hot.Function != a.Listing.Functions[0] {
-			s += "  " + a.ink(annotateFaint, "[in "+hot.Function.Name+"]")
+			s += "  " + a.ink(inkFaint, "[in "+hot.Function.Name+"]")
 		}
 		lines = append(lines, s)
 	}

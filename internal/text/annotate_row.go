@@ -19,19 +19,19 @@ func (a *Annotation) Row(row annotate.Row) string {
 	case annotate.FunctionRow:
 		body = a.function(row.Function)
 	case annotate.SourceRow:
-		if body = a.source(row, annotatePlace, annotateBold); row.Fold != (annotate.Fold{}) {
-			body = a.source(row, annotatePlace, annotatePlain) + "  " + strings.TrimLeft(a.fold(row.Fold), " ")
+		if body = a.source(row, inkPlace, inkBold); row.Fold != (annotate.Fold{}) {
+			body = a.source(row, inkPlace, inkPlain) + "  " + strings.TrimLeft(a.fold(row.Fold), " ")
 		}
 	case annotate.ContextRow:
-		body = a.source(row, annotateFaint, annotateFaint)
+		body = a.source(row, inkFaint, inkFaint)
 	case annotate.InlineRow:
-		body = annotateSpaces(a.placeWidth+2) + a.ink(annotateFaint, a.inlines(row.Source.Inlines))
+		body = spaces(a.placeWidth+2) + a.ink(inkFaint, a.inlines(row.Source.Inlines))
 	case annotate.BytecodeRow:
 		body = a.bytecode(row.Bytecode)
 	case annotate.MachineRow:
 		body = a.machine(row.Function, row.Inst)
 	case annotate.CalleeRow:
-		body = annotateSpaces(a.calleeIndent()) + a.figure(row.Callee.Weight) + " " + a.ink(annotateOperand, row.Callee.Name)
+		body = spaces(a.calleeIndent()) + a.figure(row.Callee.Weight) + " " + a.ink(inkOperand, row.Callee.Name)
 	case annotate.FoldRow:
 		body = a.fold(row.Fold)
 	}
@@ -40,7 +40,7 @@ func (a *Annotation) Row(row annotate.Row) string {
 		row.Total = annotate.Weight{}
 	}
 	if row.SharesSelf {
-		figures := annotateSpaces(a.figureWidth()-2) + a.ink(annotateFaint, "│") + "   "
+		figures := spaces(a.figureWidth()-2) + a.ink(inkFaint, "│") + "   "
 		if a.twoColumns() {
 			figures = a.figure(row.Total) + figures
 		}
@@ -50,28 +50,28 @@ func (a *Annotation) Row(row annotate.Row) string {
 }
 
 func (a *Annotation) function(f *annotate.Function) string {
-	s := a.ink(annotateBold, cmp.Or(f.Signature, f.Name))
+	s := a.ink(inkBold, cmp.Or(f.Signature, f.Name))
 	if f.Symbol != "" && f.Symbol != f.Name {
-		s += "  " + a.ink(annotateFaint, f.Symbol)
+		s += "  " + a.ink(inkFaint, f.Symbol)
 	}
 	return s
 }
 
-func (a *Annotation) source(row annotate.Row, placeInk, textInk annotateInk) string {
+func (a *Annotation) source(row annotate.Row, placeInk, textInk terminalInk) string {
 	if row.Source.Number == 0 {
-		return a.ink(annotateFaint, "(no source line)")
+		return a.ink(inkFaint, "(no source line)")
 	}
-	place, text := a.place(row.Source.Position), annotateUntab(row.Source.Text)
+	place, text := a.place(row.Source.Position), untab(row.Source.Text)
 	if a.levels == annotate.SourceLevel {
 		// Lines are in order here, so their indentation means something, and none needs to stand out.
-		text = strings.TrimPrefix(text, annotateSpaces(a.indents[row.Function]))
+		text = strings.TrimPrefix(text, spaces(a.indents[row.Function]))
 		if row.Kind == annotate.SourceRow {
-			textInk = annotatePlain
+			textInk = inkPlain
 		}
 	} else {
 		text = strings.TrimSpace(text)
 	}
-	return a.ink(placeInk, place) + annotateSpaces(a.placeWidth-len(place)) + "  " + a.ink(textInk, text)
+	return a.ink(placeInk, place) + spaces(a.placeWidth-len(place)) + "  " + a.ink(textInk, text)
 }
 
 func (a *Annotation) inlines(calls []annotate.Inline) string {
@@ -112,54 +112,54 @@ func (a *Annotation) calleeIndent() int {
 
 // number writes an index or offset, marked if something jumps to it.
 func (a *Annotation) number(level annotate.Levels, n string, isTarget bool) string {
-	mark, ink := "  ", annotateFaint
+	mark, ink := "  ", inkFaint
 	if isTarget {
-		mark, ink = "> ", annotatePlain
+		mark, ink = "> ", inkPlain
 	}
-	return annotateSpaces(a.indent(level)+a.numberWidth-len(n)) + a.ink(ink, mark+n)
+	return spaces(a.indent(level)+a.numberWidth-len(n)) + a.ink(ink, mark+n)
 }
 
-func (a *Annotation) commented(ink annotateInk, text, comment string, column int) string {
+func (a *Annotation) commented(ink terminalInk, text, comment string, column int) string {
 	if comment == "" {
 		return a.ink(ink, text)
 	}
-	return a.ink(ink, text) + annotateSpaces(column-len(text)) + "  " + a.ink(annotateOperand, "; "+comment)
+	return a.ink(ink, text) + spaces(column-len(text)) + "  " + a.ink(inkOperand, "; "+comment)
 }
 
 func (a *Annotation) bytecode(in *annotate.Bytecode) string {
-	ink, column := annotatePlain, annotateCommentColumn
+	ink, column := inkPlain, annotateCommentColumn
 	if a.levels&annotate.MachineLevel != 0 {
-		ink = annotateFaint
+		ink = inkFaint
 		column += a.indent(annotate.MachineLevel) - a.indent(annotate.BytecodeLevel)
 	}
-	return a.number(annotate.BytecodeLevel, strconv.Itoa(in.Index), in.IsTarget) + a.ink(annotateFaint, ": ") +
+	return a.number(annotate.BytecodeLevel, strconv.Itoa(in.Index), in.IsTarget) + a.ink(inkFaint, ": ") +
 		a.commented(ink, in.Text, in.Comment, column)
 }
 
 func (a *Annotation) machine(f *annotate.Function, in *annotate.Instruction) string {
 	s, text := a.number(annotate.MachineLevel, strconv.FormatUint(in.Offset, 16), in.IsTarget)+"  ", in.Text
 	if a.RawBytes {
-		s += a.ink(annotateFaint, fmt.Sprintf("% -*x", a.bytesWidth, in.Bytes)) + " "
+		s += a.ink(inkFaint, fmt.Sprintf("% -*x", a.bytesWidth, in.Bytes)) + " "
 	}
 	if in.Target != annotate.NoTarget && f.Insts[in.Target].Offset <= in.Offset {
 		text += " ↑"
 	} else if in.Target != annotate.NoTarget {
 		text += " ↓"
 	}
-	return s + a.commented(annotatePlain, text, in.Comment, annotateCommentColumn)
+	return s + a.commented(inkPlain, text, in.Comment, annotateCommentColumn)
 }
 
 func (a *Annotation) fold(f annotate.Fold) string {
 	var parts []string
 	indent := 0
 	if f.Lines > 0 {
-		parts = append(parts, annotateCount(uint64(f.Lines), "line"))
+		parts = append(parts, counted(uint64(f.Lines), "line"))
 	}
 	if f.Insts > 0 {
-		parts = append(parts, annotateCount(uint64(f.Insts), "instruction"))
+		parts = append(parts, counted(uint64(f.Insts), "instruction"))
 		indent = a.indent(annotate.MachineLevel) + a.numberWidth + 4
 	} else if f.Bytecode > 0 {
-		parts = append(parts, annotateCount(uint64(f.Bytecode), "BPF instruction"))
+		parts = append(parts, counted(uint64(f.Bytecode), "BPF instruction"))
 		indent = a.indent(annotate.BytecodeLevel) + a.numberWidth + 4
 	}
 	if f.First.Number > 0 {
@@ -169,5 +169,5 @@ func (a *Annotation) fold(f annotate.Fold) string {
 		}
 		parts, indent = append(parts, place), 0
 	}
-	return annotateSpaces(indent) + a.ink(annotateFaint, "... "+strings.Join(parts, ", "))
+	return spaces(indent) + a.ink(inkFaint, "... "+strings.Join(parts, ", "))
 }

@@ -8,30 +8,13 @@ import (
 	"github.com/bpfprof/bpfprof/internal/safetext"
 )
 
-// annotateInk is a terminal attribute. Only the basic ones are used, which
-// every theme keeps readable.
-type annotateInk string
-
-const (
-	annotatePlain   annotateInk = ""
-	annotateBold    annotateInk = "1"
-	annotateFaint   annotateInk = "2"
-	annotateHot     annotateInk = "1;31"
-	annotateWarm    annotateInk = "32"
-	annotatePlace   annotateInk = "34"
-	annotateOperand annotateInk = "36"
-)
-
-// The shares from which a figure is coloured, as in perf.
-const annotateHotPercent, annotateWarmPercent = 5, 0.5
-
 // ink returns text from a recording, made safe and coloured.
-func (a *Annotation) ink(ink annotateInk, s string) string {
+func (a *Annotation) ink(ink terminalInk, s string) string {
 	s = safetext.String(s)
-	if !a.Color || ink == annotatePlain || strings.TrimSpace(s) == "" {
+	if !a.Color || strings.TrimSpace(s) == "" {
 		return s
 	}
-	return "\x1b[" + string(ink) + "m" + s + "\x1b[0m"
+	return ink.paint(s)
 }
 
 // figureWidth is the width of the Total and Self columns.
@@ -60,14 +43,14 @@ func annotatePercent(part, whole annotate.Weight) string {
 }
 
 func (a *Annotation) figure(w annotate.Weight) string {
-	ink := annotatePlain
-	if percent := annotate.Percent(w, a.Listing.Total); percent >= annotateHotPercent {
-		ink = annotateHot
-	} else if percent >= annotateWarmPercent {
-		ink = annotateWarm
+	ink := inkPlain
+	if percent := annotate.Percent(w, a.Listing.Total); percent >= hotPercent {
+		ink = inkHot
+	} else if percent >= warmPercent {
+		ink = inkWarm
 	}
 	s := a.figureText(w)
-	return annotateSpaces(a.figureWidth()-len(s)) + a.ink(ink, s)
+	return spaces(a.figureWidth()-len(s)) + a.ink(ink, s)
 }
 
 // figures returns the columns at the left of a row. Without call stacks Total
@@ -83,28 +66,9 @@ func (a *Annotation) twoColumns() bool { return a.Listing.HasStacks || a.hasInli
 
 // ColumnHeads returns the titles of the figures at the left of each row.
 func (a *Annotation) ColumnHeads() string {
-	heads := annotateSpaces(a.figureWidth()-len("Self")) + "Self"
+	heads := spaces(a.figureWidth()-len("Self")) + "Self"
 	if a.twoColumns() {
-		heads = annotateSpaces(a.figureWidth()-len("Total")) + "Total" + heads
+		heads = spaces(a.figureWidth()-len("Total")) + "Total" + heads
 	}
-	return a.ink(annotateFaint, heads) + "  "
-}
-
-func annotateSpaces(n int) string { return strings.Repeat(" ", max(0, n)) }
-
-// annotateCount writes a number with commas, and its noun.
-func annotateCount(n uint64, noun string) string {
-	s := strconv.FormatUint(n, 10)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	if n != 1 {
-		noun += "s"
-	}
-	return s + " " + noun
-}
-
-// annotateUntab turns the tabs of a source line into spaces.
-func annotateUntab(s string) string {
-	return strings.ReplaceAll(strings.TrimRight(s, " \t\r"), "\t", "    ")
+	return a.ink(inkFaint, heads) + "  "
 }

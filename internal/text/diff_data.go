@@ -118,7 +118,7 @@ func (d *Diff) WriteCSV(w io.Writer) error {
 			figure(r.Old.Percent), figure(r.New.Percent), figure(r.Change()), figure(r.Noise), string(r.Verdict()), strconv.FormatBool(d.fails(r)),
 			strconv.FormatUint(r.Old.Samples, 10), strconv.FormatUint(r.New.Samples, 10),
 		}
-		for _, name := range []string{r.Object, r.Program, r.Name, r.Old.Position(), r.New.Position(), annotateUntab(r.Line().Text)} {
+		for _, name := range []string{r.Object, r.Program, r.Name, r.Old.Position(), r.New.Position(), untab(r.Line().Text)} {
 			record = append(record, safetext.Cell(name))
 		}
 		records = append(records, append(record, timings[r.Program][0], timings[r.Program][1]))

@@ -39,26 +39,26 @@ func (d *Diff) Write(out io.Writer) error {
 	if !d.Quiet {
 		for i, s := range []*diff.Side{d.Old, d.New} {
 			fmt.Fprintf(w, "# %s: %s, %s of %s\n", [...]string{"Old", "New"}[i],
-				safetext.String(s.Name), annotateCount(s.Whole.Samples, "sample"), safetext.String(s.Event.Name))
+				safetext.String(s.Name), counted(s.Whole.Samples, "sample"), safetext.String(s.Event.Name))
 		}
 		w.WriteString("# Change and Noise are in percentage points. Chance could explain a change marked \"noise\".\n\n")
 	}
 	rows := d.shownRows()
 	const figures = 4
 	table := [][]string{append([]string{"Old", "New", "Change", "Noise", "Verdict"}, d.nameHeads()...)}
-	inks := []annotateInk{annotateBold}
+	inks := []terminalInk{inkBold}
 	for _, r := range rows {
 		table = append(table, append([]string{
 			diffShare(r.Old), diffShare(r.New), fmt.Sprintf("%+.2f", r.Change()), fmt.Sprintf("±%.2f", r.Noise), string(r.Verdict()),
 		}, d.names(r)...))
-		inks = append(inks, map[diff.Verdict]annotateInk{diff.Grew: annotateHot, diff.Shrank: annotateWarm}[r.Verdict()])
+		inks = append(inks, map[diff.Verdict]terminalInk{diff.Grew: inkHot, diff.Shrank: inkWarm}[r.Verdict()])
 	}
 	d.writeTable(w, table, inks, figures)
 	if d.Quiet {
 		return w.Flush()
 	}
 	if hidden := len(d.Rows) - len(rows); hidden > 0 {
-		fmt.Fprintf(w, "\n# Not shown: %s under %g%% and within noise; see --percent-limit.\n", annotateCount(uint64(hidden), "row"), d.PercentLimit)
+		fmt.Fprintf(w, "\n# Not shown: %s under %g%% and within noise; see --percent-limit.\n", counted(uint64(hidden), "row"), d.PercentLimit)
 	}
 	d.writeRunCosts(w)
 	return w.Flush()
@@ -101,11 +101,11 @@ func (d *Diff) writeRunCosts(w *bufio.Writer) {
 			withCommas(c.Old.Runs), withCommas(c.New.Runs), c.Program,
 		})
 	}
-	d.writeTable(w, table, append([]annotateInk{annotateBold}, make([]annotateInk, len(costs))...), figures)
+	d.writeTable(w, table, append([]terminalInk{inkBold}, make([]terminalInk, len(costs))...), figures)
 }
 
 // writeTable prints a heading and rows, each in its ink, whose first columns are figures.
-func (d *Diff) writeTable(w *bufio.Writer, table [][]string, inks []annotateInk, figures int) {
+func (d *Diff) writeTable(w *bufio.Writer, table [][]string, inks []terminalInk, figures int) {
 	const widest = 40 // one long name must not push every row apart
 	widths := make([]int, len(table[0]))
 	for _, cells := range table {
@@ -119,15 +119,15 @@ func (d *Diff) writeTable(w *bufio.Writer, table [][]string, inks []annotateInk,
 			continue
 		}
 		for i, cell := range cells {
-			if padding := annotateSpaces(widths[i] - utf8.RuneCountInString(cell)); i < figures {
+			if padding := spaces(widths[i] - utf8.RuneCountInString(cell)); i < figures {
 				cells[i] = padding + cell
 			} else {
 				cells[i] = cell + padding
 			}
 		}
 		line := strings.TrimRight(strings.Join(cells, "  "), " ")
-		if d.Color && inks[n] != annotatePlain {
-			line = "\x1b[" + string(inks[n]) + "m" + line + "\x1b[0m"
+		if d.Color {
+			line = inks[n].paint(line)
 		}
 		w.WriteString("  " + line + "\n")
 	}

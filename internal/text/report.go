@@ -127,14 +127,6 @@ func BPFShare(t resolve.EventTotals) string {
 	return text + ")"
 }
 
-func withCommas(n uint64) string {
-	s := strconv.FormatUint(n, 10)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
-
 // The widths of perf's columns.
 const (
 	shareWidth = 8
@@ -252,18 +244,13 @@ func (r *Report) measureCell(value, whole uint64, share bool) string {
 }
 
 func (r *Report) colorShare(p float64, text string) string {
-	const hot, warm = 5, 0.5
 	switch {
-	case r.Color && p >= hot:
+	case r.Color && p >= hotPercent:
 		return "\x1b[31m" + text + "\x1b[m"
-	case r.Color && p > warm:
+	case r.Color && p > warmPercent:
 		return "\x1b[32m" + text + "\x1b[m"
 	}
 	return text
-}
-
-func padLeft(s string, width int) string {
-	return strings.Repeat(" ", max(0, width-utf8.RuneCountInString(s))) + s
 }
 
 func (r *Report) writeHeaders(w *bufio.Writer, grid []gridColumn) {

@@ -135,28 +135,34 @@ func costAsJSON(p *hist.ProgramRow, whole resolve.Weight) costJSON {
 	return out
 }
 
-func (r *Report) rowAsJSON(m member, row *hist.Row, tree *hist.Node) reportRowJSON {
+// keysAsJSON returns a row without its figures. pid is that of its thread, and mode and inlined describe its function.
+func keysAsJSON(keys []hist.Key, id *hist.Identity, pid int32, mode perffile.CPUMode, inlined bool) reportRowJSON {
 	out := reportRowJSON{
-		Self: weigh(row.Self, m.whole), Cgroup: row.Cgroup, Trace: row.Trace, Prog: row.Program.Name, ProgID: row.Program.ID,
-		DSO: row.Object, Symbol: row.Symbol, SrcLine: row.SourceLine, SrcFile: row.SourceFile,
+		Cgroup: id.Cgroup, Trace: id.Trace, Prog: id.Program.Name, ProgID: id.Program.ID,
+		DSO: id.Object, Symbol: id.Symbol, SrcLine: id.SourceLine, SrcFile: id.SourceFile,
 	}
-	opts := r.Set.Options()
-	if opts.Children {
-		out.Total = new(weigh(row.Total, m.whole))
-	}
-	for _, key := range opts.Keys {
+	for _, key := range keys {
 		switch key {
 		case hist.KeyComm:
-			out.Comm = &row.Comm
+			out.Comm = &id.Comm
 		case hist.KeyThread:
-			out.PID, out.TID = &row.Thread.PID, &row.TID
+			out.PID, out.TID = &pid, &id.TID
 		case hist.KeyProcess:
-			out.PID = &row.PID
+			out.PID = &id.PID
 		case hist.KeyCPU:
-			out.CPU = &row.CPU
+			out.CPU = &id.CPU
 		case hist.KeySymbol:
-			out.Mode, out.Inlined = modeName(row.Location.Object.Mode), inlinedSuffix(row.Location) != ""
+			out.Mode, out.Inlined = modeName(mode), inlined
 		}
+	}
+	return out
+}
+
+func (r *Report) rowAsJSON(m member, row *hist.Row, tree *hist.Node) reportRowJSON {
+	opts := r.Set.Options()
+	out := keysAsJSON(opts.Keys, &row.Identity, row.Thread.PID, row.Location.Object.Mode, inlinedSuffix(row.Location) != "")
+	if out.Self = weigh(row.Self, m.whole); opts.Children {
+		out.Total = new(weigh(row.Total, m.whole))
 	}
 	if tree != nil {
 		out.CallGraph = r.nodesAsJSON(tree.Children, m.whole)

@@ -45,7 +45,7 @@ func appendJSONString(b []byte, s string) []byte {
 	return append(append(append(b, '"'), s...), '"')
 }
 
-// The fields below are documented in docs/script.md.
+// The fields below are documented in docs/report.md.
 
 func (p *scriptPrinter) appendSampleJSON(b []byte, l *sampleLayout, s *resolve.Sample) []byte {
 	o, fields := jsonObject(append(b, '{')), l.fields

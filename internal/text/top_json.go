@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/hist"
 	"github.com/bpfprof/bpfprof/internal/top"
 )
 
@@ -125,26 +124,9 @@ func topProgram(p *top.Program, hasStats bool) topProgramJSON {
 }
 
 func topRow(f *top.Function, view *top.Functions) reportRowJSON {
-	out := reportRowJSON{
-		Self: topWeight(f.Self), Cgroup: f.Cgroup, Trace: f.Trace, Prog: f.Program.Name, ProgID: f.Program.ID,
-		DSO: f.Object, Symbol: f.Symbol, SrcLine: f.SourceLine, SrcFile: f.SourceFile,
-	}
-	if view.Children {
+	out := keysAsJSON(view.Keys, &f.Identity, f.Thread.PID, f.Frame.Mode, f.Frame.Inlined)
+	if out.Self = topWeight(f.Self); view.Children {
 		out.Total = new(topWeight(f.Total))
-	}
-	for _, key := range view.Keys {
-		switch key {
-		case hist.KeyComm:
-			out.Comm = &f.Comm
-		case hist.KeyThread:
-			out.PID, out.TID = &f.Thread.PID, &f.TID
-		case hist.KeyProcess:
-			out.PID = &f.PID
-		case hist.KeyCPU:
-			out.CPU = &f.CPU
-		case hist.KeySymbol:
-			out.Mode, out.Inlined = modeName(f.Frame.Mode), f.Frame.Inlined
-		}
 	}
 	return out
 }
