@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,7 +42,7 @@ func (f *agentFlags) addTo(flags *pflag.FlagSet) {
 	f.sampling.addTo(flags, agent.DefaultFrequency)
 	flags.Lookup("event").Usage = "sample these `EVENTS` (default cpu-clock); see 'bpfprof list'"
 	flags.StringVar(&f.callGraph, "call-graph", "fp", "record call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr")
-	f.symbols.add(flags, "k")
+	f.symbols.add(flags)
 }
 
 func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) {
@@ -58,7 +57,7 @@ func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) 
 		return o, errors.New(noAgentDestination)
 	}
 	const shortest = 200 * time.Millisecond // the recorder's own pace
-	if o.Interval = parseAgentDuration(f.interval); o.Interval < shortest {
+	if o.Interval = parseDuration(f.interval); o.Interval < shortest {
 		return o, fmt.Errorf("--interval needs a duration of at least %v, as in 10s, not %q", shortest, f.interval)
 	}
 	for _, choose := range []func() error{
@@ -107,7 +106,7 @@ func (f *agentFlags) chooseRetention(keep *agent.Retention) error {
 	for _, limit := range f.keep {
 		if size, ok := parseByteSize(limit); ok {
 			keep.Size = size
-		} else if keep.Age = parseAgentDuration(limit); keep.Age <= 0 {
+		} else if keep.Age = parseDuration(limit); keep.Age <= 0 {
 			return fmt.Errorf("--keep takes a size (500M, 2G) or an age (30m, 12h, 7d), not %q", limit)
 		}
 	}
@@ -126,17 +125,4 @@ func (f *agentFlags) chooseLabels(o *agent.Options) (err error) {
 		o.Labels = append(o.Labels, otlp.Attribute{Key: key, Value: value})
 	}
 	return nil
-}
-
-// parseAgentDuration takes Go's durations and whole days, and returns 0 for anything else.
-func parseAgentDuration(text string) time.Duration {
-	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		days, err := strconv.ParseUint(count, 10, 16)
-		if err != nil {
-			return 0
-		}
-		return time.Duration(days) * 24 * time.Hour
-	}
-	d, _ := time.ParseDuration(text)
-	return d
 }

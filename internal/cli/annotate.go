@@ -40,6 +40,7 @@ program is shown, or the hottest function if there is none.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runAnnotate(cmd.ErrOrStderr(), &flags, args) },
 	}
 	flags.addTo(cmd.Flags())
+	excludes(cmd, "show-nr-samples", "show-total-period")
 	return cmd
 }
 

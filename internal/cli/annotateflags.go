@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -18,9 +16,11 @@ type annotateFlags struct {
 	in  inputFlags
 	out outputFlags
 
-	symbol, syntax, color     string
-	show, objects, sourceDirs []string
-	limit                     float64
+	symbol, syntax string
+	show, objects  []string
+	sourceDirs     sourceDirs
+	color          colorChoice
+	limit          float64
 
 	stdio, json, quiet, children bool
 	source, summary, full        bool
@@ -36,10 +36,10 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.show, "show", nil, "show only these `LEVELS`: source, bytecode, asm (default all)")
 	flags.BoolVar(&f.source, "source", true, "show source lines; --no-source leaves them out")
 	flags.BoolVar(&f.full, "full", false, "show cold code too")
-	flags.Float64Var(&f.limit, "percent-limit", 0, "fold code that took less than `PERCENT` (default 0.5, less in a flat profile)")
+	percentFlag(flags, &f.limit, "percent-limit", "fold code that took less than `PERCENT` (default 0.5, less in a flat profile)")
 	flags.BoolVar(&f.children, "children", false, "charge callees to their calls in user and kernel functions too, as always in BPF")
 	flags.StringArrayVar(&f.objects, "bpf-object", nil, "name inlined functions from `FILE`, the .o that the program was loaded from")
-	flags.StringArrayVar(&f.sourceDirs, "source-dir", nil, "look for source files under `DIR`")
+	f.sourceDirs.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
 	flags.BoolVar(&f.rawBytes, "asm-raw", false, "show the bytes of each machine instruction")
 	flags.BoolVarP(&f.summary, "print-line", "l", true, "start with the hottest lines; --no-print-line leaves them out")
@@ -48,8 +48,7 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.period, "show-total-period", false, "show sums of periods instead of percentages")
 	flags.BoolVar(&f.stdio, "stdio", false, "print text, even on a terminal")
 	flags.BoolVar(&f.stdio, "stdio2", false, "the same as --stdio")
-	flags.StringVar(&f.color, "stdio-color", "auto", "colour the text `WHEN`: always, never or auto")
-	takesNextWord(flags, "stdio-color", "always")
+	f.color.add(flags)
 	flags.BoolVar(&f.json, "json", false, "print JSON, with nothing folded")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings")
 }
@@ -70,11 +69,6 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 	if a.builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return nil, err
 	}
-	for _, dir := range f.sourceDirs {
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("--source-dir: %s is not a directory", dir)
-		}
-	}
 	for _, path := range f.objects {
 		object, err := bpfobj.Open(path)
 		if err != nil {
@@ -89,15 +83,9 @@ func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
 	options := text.AnnotateOptions{
 		View:      annotate.View{Full: f.full, Limit: f.limit},
 		NoSummary: !f.summary, FullPaths: f.fullPaths, RawBytes: f.rawBytes,
-		Color: f.color == "always" || f.color == "auto" && useColor(),
+		Color: f.color.isOn(),
 	}
 	switch {
-	case !slices.Contains([]string{"always", "never", "auto"}, f.color):
-		return options, fmt.Errorf("--stdio-color is always, never or auto, not %q", f.color)
-	case !(f.limit >= 0 && f.limit <= 100): // also NaN
-		return options, fmt.Errorf("--percent-limit is from 0 to 100, not %v", f.limit)
-	case f.samples && f.period:
-		return options, errors.New("use either --show-nr-samples or --show-total-period")
 	case f.samples:
 		options.Figure = text.AnnotateSamples
 	case f.period:

@@ -61,7 +61,7 @@ Every command opens the bundle with -i, as it does what perf archive makes.`,
 	in.addInput(flags)
 	flags.StringVarP(&output, "output", "o", "", "write the bundle to `FILE`; - is standard output (default: the recording's name and "+bundleSuffix+")")
 	flags.StringVar(&in.symbols.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
-	in.symbols.addKernelFiles(flags, "k")
+	in.symbols.addKernelFiles(flags)
 	flags.Bool("all", true, "include the recording, as perf does only when asked")
 	flags.BoolVar(&unpack, "unpack", false, "")
 	flags.Lookup("unpack").Hidden = true
@@ -124,28 +124,6 @@ func runArchive(in *inputFlags, output string, stderr io.Writer) error {
 	return nil
 }
 
-// sampledObjects reads a recording, and returns the objects that its samples and their stacks touch.
-func sampledObjects(r *recording) ([]*resolve.Object, error) {
-	var objects []*resolve.Object
-	seen := map[*resolve.Object]bool{}
-	var last *resolve.Object
-	add := func(o *resolve.Object) {
-		if o != last && !seen[o] {
-			seen[o], objects = true, append(objects, o)
-		}
-		last = o
-	}
-	err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error {
-		add(s.Leaf.Object)
-		for _, frame := range s.Stack {
-			add(frame.Object)
-		}
-		return nil
-	}})
-	slices.SortStableFunc(objects, func(a, b *resolve.Object) int { return cmp.Compare(a.Path, b.Path) })
-	return objects, err
-}
-
 // givenKernelFiles returns the paths that the flags give, unless a reader would refuse one.
 func givenKernelFiles(f *symbolFlags, objects []*resolve.Object) (map[archive.KernelFile]string, error) {
 	given := map[archive.KernelFile]string{}
@@ -205,24 +183,4 @@ func kallsymsOf(id elfobj.BuildID) []byte {
 		}
 	}
 	return nil
-}
-
-// writePrivately makes a file of mode 0600, like a recording, and only if write succeeds.
-func writePrivately(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // such as a named pipe
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(write(file), file.Close())
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w; choose another place with -o", path, errors.Unwrap(err))
-	}
-	defer os.Remove(temp.Name())
-	if err := cmp.Or(write(temp), temp.Close()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return os.Rename(temp.Name(), path)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/tui"
 )
 
-// usualCallThreshold is the percentage of a row under which the branches of its call trees are left out.
-const usualCallThreshold = 0.5
-
 // canBrowse reports whether there is a terminal to draw on, and to read keys from.
 func canBrowse() bool {
 	if !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {

@@ -52,8 +52,8 @@ Given an ELF file with -i, print its build id.`,
 	flags.BoolVarP(&withHits, "with-hits", "H", false, "list only binaries that have samples, with a build id or without")
 	flags.BoolVarP(&kernel, "kernel", "k", false, "print the build id of the running kernel")
 	flags.BoolVarP(&kernelMaps, "kernel-maps", "m", false, "print the build id and address range of the running kernel and each module")
-	cmd.MarkFlagsMutuallyExclusive("kernel", "kernel-maps", "with-hits")
-	cmd.MarkFlagsMutuallyExclusive("kernel", "kernel-maps", "input")
+	atMostOneOf(cmd, "kernel", "kernel-maps", "with-hits")
+	excludes(cmd, "input", "kernel", "kernel-maps")
 	return cmd
 }
 

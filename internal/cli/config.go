@@ -41,14 +41,12 @@ or $PERF_CONFIG alone. A flag on the command line wins over all of them.`,
 	cmd.Flags().BoolVarP(&f.list, "list", "l", false, "print what the files set, as KEY=VALUE")
 	cmd.Flags().BoolVar(&f.user, "user", false, "use only ~/.perfconfig")
 	cmd.Flags().BoolVar(&f.system, "system", false, "use only "+config.SystemFile)
+	excludes(cmd, "user", "system")
 	return cmd
 }
 
 func (f *configFlags) run(cmd *cobra.Command, args []string) error {
-	switch {
-	case f.user && f.system:
-		return errors.New("--user and --system exclude each other")
-	case f.list && len(args) > 0:
+	if f.list && len(args) > 0 {
 		return errors.New("--list takes no keys")
 	}
 	file := config.UserFile()

@@ -201,7 +201,7 @@ func addCallGraphThreshold(d *flagDefaults, key configKey, threshold string) err
 }
 
 func addCallGraphLimit(d *flagDefaults, key configKey, limit string) error {
-	threshold := "0.5"
+	threshold := formatPercent(usualCallThreshold)
 	if d.decided("percent-limit") {
 		threshold = d.value("percent-limit")
 	}

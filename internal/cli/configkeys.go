@@ -43,7 +43,7 @@ func configKeys() []configKey {
 		{"call-graph.print-type", "graph", isOneOf("graph", "fractal", "flat", "folded", "none"), "report", "call-graph", addCallGraphWord},
 		{"call-graph.order", "", isOneOf("caller", "callee"), "report", "call-graph", unless("inverted", addCallGraphWord)},
 		{"call-graph.sort-key", "function", isOneOf("function", "address", "srcline"), "report", "call-graph", addCallGraphWord},
-		{"call-graph.threshold", "0.5", isPercent, "report", "call-graph", unless("percent-limit", addCallGraphThreshold)},
+		{"call-graph.threshold", formatPercent(usualCallThreshold), isPercent, "report", "call-graph", unless("percent-limit", addCallGraphThreshold)},
 		{"call-graph.print-limit", "0", isCount, "report", "call-graph", addCallGraphLimit},
 		{"hist.percentage", "absolute", isOneOf("absolute", "relative"), "", "percentage", setValue},
 		{"kernel.symbols", "kallsyms", isOneOf("kallsyms", "vmlinux"), "", "kernel-symbols", setValue},
@@ -99,11 +99,9 @@ func isCount(value string) (string, error) {
 }
 
 func isPercent(value string) (string, error) {
-	n, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(value, "%")), 64)
-	if inRange := n >= 0 && n <= 100; err != nil || !inRange {
-		return "", errors.New("expected a percentage such as 0.5")
-	}
-	return strconv.FormatFloat(n, 'f', -1, 64), nil
+	var percent percentValue
+	err := percent.Set(value)
+	return percent.String(), err
 }
 
 // isList leaves the words to the command, which knows them.

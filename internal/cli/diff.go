@@ -35,13 +35,14 @@ type diffFlags struct {
 	view  text.Diff
 	diff.Options
 
-	by, percentage, html string
-	failAbove, drift     float64
-	json, csv            bool
+	by, html         string
+	percentage       percentBase
+	failAbove, drift float64
+	json, csv        bool
 }
 
 func newDiffCommand() *cobra.Command {
-	var f diffFlags
+	f := diffFlags{drift: 100 * diff.DefaultDrift}
 	cmd := &cobra.Command{
 		Use:   "diff [OLD] [NEW]",
 		Short: "Compare two recordings, and fail if something grew",
@@ -65,20 +66,21 @@ programs. The exit status is 1 if it finds a regression, 2 after an error, and
 	flags.StringVar(&f.by, "by", "function", "compare each `KIND` of row: function, program or line")
 	flags.StringVarP(&f.by, "sort", "s", "function", "the same as --by, with report's `KEY`: sym, prog or srcline")
 	flags.Float64Var(&f.failAbove, "fail-above", 0, "exit with 1 if a row grew by more than `N` percentage points and by more than noise")
-	flags.Float64Var(&f.drift, "drift", 100*diff.DefaultDrift, "count as noise that a share varies by this `PERCENT` of itself from run to run; 0 for sampling noise alone")
+	percentFlag(flags, &f.drift, "drift", "count as noise that a share varies by this `PERCENT` of itself from run to run; 0 for sampling noise alone")
 	flags.StringVar(&f.html, "html", "", "also write a page with a differential flame graph to `FILE`; without one, only that, to standard output")
 	takesNextWord(flags, "html", standardStream)
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.BoolVar(&f.csv, "csv", false, "print CSV")
 	flags.StringVarP(&f.Event, "event", "e", "", "compare this `EVENT` (default: the first that both recordings have)")
-	flags.StringVar(&f.percentage, "percentage", "absolute", "`BASE` of percentages: absolute (all samples) or relative (those that pass the filters)")
-	flags.Float64Var(&f.view.PercentLimit, "percent-limit", 0, "hide rows that are below this `PERCENT` and within noise (default 0.1 for text)")
+	f.percentage.add(flags)
+	percentFlag(flags, &f.view.PercentLimit, "percent-limit", "hide rows that are below this `PERCENT` and within noise (default 0.1 for text)")
 	flags.BoolVarP(&f.view.Quiet, "quiet", "q", false, "print only the rows, without headings or notes")
-	f.in.addOptions(flags)
+	f.in.addForce(flags)
+	f.in.symbols.add(flags)
 	f.in.filter.add(flags, "dS") // in perf diff, -c and -C mean other things
 	f.out.add(flags)
-	cmd.MarkFlagsMutuallyExclusive("json", "csv")
-	cmd.MarkFlagsMutuallyExclusive("by", "sort")
+	excludes(cmd, "json", "csv")
+	excludes(cmd, "by", "sort")
 	_ = cmd.RegisterFlagCompletionFunc("by", // fails only for a flag that does not exist
 		cobra.FixedCompletions([]string{"function", "program", "line"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -87,7 +89,7 @@ programs. The exit status is 1 if it finds a regression, 2 after an error, and
 func (f *diffFlags) check(paths []string) error {
 	var known bool
 	f.view.Level, known = diffLevels[f.by]
-	f.Relative, f.Drift, f.view.Color = f.percentage == "relative", f.drift/100, useColor()
+	f.Relative, f.Drift, f.view.Color = f.percentage.isRelative(), f.drift/100, useColor()
 	if f.flags.Changed("fail-above") {
 		f.view.FailAbove = &f.failAbove
 	}
@@ -100,12 +102,6 @@ func (f *diffFlags) check(paths []string) error {
 		return fmt.Errorf("diff compares by function, program or line, not by %q", f.by)
 	case !(f.failAbove >= 0 && f.failAbove < 100):
 		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
-	case !(f.view.PercentLimit >= 0 && f.view.PercentLimit <= 100):
-		return fmt.Errorf("--percent-limit %g is not between 0 and 100", f.view.PercentLimit)
-	case !(f.drift >= 0 && f.drift <= 100):
-		return fmt.Errorf("--drift %g is not between 0 and 100", f.drift)
-	case f.percentage != "absolute" && !f.Relative:
-		return fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
 	case page.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || page == "" && f.flags.Changed("html"):
 		return errors.New("--html needs a file to write to, as in --html diff.html")
 	case page != "":

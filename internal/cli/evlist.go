@@ -32,8 +32,7 @@ func newEvlistCommand() *cobra.Command {
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show all of each event's attributes")
 	flags.BoolVarP(&f.frequency, "freq", "F", false, "show the sampling frequency or period")
 	flags.BoolVarP(&f.group, "group", "g", false, "show which events form a group")
-	cmd.MarkFlagsMutuallyExclusive("group", "verbose")
-	cmd.MarkFlagsMutuallyExclusive("group", "freq")
+	excludes(cmd, "group", "verbose", "freq")
 	return cmd
 }
 

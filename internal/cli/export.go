@@ -74,7 +74,8 @@ func newExportCommand() *cobra.Command {
 	flags.StringVar(&f.format, "format", "", "write this `FORMAT`: "+exportFormatNames+" (default: by the output's extension)")
 	flags.StringVarP(&f.event, "event", "e", "", "export only this `EVENT` (default: all for pprof and html, the first for the others)")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no notes")
-	f.in.addOptions(flags)
+	f.in.addForce(flags)
+	f.in.symbols.add(flags)
 	f.in.filter.add(flags, "cdSC")
 	f.stacks.add(flags)
 	_ = cmd.RegisterFlagCompletionFunc("format", // fails only for a flag that does not exist

@@ -31,20 +31,13 @@ type inputFlags struct {
 // add defines -i, -f and the symbol flags. filter.add is separate.
 func (f *inputFlags) add(flags *pflag.FlagSet) {
 	f.addInput(flags)
-	f.symbols.add(flags, "k")
+	f.symbols.add(flags)
 }
 
 // addInput defines -i and -f alone, for commands that name no addresses.
 func (f *inputFlags) addInput(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.path, "input", "i", "", "read the recording or archive `FILE`; - is standard input (default perf.data)")
 	f.addForce(flags)
-}
-
-// addOptions defines -f and the symbol flags, for commands that take their
-// recordings in another way and pass them to openPath.
-func (f *inputFlags) addOptions(flags *pflag.FlagSet) {
-	f.addForce(flags)
-	f.symbols.add(flags, "k")
 }
 
 func (f *inputFlags) addForce(flags *pflag.FlagSet) {

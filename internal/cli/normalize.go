@@ -73,7 +73,7 @@ func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, er
 }
 
 func commandHasFlag(cmd *cobra.Command, name string) bool {
-	return cmd != nil && cmd.Flags().Lookup(name) != nil
+	return cmd != nil && cmd.Flag(name) != nil
 }
 
 func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }

@@ -54,9 +54,11 @@ func (f *outputFlags) write(render func(io.Writer) error) error {
 	defer signal.Stop(interrupts)
 	err = render(pipe)
 	pipe.Close()
-	const commandNotFound = 127
-	if exit := (*exec.ExitError)(nil); errors.As(pager.Wait(), &exit) && exit.ExitCode() == commandNotFound {
-		return fmt.Errorf("cannot run the pager %q; use --no-pager", pager.Args[len(pager.Args)-1])
+	// A pager may leave with any status after Ctrl-C, and a shell reports a signal from 128 up.
+	const signalled = 128
+	exit, failed := errors.AsType[*exec.ExitError](pager.Wait())
+	if failed && len(interrupts) == 0 && exit.ExitCode() > 0 && exit.ExitCode() < signalled {
+		return fmt.Errorf("the pager %q failed with status %d; use --no-pager", pager.Args[len(pager.Args)-1], exit.ExitCode())
 	}
 	return err
 }

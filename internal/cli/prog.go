@@ -29,6 +29,7 @@ func newProgCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, args []string) error { return flags.describe(cmd, args, text.WriteProgramList) },
 	}
 	list.Flags().BoolVar(&flags.csv, "csv", false, "print comma-separated values")
+	excludes(list, "json", "csv")
 	show := &cobra.Command{
 		Use:   "show [id N | tag T | name NAME]",
 		Short: "Describe programs, with their functions and maps",
@@ -61,7 +62,8 @@ loaded and unloaded, and the process that loaded it.`,
 	shared := cmd.PersistentFlags()
 	shared.StringVarP(&flags.in.path, "input", "i", "", "read the recording `FILE`, not the running kernel; - is standard input")
 	shared.BoolVarP(&flags.json, "json", "j", false, "print JSON")
-	flags.in.addOptions(shared)
+	flags.in.addForce(shared)
+	flags.in.symbols.add(shared)
 	flags.out.add(shared)
 	return cmd
 }
@@ -73,8 +75,6 @@ func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Wr
 		return err
 	case len(rest) > 0:
 		return fmt.Errorf("unexpected %q after the program", rest[0])
-	case f.json && f.csv:
-		return errors.New("use either --json or --csv")
 	}
 	programs, done, err := f.find(cmd.ErrOrStderr(), selector, false)
 	if err != nil {

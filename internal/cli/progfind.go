@@ -81,8 +81,8 @@ func (f *progFlags) find(stderr io.Writer, selector progSelector, forDump bool) 
 		}
 		done, err = r.close, r.run(resolve.Handler{})
 		programs = recordedPrograms(r.Session)
-		if reason := r.Reader().Incomplete(); err == nil && reason != "" {
-			say(stderr, "the recording is incomplete: "+reason)
+		if err == nil {
+			sayFileNotes(r)
 		}
 	}
 	programs = slices.DeleteFunc(programs, func(p text.ProgramDump) bool { return !selector.selects(&p) })

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -148,12 +147,7 @@ func (f *recordFlags) chooseRotation(r *recorder.Rotation) error {
 		r.Size = size
 		return nil
 	}
-	days, inDays := strings.CutSuffix(f.switchOutput, "d")
-	if r.Every, _ = time.ParseDuration(f.switchOutput); inDays {
-		hours, _ := time.ParseDuration(days + "h")
-		r.Every = 24 * hours
-	}
-	if r.Every <= 0 {
+	if r.Every = parseDuration(f.switchOutput); r.Every <= 0 {
 		return fmt.Errorf("--switch-output takes signal, a size (10M) or a time (30s, 5m, 2h, 1d), not %q", f.switchOutput)
 	}
 	return nil

@@ -31,7 +31,7 @@ type reportFlags struct {
 	hideUnresolved, verbose      bool
 	widths                       string
 	group, skipEmpty             bool
-	percentage                   string
+	percentage                   percentBase
 	options                      text.ReportOptions
 }
 
@@ -68,8 +68,8 @@ On a terminal it opens a browser; otherwise it prints perf's layout.`,
 	flags.BoolVarP(&f.inverted, "inverted", "G", false, "same as -g caller")
 	flags.BoolVar(&f.group, "group", false, "show all events side by side; --no-group shows even a recorded group one by one")
 	flags.BoolVar(&f.skipEmpty, "skip-empty", true, "leave out events without samples")
-	flags.StringVar(&f.percentage, "percentage", "absolute", "`BASE` of percentages: absolute (all samples) or relative (those that pass the filters)")
-	flags.Float64Var(&f.options.PercentLimit, "percent-limit", 0, "hide rows and branches below this `PERCENT`")
+	f.percentage.add(flags)
+	percentFlag(flags, &f.options.PercentLimit, "percent-limit", "hide rows and branches below this `PERCENT`")
 	flags.BoolVarP(&f.options.ShowSamples, "show-nr-samples", "n", false, "add a column of sample counts")
 	flags.BoolVar(&f.options.ShowPeriod, "show-total-period", false, "add a column of event counts")
 	flags.BoolVar(&f.options.ShowModes, "show-cpu-utilization", false, "add columns for kernel and user mode")
@@ -79,18 +79,11 @@ On a terminal it opens a browser; otherwise it prints perf's layout.`,
 	flags.BoolVarP(&f.options.Hierarchy, "hierarchy", "H", false, "put the rows of each sort key under those of the key before")
 	flags.StringVarP(&f.widths, "column-widths", "w", "", "give the columns these `WIDTHS`, as in 0,10,20; 0 fits the content")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each object's path and each function's address")
-	for _, other := range []string{"fields", "field-separator", "column-widths"} {
-		cmd.MarkFlagsMutuallyExclusive("hierarchy", other)
-	}
-	for _, textOnly := range []string{"hierarchy", "column-widths", "verbose"} {
-		cmd.MarkFlagsMutuallyExclusive(textOnly, "tui", "json", "csv")
-	}
-	cmd.MarkFlagsMutuallyExclusive("tui", "json", "csv", "stats", "header-only")
-	cmd.MarkFlagsMutuallyExclusive("tui", "stdio")
+	atMostOneOf(cmd, "tui", "json", "csv", "stats", "header-only")
+	excludes(cmd, "hierarchy", "fields", "field-separator", "column-widths")
+	excludes(cmd, "tui", "stdio", "hierarchy", "column-widths", "verbose")
 	for _, data := range []string{"json", "csv"} {
-		for _, textOnly := range []string{"header", "field-separator", "group"} {
-			cmd.MarkFlagsMutuallyExclusive(data, textOnly)
-		}
+		excludes(cmd, data, "hierarchy", "column-widths", "verbose", "header", "field-separator", "group")
 	}
 	return cmd
 }

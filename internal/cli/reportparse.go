@@ -10,6 +10,9 @@ import (
 	"github.com/bpfprof/bpfprof/internal/text"
 )
 
+// usualCallThreshold is the percentage under which the branches of call trees are left out.
+const usualCallThreshold = 0.5
+
 func (f *reportFlags) parse(o *text.ReportOptions) error {
 	var err error
 	if more, adds := strings.CutPrefix(f.sort, "+"); adds {
@@ -42,10 +45,7 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 	if o.Widths, err = parseWidths(f.widths); err != nil {
 		return err
 	}
-	if o.PercentLimit < 0 || o.PercentLimit > 100 {
-		return fmt.Errorf("--percent-limit %g is not between 0 and 100", o.PercentLimit)
-	}
-	threshold := 0.5
+	threshold := usualCallThreshold
 	if f.flags.Changed("percent-limit") || o.PercentLimit != 0 {
 		threshold = o.PercentLimit
 	}
@@ -58,16 +58,13 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 	if f.inverted {
 		o.CallGraph.Order = "caller"
 	}
-	if f.percentage != "absolute" && f.percentage != "relative" {
-		return fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
-	}
 	if f.group {
 		o.Grouping = text.GroupAll
 	} else if f.flags.Changed("group") {
 		o.Grouping = text.GroupNone
 	}
 	o.TimeSlices = f.input.filter.time
-	o.Relative, o.ShowEmpty, o.Color = f.percentage == "relative", !f.skipEmpty, useColor() && o.Separator == ""
+	o.Relative, o.ShowEmpty, o.Color = f.percentage.isRelative(), !f.skipEmpty, useColor() && o.Separator == ""
 	return nil
 }
 

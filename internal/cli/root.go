@@ -47,6 +47,7 @@ source line and instruction that burn CPU. It takes perf's flags and files.`,
 			return nil
 		},
 	}
+	root.SetFlagErrorFunc(explainFlagError)
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
@@ -77,6 +78,7 @@ func Main(args []string) int {
 	root := Root()
 	cmd, args, err := normalize(root, args)
 	if err == nil {
+		checkHelpArguments(root)
 		root.SetArgs(args)
 		err = explainStrayRecording(cmd, root.Execute())
 	}

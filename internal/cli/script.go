@@ -72,10 +72,8 @@ func newScriptCommand() *cobra.Command {
 	for i, shown := range sideBandFlags {
 		flags.BoolVar(&f.shown[i], "show-"+shown.name+"-events", false, "also print "+shown.what)
 	}
-	cmd.MarkFlagsMutuallyExclusive("reltime", "deltatime")
-	for _, textOnly := range []string{"header", "header-only", "show-info", "show-round-events"} {
-		cmd.MarkFlagsMutuallyExclusive("json", textOnly)
-	}
+	excludes(cmd, "reltime", "deltatime")
+	excludes(cmd, "json", "header", "header-only", "show-info", "show-round-events")
 	return cmd
 }
 

@@ -21,25 +21,21 @@ type symbolFlags struct {
 	noDemangle        bool
 }
 
-// add defines the flags. vmlinuxLetter is "k", or "" where -k means something else.
-func (f *symbolFlags) add(flags *pflag.FlagSet, vmlinuxLetter string) {
-	f.addKernelFiles(flags, vmlinuxLetter)
-	flags.StringVar(&f.prefer, "kernel-symbols", "kallsyms", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux")
+func (f *symbolFlags) add(flags *pflag.FlagSet) {
+	f.addKernelFiles(flags)
+	choiceFlag(flags, &f.prefer, "kernel-symbols", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux", "kallsyms", "vmlinux")
 	flags.StringVar(&f.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
 	flags.BoolVar(&f.noDemangle, "no-demangle", false, "leave C++ and Rust names mangled")
 }
 
-func (f *symbolFlags) addKernelFiles(flags *pflag.FlagSet, vmlinuxLetter string) {
+func (f *symbolFlags) addKernelFiles(flags *pflag.FlagSet) {
 	flags.StringVar(&f.kallsyms, "kallsyms", "", "take kernel symbols from `FILE`, a copy of the recorded machine's /proc/kallsyms")
-	flags.StringVarP(&f.vmlinux, "vmlinux", vmlinuxLetter, "", "take kernel symbols, lines and code from the ELF `FILE`")
+	flags.StringVarP(&f.vmlinux, "vmlinux", "k", "", "take kernel symbols, lines and code from the ELF `FILE`")
 	flags.BoolVar(&f.ignoreVmlinux, "ignore-vmlinux", false, "use no vmlinux, given or found")
 }
 
 // apply sets the symbol options.
 func (f *symbolFlags) apply(opts *resolve.Options) error {
-	if f.prefer != "" && f.prefer != "kallsyms" && f.prefer != "vmlinux" {
-		return fmt.Errorf("--kernel-symbols is kallsyms or vmlinux, not %q", f.prefer)
-	}
 	caches := []string{string(buildcache.DefaultDir())}
 	if f.symfs != "" {
 		if info, err := os.Stat(f.symfs); err != nil || !info.IsDir() {

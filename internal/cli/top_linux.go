@@ -40,9 +40,7 @@ tables for each interval.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runTop(&f, cmd.Flags()) },
 	}
 	f.addTo(cmd.Flags())
-	for _, logOnly := range []string{"stdio", "json", "iterations", "entries"} {
-		cmd.MarkFlagsMutuallyExclusive("tui", logOnly)
-	}
+	excludes(cmd, "tui", "stdio", "json", "iterations", "entries")
 	return cmd
 }
 

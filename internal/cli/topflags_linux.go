@@ -31,10 +31,11 @@ type topFlags struct {
 	query    top.Query
 	keys     []hist.Key // of --sort
 
-	callGraph, sort, syntax, percentage string
-	sourceDirs                          []string
-	delay, percentLimit                 float64
-	iterations, entries                 uint32
+	callGraph, sort, syntax string
+	percentage              percentBase
+	sourceDirs              sourceDirs
+	delay, percentLimit     float64
+	iterations, entries     uint32
 
 	stacks, children, noInherit, noStats bool
 	stdio, json, tui, allCgroups         bool
@@ -59,13 +60,13 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.filter.dsos, "dsos", nil, "only code in these `OBJECTS`, such as [bpf] or libc.so.6")
 	flags.StringArrayVar(&f.filter.symbols, "symbols", nil, "only these `FUNCTIONS`")
 	f.filter.addProg(flags)
-	flags.StringVar(&f.percentage, "percentage", "absolute", "`BASE` of percentages: absolute (all samples) or relative (those shown)")
-	flags.Float64Var(&f.percentLimit, "percent-limit", 0, "hide rows below this `PERCENT`")
+	f.percentage.add(flags)
+	percentFlag(flags, &f.percentLimit, "percent-limit", "hide rows below this `PERCENT`")
 	flags.BoolVarP(&f.extras.Samples, "show-nr-samples", "n", false, "add a column of sample counts")
 	flags.BoolVar(&f.extras.Period, "show-total-period", false, "add a column of event counts")
-	f.symbols.add(flags, "k")
+	f.symbols.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
-	flags.StringArrayVar(&f.sourceDirs, "source-dir", nil, "look for source files under `DIR`")
+	f.sourceDirs.add(flags)
 	flags.BoolVar(&f.tui, "tui", false, "open the browser, and fail if there is no terminal")
 	flags.BoolVar(&f.stdio, "stdio", false, "print tables for each interval (the default without a terminal)")
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each interval")
@@ -104,19 +105,10 @@ func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 	switch {
 	case !(f.delay >= top.Round.Seconds() && f.delay <= longestDelay.Seconds()): // also NaN
 		return o, fmt.Errorf("-d is from %g to %g seconds, not %g", top.Round.Seconds(), longestDelay.Seconds(), f.delay)
-	case !(f.percentLimit >= 0 && f.percentLimit <= 100):
-		return o, fmt.Errorf("--percent-limit is from 0 to 100, not %g", f.percentLimit)
-	case f.percentage != "absolute" && f.percentage != "relative":
-		return o, fmt.Errorf("--percentage is absolute or relative, not %q", f.percentage)
 	case f.query.HideKernel && f.query.HideUser:
 		return o, errors.New("-K and -U together would hide every function")
 	}
-	for _, dir := range f.sourceDirs {
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return o, fmt.Errorf("--source-dir: %s is not a directory", dir)
-		}
-	}
-	f.query.Relative = f.percentage == "relative"
+	f.query.Relative = f.percentage.isRelative()
 	o.Interval = time.Duration(f.delay * float64(time.Second))
 	o.FirstInterval, o.PIDs = o.Interval, f.sampling.target.PIDs
 	o.PercentLimit, o.CallThreshold, o.Builder.SourceDirs = f.percentLimit, usualCallThreshold, f.sourceDirs

@@ -43,3 +43,13 @@ func TestTerminalGetsAPagerAndColour(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailingPagerIsAnError(t *testing.T) {
+	s := testenv.New(t)
+	writeTieFree(t, s)
+	screen := onTerminal(t, s, `for PAGER in ./kallsyms ./absent false; do export PAGER; "$B" report --stdio; echo "status=$?"; done
+		"$B" --no-pager prog list -i perf.data --csv; echo "unpaged=$?"`)
+	if strings.Count(screen, "use --no-pager\nstatus=1") != 3 || !strings.Contains(screen, "unpaged=0") {
+		t.Error(screen)
+	}
+}
