@@ -3,10 +3,7 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
 	"cmp"
-	"compress/bzip2"
-	"compress/gzip"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -17,8 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/usym"
@@ -34,26 +29,6 @@ const (
 
 // innerSymbols is the bundle that "perf archive --all" puts beside the recording.
 const innerSymbols = "perf.symbols.tar.bz2"
-
-// headSize covers a tar header's magic.
-const headSize = 262
-
-// format returns the name of the compression that head starts with, "tar" for none, or "".
-func format(head []byte) string {
-	for name, magic := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "bzip2": "BZh", "gzip": "\x1f\x8b"} {
-		if bytes.HasPrefix(head, []byte(magic)) {
-			return name
-		}
-	}
-	if len(head) >= headSize && string(head[257:headSize]) == "ustar" && !isRecording(head) {
-		return "tar"
-	}
-	return ""
-}
-
-func isRecording(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("PERFILE2")) || bytes.HasPrefix(head, []byte("2ELIFREP"))
-}
 
 // isRecordingPart reports whether name is a file of perf's directory format.
 func isRecordingPart(name string) bool {
@@ -83,26 +58,13 @@ func unpack(dir string, src io.Reader, size int64) error {
 	return u.unpack(src, false)
 }
 
-func (u *unpacker) unpack(src io.Reader, nested bool) (err error) {
-	packed := bufio.NewReaderSize(src, 1<<16)
-	head, _ := packed.Peek(headSize)
-	switch src = packed; format(head) {
-	case "zstd":
-		d, err := zstd.NewReader(packed, zstd.WithDecoderMaxWindow(maxWindow))
-		if err != nil {
-			return err
-		}
-		defer d.Close()
-		src = d
-	case "bzip2":
-		src = bzip2.NewReader(packed)
-	case "gzip":
-		src, err = gzip.NewReader(packed)
-	}
+func (u *unpacker) unpack(src io.Reader, nested bool) error {
+	unpacked, err := decompress(src)
 	if err != nil {
 		return err
 	}
-	plain := bufio.NewReader(metered{src, u})
+	defer unpacked.Close()
+	plain := bufio.NewReader(metered{unpacked, u})
 	if head, _ := plain.Peek(headSize); isRecording(head) && !nested { // a recording, merely compressed
 		return u.write(recordingName, plain)
 	}

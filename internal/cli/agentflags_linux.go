@@ -56,6 +56,9 @@ func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) 
 	case o.OTLP == nil && o.Dir == "" && o.Metrics == "":
 		return o, errors.New(noAgentDestination)
 	}
+	if name := firstGiven(flags, symbolFlagNames...); name != "" && o.OTLP == nil && o.Metrics == "" {
+		return o, fmt.Errorf("--%s is for --otlp and --metrics; give it to the command that reads the recordings of --dir", name)
+	}
 	const shortest = 200 * time.Millisecond // the recorder's own pace
 	if o.Interval = parseDuration(f.interval); o.Interval < shortest {
 		return o, fmt.Errorf("--interval needs a duration of at least %v, as in 10s, not %q", shortest, f.interval)

@@ -121,6 +121,9 @@ func (a *annotation) read(symbol string, children bool) (skipped []error, err er
 	if err != nil {
 		return nil, err
 	}
+	if current == nil && a.options.Filtered {
+		return nil, errors.New(a.recording.whyNoSamples())
+	}
 	for _, event := range a.recording.Header().Events {
 		skipped = append(skipped, a.addListings(event, collectorFor(event), symbol)...)
 	}
@@ -198,10 +201,8 @@ func (a *annotation) nothingToShow(symbol string, c *annotate.Collector) error {
 	}
 	var problem string
 	switch {
-	case a.recording.Totals().Samples() == 0:
-		problem = a.recording.name + " has no samples"
 	case c == nil:
-		problem = "no sample passes the filters"
+		problem = a.recording.whyNoSamples()
 	case len(all) == 0:
 		problem = "no sample is in a function with a known name"
 	}

@@ -83,7 +83,7 @@ func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
 	options := text.AnnotateOptions{
 		View:      annotate.View{Full: f.full, Limit: f.limit},
 		NoSummary: !f.summary, FullPaths: f.fullPaths, RawBytes: f.rawBytes,
-		Color: f.color.isOn(),
+		Color: f.color.isOn(), Filtered: f.in.filter.selects(),
 	}
 	switch {
 	case f.samples:

@@ -69,7 +69,7 @@ Every command opens the bundle with -i, as it does what perf archive makes.`,
 }
 
 func runArchive(in *inputFlags, output string, stderr io.Writer) error {
-	path := cmp.Or(in.path, defaultRecording)
+	path := in.resolvedPath()
 	info, err := os.Stat(path)
 	switch {
 	case path == standardStream || err == nil && !info.Mode().IsRegular() && !info.IsDir():
@@ -82,6 +82,11 @@ func runArchive(in *inputFlags, output string, stderr io.Writer) error {
 	output = cmp.Or(output, filepath.Clean(path)+bundleSuffix)
 	if target, err := os.Stat(output); err == nil && os.SameFile(info, target) {
 		return fmt.Errorf("the bundle would overwrite the recording %s; choose another -o", path)
+	}
+	if output != standardStream {
+		if err := checkOverwrite(output, archive.BundleContent); err != nil {
+			return err
+		}
 	}
 	if info, err := os.Stat(in.symbols.kallsyms); err == nil && !info.Mode().IsRegular() {
 		return errors.New("a pipe cannot be read twice, as archive must; save --kallsyms to a file first")

@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bpfprof/bpfprof/internal/archive"
-	"github.com/bpfprof/bpfprof/internal/regfile"
 )
 
 // noArguments is cobra.NoArgs, which would call the word an unknown command.
@@ -58,12 +56,8 @@ func explainStrayRecording(cmd *cobra.Command, err error) error {
 	return err
 }
 
+// isRecording reports whether -i could take a path.
 func isRecording(path string) bool {
-	file, err := regfile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	magic, _ := io.ReadAll(io.LimitReader(file, 8))
-	return string(magic) == "PERFILE2" || archive.IsBundle(path)
+	content, _ := archive.IdentifyFile(path) // what cannot be read is none
+	return content != archive.OtherContent
 }

@@ -44,16 +44,16 @@ type diffFlags struct {
 func newDiffCommand() *cobra.Command {
 	f := diffFlags{drift: 100 * diff.DefaultDrift}
 	cmd := &cobra.Command{
-		Use:   "diff [OLD] [NEW]",
+		Use:   "diff [[OLD] NEW]",
 		Short: "Compare two recordings, and fail if something grew",
 		Long: `Compare the share of each function, BPF program or source line in two recordings.
 Code is matched across rebuilds, reboots and small edits, and a change that
-sampling noise could explain is marked as such. OLD defaults to perf.data.old,
-which record keeps, and NEW to perf.data.
+sampling noise could explain is marked as such. As in perf, a single argument is
+NEW. OLD defaults to perf.data.old, which record keeps, and NEW to perf.data.
 
-Unless --by is given, --fail-above watches both functions and the lines of BPF
-programs. The exit status is 1 if it finds a regression, 2 after an error, and
-0 otherwise.`,
+--fail-above takes both recordings or neither. Unless --by is given, it watches
+both functions and the lines of BPF programs. The exit status is 1 if it finds
+a regression, 2 after an error, and 0 otherwise.`,
 		Example: `  bpfprof diff old.data new.data
   bpfprof diff --fail-above 2 old.data new.data   # a gate for CI
   bpfprof diff old.data new.data --html diff.html`,
@@ -115,6 +115,9 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 	copy(paths[2-len(args):], args)
 	if err := f.check(paths); err != nil {
 		return err
+	}
+	if f.view.FailAbove != nil && len(args) == 1 {
+		return fmt.Errorf("--fail-above needs both recordings, the old one first, or neither; alone, %s would be the new one", args[0])
 	}
 	if _, err := os.Stat(paths[0]); err != nil && len(args) < 2 {
 		return fmt.Errorf("there is no %s to compare with; name two recordings, the old one first", paths[0])

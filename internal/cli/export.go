@@ -13,6 +13,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/export"
 	"github.com/bpfprof/bpfprof/internal/htmlview"
+	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -212,7 +213,7 @@ func (j *exportJob) read(f *exportFlags) error {
 func (j *exportJob) chooseEvents(name string) ([]*export.Event, error) {
 	p := &j.profile
 	switch {
-	case len(p.Events) == 0 && slices.ContainsFunc(j.recordings, func(r *recording) bool { return r.Totals().Last != 0 || r.Totals().Samples() > 0 }):
+	case len(p.Events) == 0 && slices.ContainsFunc(j.recordings, func(r *recording) bool { return r.Reader().Counts()[perffile.RecordSample] > 0 }):
 		return nil, errors.New("no sample passes the filters, so there is nothing to export")
 	case len(p.Events) == 0:
 		return nil, errors.New("there are no samples to export")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/bpfprof/bpfprof/internal/regfile"
+	"github.com/bpfprof/bpfprof/internal/archive"
 )
 
 // exportFile is where export and diff write a document: a path, or - for standard output.
@@ -50,21 +49,10 @@ func (f exportFile) check(inputs []string) error {
 			return fmt.Errorf("%s is the recording that is being read; choose another name for the output", path)
 		}
 	}
-	if !f.isStdout() && startsLikeRecording(path) {
-		return fmt.Errorf("%s is a recording, and will not be overwritten; choose another name for the output", path)
+	if f.isStdout() {
+		return nil
 	}
-	return nil
-}
-
-func startsLikeRecording(path string) bool {
-	file, err := regfile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	magic := make([]byte, len("PERFILE2"))
-	_, err = io.ReadFull(file, magic)
-	return err == nil && (bytes.Equal(magic, []byte("PERFILE2")) || bytes.Equal(magic, []byte("2ELIFREP")))
+	return checkOverwrite(path, archive.OtherContent)
 }
 
 // write makes the file only if render succeeds and is not interrupted.

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,8 +43,12 @@ func (f *filterFlags) addProg(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.programs, "prog", nil, "only these BPF programs and what they call, by `NAME|ID`")
 }
 
-// apply sets the filter's fields. reopen reads the recording once more, to
-// check CPUs and for times in percent; it is nil where that cannot be done.
+func (f *filterFlags) selects() bool {
+	return f.time != "" || len(slices.Concat(f.comms, f.pids, f.tids, f.dsos, f.symbols, f.cpus, f.programs)) > 0
+}
+
+// apply sets the filter's fields. reopen reads the recording once more,
+// for times in percent; it is nil where that cannot be done.
 func (f *filterFlags) apply(filter *resolve.Filter, reopen func() (*perffile.Reader, error)) error {
 	for _, list := range []struct {
 		flag  string
@@ -71,29 +75,12 @@ func (f *filterFlags) apply(filter *resolve.Filter, reopen func() (*perffile.Rea
 		}
 		*list.to = append(*list.to, numbers...)
 	}
-	if len(filter.CPUs) > 0 && reopen != nil {
-		if err := checkCPUsRecorded(reopen); err != nil {
-			return fmt.Errorf("--cpu: %w", err)
-		}
-	}
 	if f.time == "" {
 		return nil
 	}
 	var err error
 	if filter.Times, err = parseTimeRanges(f.time, reopen); err != nil {
 		return fmt.Errorf("--time: %w", err)
-	}
-	return nil
-}
-
-func checkCPUsRecorded(reopen func() (*perffile.Reader, error)) error {
-	reader, err := reopen()
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	if !samplesHave(reader.Header(), perffile.SampleCPU) {
-		return errors.New(noCPUs)
 	}
 	return nil
 }

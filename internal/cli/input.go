@@ -6,12 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/input"
+	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -57,33 +58,17 @@ func (f *inputFlags) open(opts resolve.Options) (*recording, error) {
 	return f.openPath(f.resolvedPath(), opts)
 }
 
+// resolvedPath returns what to read. Call it once: it may wait for a pipe, and say so.
 func (f *inputFlags) resolvedPath() string {
-	switch {
-	case f.path != "":
+	if f.path != "" {
 		return f.path
-	case recordingIsPiped():
+	}
+	state := awaitStdin()
+	if _, err := os.Stat(defaultRecording); state.hasInput() || state == stdinIdle && err != nil {
 		return standardStream
 	}
+	state.sayPassedOver(defaultRecording)
 	return defaultRecording
-}
-
-// recordingIsPiped tells "record -o - | report" from a pipe that a caller
-// merely left attached, which must not hide perf.data.
-func recordingIsPiped() bool {
-	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
-		return false
-	}
-	const patienceMS = 1000
-	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
-	_, err := unix.Poll(stdin, patienceMS)
-	for errors.Is(err, unix.EINTR) {
-		_, err = unix.Poll(stdin, patienceMS)
-	}
-	if stdin[0].Revents != 0 {
-		return stdin[0].Revents&unix.POLLIN != 0
-	}
-	_, err = os.Stat(defaultRecording)
-	return err != nil
 }
 
 func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, error) {
@@ -122,6 +107,9 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) (err
 	if err := f.filter.apply(&opts.Filter, in.Reopen); err != nil {
 		return err
 	}
+	if len(opts.Filter.CPUs) > 0 && !samplesHave(in.Header(), perffile.SampleCPU) {
+		return errors.New("--cpu: " + noCPUs)
+	}
 	r.filter = opts.Filter
 	r.Session, err = in.Session(opts)
 	return err
@@ -136,6 +124,9 @@ func (f *inputFlags) checkFile(path string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if _, err := os.Stat(filepath.Join(path, "data")); info.IsDir() && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is a directory, and not one that 'perf record --threads' made; name a recording in it", path)
 	}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && !f.force && stat.Uid != 0 && int(stat.Uid) != os.Geteuid() && info.Mode()&fs.ModeNamedPipe == 0 {
 		return fmt.Errorf("%s is not owned by you or root; use -f to read it anyway", path)
@@ -171,6 +162,14 @@ func (r *recording) sayNotes(w io.Writer) {
 	for _, note := range r.Notes() {
 		say(w, note)
 	}
+}
+
+// whyNoSamples explains that a recording which was read gave no sample.
+func (r *recording) whyNoSamples() string {
+	if r.Reader().Counts()[perffile.RecordSample] == 0 {
+		return r.name + " has no samples; record for longer, or with a higher -F"
+	}
+	return "no sample passes the filters"
 }
 
 func (r *recording) close() { r.cleanup() }

@@ -50,8 +50,8 @@ the bytes of each instruction.`,
 		Use:   "prog",
 		Short: "List, describe and dump BPF programs, live or in a recording",
 		Long: `List, describe and dump the BPF programs of the running kernel, in bpftool's
-syntax. With -i they are those of a recording, with the time that each was
-loaded and unloaded, and the process that loaded it.`,
+syntax. With -i, or a recording on standard input, they are those of the
+recording, with the time that each was loaded and unloaded, and its loader.`,
 		Example: `  bpfprof prog list
   bpfprof prog show name my_prog -i perf.data
   bpfprof prog dump jited id 412 linum`,
@@ -76,7 +76,7 @@ func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Wr
 	case len(rest) > 0:
 		return fmt.Errorf("unexpected %q after the program", rest[0])
 	}
-	programs, done, err := f.find(cmd.ErrOrStderr(), selector, false)
+	programs, done, err := f.find(cmd, selector, false)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (f *progFlags) dump(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	programs, done, err := f.find(cmd.ErrOrStderr(), selector, true)
+	programs, done, err := f.find(cmd, selector, true)
 	if err != nil {
 		return err
 	}

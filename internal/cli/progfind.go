@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/bpfprof/bpfprof/internal/annotate"
 	"github.com/bpfprof/bpfprof/internal/bpfprog"
@@ -70,10 +71,21 @@ func (f *progFlags) sourceName() string {
 }
 
 // find returns the selected programs in order of id. They can be used until done is called.
-func (f *progFlags) find(stderr io.Writer, selector progSelector, forDump bool) (programs []text.ProgramDump, done func(), err error) {
+func (f *progFlags) find(cmd *cobra.Command, selector progSelector, forDump bool) (programs []text.ProgramDump, done func(), err error) {
 	done = func() {}
 	if f.in.path == "" {
-		programs, err = livePrograms(stderr, selector, forDump)
+		// Other data is left alone: it may be a list of ids that a shell loop is reading.
+		if state := awaitStdin(); state == stdinRecording || state == stdinFilled && pipeHoldsRecording() {
+			f.in.path = standardStream
+		} else {
+			state.sayPassedOver(f.sourceName())
+		}
+	}
+	if f.in.path == "" {
+		if name := firstGiven(cmd.Flags(), append([]string{"force"}, symbolFlagNames...)...); name != "" {
+			return nil, nil, fmt.Errorf("--%s is for a recording, not for the running kernel; name one with -i", name)
+		}
+		programs, err = livePrograms(cmd.ErrOrStderr(), selector, forDump)
 	} else {
 		var r *recording
 		if r, err = f.in.open(resolve.Options{NoStacks: true}); err != nil {

@@ -142,10 +142,8 @@ func (f *reportFlags) handler(add func(*resolve.Sample) error) resolve.Handler {
 // sayIfEmpty explains a report without rows.
 func sayIfEmpty(r *recording, report *text.Report) {
 	passed := func(e *perffile.Event) bool { return report.Set.Profile(e).Sum().Samples > 0 }
-	if r.Reader().Counts()[perffile.RecordSample] == 0 {
-		say(os.Stderr, r.name+" has no samples; record for longer, or with a higher -F")
-	} else if !slices.ContainsFunc(r.Header().Events, passed) {
-		say(os.Stderr, "no sample passes the filters")
+	if !slices.ContainsFunc(r.Header().Events, passed) {
+		say(os.Stderr, r.whyNoSamples())
 	}
 }
 

@@ -100,16 +100,22 @@ func (f *scriptFlags) run() error {
 	}
 	defer r.close()
 	f.options.Filter = r.filter
+	var samples uint64
 	err = f.output.write(func(w io.Writer) error {
 		if f.header.wanted() {
 			if err := f.header.write(w, r); err != nil || f.header.only {
 				return err
 			}
 		}
-		return r.describe(text.WriteScript(w, r.Session, f.options))
+		samples, err = text.WriteScript(w, r.Session, f.options)
+		return r.describe(err)
 	})
-	if err == nil {
-		r.sayNotes(os.Stderr)
+	if err != nil {
+		return err
 	}
-	return err
+	r.sayNotes(os.Stderr)
+	if samples == 0 && !f.header.only && (len(f.options.Records) == 0 || f.input.filter.selects()) {
+		say(os.Stderr, r.whyNoSamples())
+	}
+	return nil
 }

@@ -21,6 +21,9 @@ type symbolFlags struct {
 	noDemangle        bool
 }
 
+// symbolFlagNames are those that add defines.
+var symbolFlagNames = []string{"kallsyms", "vmlinux", "ignore-vmlinux", "kernel-symbols", "symfs", "no-demangle"}
+
 func (f *symbolFlags) add(flags *pflag.FlagSet) {
 	f.addKernelFiles(flags)
 	choiceFlag(flags, &f.prefer, "kernel-symbols", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux", "kallsyms", "vmlinux")

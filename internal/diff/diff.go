@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/export"
+	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
@@ -102,8 +103,11 @@ func (c *Comparison) note(format string, args ...any) {
 
 func (c *Comparison) chooseEvents(name string) error {
 	for _, s := range c.sides() {
-		if s.Totals().Samples() == 0 {
+		if s.Reader().Counts()[perffile.RecordSample] == 0 {
 			return fmt.Errorf("%s has no samples", s.Name)
+		}
+		if s.Totals().Samples() == 0 { // none is in the CPUs and times that shares are of
+			return fmt.Errorf("no sample of %s passes the filters", s.Name)
 		}
 		// One side may lack whatever the filter selects: that is a change too.
 		if len(s.Profile.Events) == 0 && !c.Relative {

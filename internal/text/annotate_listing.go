@@ -25,6 +25,7 @@ type AnnotateOptions struct {
 	annotate.View
 	Event     string // the name of the event that was sampled
 	Figure    AnnotateFigure
+	Filtered  bool // some samples may have been left out
 	Color     bool
 	NoSummary bool
 	FullPaths bool
@@ -141,6 +142,9 @@ func (a *Annotation) title() string {
 
 func (a *Annotation) totals() string {
 	l := a.Listing
+	if l.Total.Period == 0 && a.Filtered {
+		return "no samples that pass the filters"
+	}
 	if l.Total.Period == 0 && len(l.Subject.Loads) > 0 {
 		return "no samples: it ran too seldom, outside what was recorded, or with interrupts off, where a timer cannot sample it"
 	}

@@ -38,7 +38,7 @@ type scriptPrinter struct {
 	scratch []byte
 	pieces  map[string]uint32 // the numbers of those that out has been given
 
-	firstTime, lastTime uint64
+	samples, firstTime, lastTime uint64
 }
 
 // sampleLayout is how the samples of one event are printed.
@@ -51,7 +51,8 @@ type sampleLayout struct {
 }
 
 // WriteScript runs a session and prints it as perf script does, or as a line of JSON for each sample.
-func WriteScript(out io.Writer, s *resolve.Session, opts ScriptOptions) error {
+// It returns how many samples passed the filter.
+func WriteScript(out io.Writer, s *resolve.Session, opts ScriptOptions) (samples uint64, err error) {
 	p := &scriptPrinter{
 		ScriptOptions: opts, session: s, out: newScriptOutput(out),
 		frames: map[scriptFields]*frameCache{}, pieces: map[string]uint32{},
@@ -63,8 +64,8 @@ func WriteScript(out io.Writer, s *resolve.Session, opts ScriptOptions) error {
 	if s.Reader().Progress() < 0 { // someone may be watching a live stream
 		handler.Round = p.out.flush
 	}
-	err := s.Run(handler)
-	return cmp.Or(p.out.close(), err)
+	err = s.Run(handler)
+	return p.samples, cmp.Or(p.out.close(), err)
 }
 
 func (p *scriptPrinter) layout(e *perffile.Event) (*sampleLayout, error) {
@@ -92,6 +93,7 @@ func (p *scriptPrinter) layout(e *perffile.Event) (*sampleLayout, error) {
 }
 
 func (p *scriptPrinter) sample(s *resolve.Sample) error {
+	p.samples++
 	l, err := p.layout(s.Event)
 	if err != nil || l.fields == 0 {
 		return err

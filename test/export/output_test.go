@@ -51,6 +51,13 @@ func TestFailuresLeaveEveryFileAsItWas(t *testing.T) {
 	if err := os.Symlink("known.data", s.Path("link.html")); err != nil {
 		t.Fatal(err)
 	}
+	s.Write("swapped.data", []byte("2ELIFREP"))
+	s.Bpfprof("archive", "known.data", "-o", "kept.tar.zst")
+	s.Bpfprof("archive", "two.data", "-o", "kept.tar.zst") // a bundle may replace a bundle
+	for range 2 {                                          // and what is merely compressed is no bundle
+		s.Bpfprof("export", "-i", "two.data", "-o", "earlier.pb.gz")
+	}
+	s.Output("/bin/sh", "-c", "gzip <two.data >two.data.gz")
 	snapshot := func() map[string]string {
 		names, _ := filepath.Glob(s.Path("*"))
 		files := map[string]string{}
@@ -84,6 +91,13 @@ func TestFailuresLeaveEveryFileAsItWas(t *testing.T) {
 		"diff known.data two.data -e page-faults":                 "known.data has no samples of page-faults",
 		"diff known.data rebuilt.data two.data":                   "at most 2",
 		"diff --bogus":                                            "unknown flag",
+		"diff --fail-above 5 known.data":                          "needs both recordings",
+		"diff --html kept.tar.zst known.data":                     "is a bundle",
+		"export -i known.data --format folded -o kept.tar.zst":    "is a bundle",
+		"export -i known.data --format folded -o two.data.gz":     "is a recording",
+		"archive known.data -o rebuilt.data":                      "is a recording",
+		"archive known.data -o swapped.data":                      "is a recording",
+		"archive known.data -o two.data.gz":                       "is a recording",
 		"diff known.data":                                         "perf.data.old",
 	} {
 		result, status := s.TryBpfprof(strings.Fields(args)...), 1

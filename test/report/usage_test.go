@@ -203,4 +203,7 @@ func TestWhatWasNotRecordedIsExplained(t *testing.T) {
 			t.Errorf("%s: %+v", command, r)
 		}
 	}
+	if r := inShell(t, s, `cat perf.data | "$B" script -i - -C 0`); r.Status != 1 || !strings.Contains(r.Stderr, "--sample-cpu") {
+		t.Errorf("from a pipe: %+v", r)
+	}
 }

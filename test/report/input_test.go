@@ -1,0 +1,65 @@
+package report_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/bpfprof/bpfprof/internal/testenv"
+	"github.com/bpfprof/bpfprof/test/export/fixtures"
+	"github.com/bpfprof/bpfprof/test/workload/programs"
+)
+
+// inShell runs a shell command with the binary as $B.
+func inShell(t *testing.T, s *testenv.Sandbox, command string) testenv.Result {
+	t.Helper()
+	return s.Run("/bin/sh", "-c", "B=$0; "+command, testenv.Bpfprof(t))
+}
+
+func TestAPipeIsNeverPassedOverInSilence(t *testing.T) {
+	s := testenv.New(t)
+	writeTieFree(t, s)
+	s.Write("other.data", fixtures.TwoEvents(t))
+	for command, want := range map[string]struct{ stdout, stderr string }{
+		`mkfifo idle; "$B" evlist 0<>idle`:   {"cpu-clock\n", "reading perf.data, as nothing came from the pipe within a second; '-i -' waits"},
+		`false | "$B" report -q --sort comm`: {"second thread", "reading perf.data, as the pipe closed with nothing in it"},
+		`false | "$B" evlist -i -`:           {"", "standard input: "},
+		`"$B" evlist <other.data`:            {"page-faults", ""},
+		`cat other.data | "$B" prog list`:    {"faulty", ""},
+		`"$B" prog list <other.data`:         {"faulty", ""},
+		`cat other.data | "$B" archive`:      {"", "a pipe cannot be read twice"},
+		`"$B" report -i .`:                   {"", ". is a directory"},
+		`"$B" prog list --vmlinux absent`:    {"", "--vmlinux is for a recording"},
+	} {
+		if r := inShell(t, s, command); !strings.Contains(r.Stdout, want.stdout) || !strings.Contains(r.Stderr, want.stderr) || (r.Status != 0) != (want.stdout == "") {
+			t.Errorf("%s: %+v", command, r)
+		}
+	}
+}
+
+func TestProgLeavesOtherInputToItsLoop(t *testing.T) {
+	testenv.NeedLinux(t)
+	if r := inShell(t, testenv.New(t), `echo next | { "$B" prog show id 4294967295; cat; }`); r.Stdout != "next\n" {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestAgentRefusesSymbolsThatItWouldNotUse(t *testing.T) {
+	testenv.NeedLinux(t)
+	assertRefused(t, testenv.New(t), map[string]string{"agent -p 2147483647 --dir parts --kallsyms absent": "--kallsyms is for --otlp"})
+}
+
+func TestFiltersThatMatchNothingAreBlamed(t *testing.T) {
+	s := testenv.New(t)
+	s.Write("perf.data", fixtures.Of(t, programs.Known))
+	for _, command := range []string{
+		"annotate known --comms absent", "annotate --time 0.1,0.2", "script --prog absent", "report --time 0.1,0.2",
+		"export --format folded --time 0.1,0.2", "diff perf.data perf.data --time 0.1,0.2",
+	} {
+		if r := s.TryBpfprof(strings.Fields(command)...); !strings.Contains(r.Stderr, "passes the filters") {
+			t.Errorf("%s: %q", command, r.Stderr)
+		}
+	}
+	if listing := s.Bpfprof("annotate", "known", "--prog", "known_tail"); !strings.Contains(listing, "no samples that pass the filters") {
+		t.Errorf("%.300s", listing)
+	}
+}
