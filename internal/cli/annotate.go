@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -90,7 +88,7 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 		say(stderr, reason.Error())
 	}
 	if flags.json {
-		return writeJSON(a.json())
+		return writeJSON(&flags.out, a.json())
 	}
 	return flags.out.write(a.writeText)
 }
@@ -257,17 +255,4 @@ func (a *annotation) json() annotationJSON {
 		out.Listings = append(out.Listings, listing)
 	}
 	return out
-}
-
-// writeJSON prints one document on standard output, never through a pager.
-func writeJSON[T any](document T) error {
-	out := outputFlags{noPager: true}
-	return out.write(func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false) // C is full of < > &
-		if isTerminal(os.Stdout) {
-			encoder.SetIndent("", "  ")
-		}
-		return encoder.Encode(document)
-	})
 }

@@ -168,9 +168,9 @@ func (f *diffFlags) write() error {
 	}
 	render := f.view.Write
 	if f.json {
-		render, f.out.noPager = f.view.WriteJSON, true
+		render = func(w io.Writer) error { return f.view.WriteJSON(w, indentJSON()) }
 	} else if f.csv {
-		render, f.out.noPager = f.view.WriteCSV, true
+		render = f.view.WriteCSV
 	}
 	return f.out.write(render)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/perfevent"
 	"github.com/bpfprof/bpfprof/internal/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/text"
 )
 
 func init() { register(newDoctorCommand) }
@@ -31,7 +31,7 @@ The exit status is 1 if nothing at all can be recorded.`,
 			}
 			host := diagnose.Read(os.DirFS("/"))
 			if checks := host.All(len(cpus)); asJSON {
-				err = json.NewEncoder(cmd.OutOrStdout()).Encode(checks)
+				err = text.WriteJSON(cmd.OutOrStdout(), checks, indentJSON())
 			} else {
 				err = printChecks(cmd.OutOrStdout(), checks)
 			}

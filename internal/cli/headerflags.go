@@ -18,10 +18,17 @@ type headerFlags struct{ show, only, full bool }
 func (f *headerFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.show, "header", false, "first describe the machine, the events and the BPF programs")
 	flags.BoolVar(&f.only, "header-only", false, "print only that description")
-	flags.BoolVarP(&f.full, "show-info", "I", false, "print that description, with the machine's topology")
+	flags.BoolVarP(&f.full, "show-info", "I", false, "add the machine's topology to that description")
 }
 
-func (f *headerFlags) wanted() bool { return f.show || f.only || f.full }
+func (f *headerFlags) wanted() bool { return f.show || f.only }
+
+// sayIfUnused explains -I where text has no description for it to add to.
+func (f *headerFlags) sayIfUnused() {
+	if f.full && !f.wanted() {
+		say(os.Stderr, "-I adds to the description of the recording, which takes --header")
+	}
+}
 
 func (f *headerFlags) write(w io.Writer, r *recording) error {
 	h := r.Header()

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bpfprof/bpfprof/internal/perfevent"
+	"github.com/bpfprof/bpfprof/internal/text"
 )
 
 func init() { register(newListCommand) }
@@ -117,5 +117,5 @@ func printEventsJSON(w io.Writer, listings []perfevent.Listing) error {
 	for i, listing := range listings {
 		events[i] = event{listing.Names[0], strings.Join(listing.Names[1:], " "), listing.Kind, listing.Encoding}
 	}
-	return json.NewEncoder(w).Encode(events)
+	return text.WriteJSON(w, events, indentJSON())
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
+
+	"github.com/bpfprof/bpfprof/internal/text"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -20,6 +22,9 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 func useColor() bool {
 	return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
+
+// indentJSON reports whether a person is reading the JSON.
+func indentJSON() bool { return isTerminal(os.Stdout) }
 
 // outputFlags send a command's text to standard output, through a pager on a terminal.
 type outputFlags struct {
@@ -61,6 +66,10 @@ func (f *outputFlags) write(render func(io.Writer) error) error {
 		return fmt.Errorf("the pager %q failed with status %d; use --no-pager", pager.Args[len(pager.Args)-1], exit.ExitCode())
 	}
 	return err
+}
+
+func writeJSON[T any](out *outputFlags, document T) error {
+	return out.write(func(w io.Writer) error { return text.WriteJSON(w, document, indentJSON()) })
 }
 
 func (f *outputFlags) pagerCommand() *exec.Cmd {

@@ -87,11 +87,11 @@ func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Wr
 	}
 	switch {
 	case f.json && selector.kind != "" && len(infos) == 1 && cmd.Name() == "show":
-		return writeJSON(infos[0]) // as bpftool does
+		return writeJSON(&f.out, infos[0]) // as bpftool does
 	case f.json:
-		return writeJSON(infos)
+		return writeJSON(&f.out, infos)
 	case f.csv:
-		write, f.out.noPager = text.WriteProgramCSV, true
+		write = text.WriteProgramCSV
 	case len(infos) == 0:
 		say(cmd.ErrOrStderr(), "there are no BPF programs in "+f.sourceName())
 		return nil
@@ -136,13 +136,13 @@ func (f *progFlags) dump(cmd *cobra.Command, args []string) error {
 	case !f.json:
 		return f.out.write(func(w io.Writer) error { return text.WriteProgramDumps(w, programs) })
 	case len(programs) == 1:
-		return writeJSON(programs[0].JSON().Insns)
+		return writeJSON(&f.out, programs[0].JSON().Insns)
 	}
 	documents := make([]text.ProgramDumpJSON, len(programs))
 	for i := range programs {
 		documents[i] = programs[i].JSON()
 	}
-	return writeJSON(documents)
+	return writeJSON(&f.out, documents)
 }
 
 func whyNoDump(d *text.ProgramDump) string {

@@ -99,6 +99,7 @@ func (f *reportFlags) run() error {
 	} else if f.tui {
 		return errors.New("--tui needs a terminal")
 	}
+	f.header.sayIfUnused()
 	r, report, err := f.open()
 	if err != nil {
 		return err
@@ -115,7 +116,7 @@ func (f *reportFlags) run() error {
 	err = f.output.write(func(w io.Writer) error {
 		switch {
 		case f.json:
-			return report.WriteJSON(w)
+			return report.WriteJSON(w, indentJSON())
 		case f.csv:
 			return report.WriteCSV(w)
 		case f.header.wanted():

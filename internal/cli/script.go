@@ -99,6 +99,7 @@ func (f *scriptFlags) run() error {
 		return err
 	}
 	defer r.close()
+	f.header.sayIfUnused()
 	f.options.Filter = r.filter
 	var samples uint64
 	err = f.output.write(func(w io.Writer) error {

@@ -19,10 +19,13 @@ func parseTimeRanges(text string, reopen func() (*perffile.Reader, error)) ([]re
 	var ranges []resolve.TimeRange
 	for item := range strings.FieldsSeq(text) {
 		from, to, _ := strings.Cut(item, ",")
-		start, startErr := parseSeconds(from, 0)
-		end, endErr := parseSeconds(to, math.MaxUint64)
+		start, startErr := parseSeconds(from)
+		end, endErr := parseSeconds(to)
 		if err := errors.Join(startErr, endErr); err != nil {
 			return nil, err
+		}
+		if end == 0 { // as in perf
+			end = math.MaxUint64
 		}
 		if end < start {
 			return nil, fmt.Errorf("%q ends before it starts", item)
@@ -32,11 +35,8 @@ func parseTimeRanges(text string, reopen func() (*perffile.Reader, error)) ([]re
 	return ranges, nil
 }
 
-// parseSeconds avoids floating point, which cannot hold every nanosecond.
-func parseSeconds(text string, empty uint64) (uint64, error) {
-	if text == "" {
-		return empty, nil
-	}
+// parseSeconds avoids floating point, which cannot hold every nanosecond. No text is 0.
+func parseSeconds(text string) (uint64, error) {
 	const digits = 9
 	whole, fraction, _ := strings.Cut(text, ".")
 	ns, err := strconv.ParseUint(whole+fraction+strings.Repeat("0", max(0, digits-len(fraction))), 10, 64)

@@ -26,7 +26,7 @@ func String(s string) string {
 		switch {
 		case size == 1 && (r == utf8.RuneError || unicode.IsControl(r)):
 			fmt.Fprintf(&out, `\x%02x`, rest[0])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case isObeyed(r):
 			fmt.Fprintf(&out, `\u%04x`, r)
 		default:
 			out.WriteString(rest[:size])
@@ -34,6 +34,31 @@ func String(s string) string {
 		rest = rest[size:]
 	}
 	return out.String()
+}
+
+func isObeyed(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// JSON returns encoded JSON with the same meaning, and with escapes for the
+// characters that a terminal obeys but JSON allows in a string.
+func JSON(encoded []byte) []byte {
+	var out []byte
+	copied := 0
+	for i := 0; i < len(encoded); i++ {
+		if encoded[i] < 0x7f {
+			continue
+		}
+		r, size := utf8.DecodeRune(encoded[i:])
+		if isObeyed(r) {
+			out, copied = fmt.Appendf(append(out, encoded[copied:i]...), `\u%04x`, r), i+size
+		}
+		i += size - 1
+	}
+	if out == nil {
+		return encoded
+	}
+	return append(out, encoded[copied:]...)
 }
 
 // Cell returns s as String does, and such that a spreadsheet takes it for text

@@ -2,7 +2,6 @@ package text
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"io"
 	"math"
 	"slices"
@@ -71,7 +70,7 @@ func diffRound(x float64) float64 { return math.Round(x*1e4)/1e4 + 0 } // adding
 func (d *Diff) fails(r *diff.Row) bool { return d.FailAbove != nil && r.Fails(*d.FailAbove) }
 
 // WriteJSON prints the comparison as one JSON object.
-func (d *Diff) WriteJSON(w io.Writer) error {
+func (d *Diff) WriteJSON(w io.Writer, indent bool) error {
 	side := func(s *diff.Side) diffSideJSON {
 		return diffSideJSON{s.Name, s.Event.Name, s.Whole.Samples, s.Whole.Period}
 	}
@@ -99,7 +98,7 @@ func (d *Diff) WriteJSON(w io.Writer) error {
 	for _, c := range d.RunCosts() {
 		out.RunStats = append(out.RunStats, diffRunsJSON{c.Program, timing(c.Old), timing(c.New), diffRound(c.Change())})
 	}
-	return json.NewEncoder(w).Encode(out)
+	return WriteJSON(w, out, indent)
 }
 
 // WriteCSV prints the comparison as one table, with the same columns at every level.

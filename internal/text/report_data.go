@@ -2,7 +2,6 @@ package text
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"io"
 	"math"
 	"strconv"
@@ -38,11 +37,11 @@ type weightJSON struct {
 }
 
 type reportBPFJSON struct {
-	Total       weightJSON `json:"total"`
-	Self        weightJSON `json:"self"`
-	Helpers     weightJSON `json:"helpers"`
-	Trampolines weightJSON `json:"trampolines"`
-	Interpreter weightJSON `json:"interpreter"`
+	Total       weightJSON  `json:"total"`
+	Self        weightJSON  `json:"self"`
+	Helpers     *weightJSON `json:"helpers,omitempty"`
+	Trampolines weightJSON  `json:"trampolines"`
+	Interpreter weightJSON  `json:"interpreter"`
 }
 
 type reportRowJSON struct {
@@ -72,17 +71,17 @@ type callNodeJSON struct {
 }
 
 type costJSON struct {
-	Name      string     `json:"name"`
-	Type      string     `json:"type"`
-	Tag       string     `json:"tag"`
-	IDs       []uint32   `json:"ids"`
-	Loads     int        `json:"loads"`
-	Attach    []string   `json:"attach"`
-	Total     weightJSON `json:"total"`
-	Self      weightJSON `json:"self"`
-	Helpers   weightJSON `json:"helpers"`
-	Runs      *uint64    `json:"runs,omitempty"`
-	RunTimeNS *int64     `json:"run_time_ns,omitempty"`
+	Name      string      `json:"name"`
+	Type      string      `json:"type"`
+	Tag       string      `json:"tag"`
+	IDs       []uint32    `json:"ids"`
+	Loads     int         `json:"loads"`
+	Attach    []string    `json:"attach"`
+	Total     weightJSON  `json:"total"`
+	Self      weightJSON  `json:"self"`
+	Helpers   *weightJSON `json:"helpers,omitempty"`
+	Runs      *uint64     `json:"runs,omitempty"`
+	RunTimeNS *int64      `json:"run_time_ns,omitempty"`
 }
 
 func weigh(w, whole resolve.Weight) weightJSON {
@@ -95,7 +94,7 @@ func modeName(mode perffile.CPUMode) string {
 }
 
 // WriteJSON prints the report as one JSON object.
-func (r *Report) WriteJSON(w io.Writer) error {
+func (r *Report) WriteJSON(w io.Writer, indent bool) error {
 	out := reportJSON{
 		Events: []reportEventJSON{}, LostSamples: r.Session.Totals().Lost(), Incomplete: r.Session.Reader().Incomplete() != "",
 	}
@@ -103,13 +102,13 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		m := t.members[0]
 		all := m.totals.All
 		event := reportEventJSON{Name: t.name, Samples: m.whole.Samples, Period: m.whole.Period, BPF: reportBPFJSON{
-			weigh(m.totals.BPF(), all), weigh(m.totals.InBPF, all), weigh(m.totals.CalledByBPF, all),
+			weigh(m.totals.BPF(), all), weigh(m.totals.InBPF, all), m.weighHelpers(m.totals.CalledByBPF, all),
 			weigh(m.totals.Trampolines, all), weigh(m.totals.Interpreter, all),
 		}}
 		if r.ByProgram() {
 			event.Programs = []costJSON{}
 			for _, p := range r.programRows(m) {
-				event.Programs = append(event.Programs, costAsJSON(p, m.whole))
+				event.Programs = append(event.Programs, m.costAsJSON(p))
 			}
 		} else {
 			event.Rows = []reportRowJSON{}
@@ -121,13 +120,21 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		out.Events = append(out.Events, event)
 	}
 	out.Notes = append([]string{}, r.Session.Notes()...)
-	return json.NewEncoder(w).Encode(out)
+	return WriteJSON(w, out, indent)
 }
 
-func costAsJSON(p *hist.ProgramRow, whole resolve.Weight) costJSON {
+// weighHelpers returns nil where their cost is unknown.
+func (m member) weighHelpers(w, whole resolve.Weight) *weightJSON {
+	if !m.knowsHelpers() {
+		return nil
+	}
+	return new(weigh(w, whole))
+}
+
+func (m member) costAsJSON(p *hist.ProgramRow) costJSON {
 	out := costJSON{
 		Name: p.Name, Type: p.Type, Tag: p.Tag, IDs: p.IDs(), Loads: len(p.Loads), Attach: append([]string{}, p.Attach...),
-		Total: weigh(p.Total(), whole), Self: weigh(p.Self, whole), Helpers: weigh(p.Helpers, whole),
+		Total: weigh(p.Total(), m.whole), Self: weigh(p.Self, m.whole), Helpers: m.weighHelpers(p.Helpers, m.whole),
 	}
 	if p.HasStats {
 		out.Runs, out.RunTimeNS = &p.Stats.Runs, new(p.Stats.RunTime.Nanoseconds())

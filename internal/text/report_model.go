@@ -70,6 +70,9 @@ type member struct {
 	whole  resolve.Weight // what percentages are of
 }
 
+// knowsHelpers reports whether there are stacks, which tie a helper to the program that called it.
+func (m member) knowsHelpers() bool { return m.totals.WithStack > 0 }
+
 // tableRow has a row for each member, which is never nil.
 type tableRow struct {
 	*hist.Row // one that has samples, for the keys

@@ -45,7 +45,12 @@ func (r *Report) costColumns(m member, withStats bool) []costColumn {
 	list := []costColumn{
 		{"Total", "total_percent", costShare, func(p row) string { return share(p.Total()) }},
 		{"Self", "self_percent", costShare, func(p row) string { return share(p.Self) }},
-		{"Helpers", "helpers_percent", costShare, func(p row) string { return share(p.Helpers) }},
+		{"Helpers", "helpers_percent", costShare, func(p row) string {
+			if !m.knowsHelpers() {
+				return ""
+			}
+			return share(p.Helpers)
+		}},
 	}
 	if r.ShowSamples {
 		list = append(list, costColumn{"Samples", "total_samples", costNumber, func(p row) string { return number(p.Total().Samples, true) }})
@@ -95,11 +100,13 @@ func (r *Report) writePrograms(w *bufio.Writer, m member) {
 	for i, c := range columns {
 		grid[i] = gridColumn{header: c.header, width: len(c.header), right: c.kind != costText, ragged: true}
 		for j, row := range rows {
-			lines[j] = append(lines[j], r.protect(cmp.Or(c.value(row), "-")))
+			value := c.value(row)
 			if c.kind == costShare {
-				lines[j][i] += "%"
-				grid[i].width = shareWidth
+				if grid[i].width = shareWidth; value != "" {
+					value += "%"
+				}
 			}
+			lines[j] = append(lines[j], r.protect(cmp.Or(value, "-")))
 			grid[i].width = max(grid[i].width, utf8.RuneCountInString(lines[j][i]))
 		}
 	}

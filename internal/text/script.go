@@ -87,6 +87,9 @@ func (p *scriptPrinter) layout(e *perffile.Event) (*sampleLayout, error) {
 	}
 	l.name = padLeft(safetext.String(e.Name), width) + ": "
 	l.frames = p.frameCache(l.fields)
+	if l.fields&fieldIP == 0 && l.fields&(fieldBranches|fieldBranchSymbols) != 0 && !p.JSON {
+		l.frames = p.frameCache(l.fields &^ fieldDSO) // it describes the branches
+	}
 	p.layouts = append(p.layouts, make([]*sampleLayout, max(0, e.Index+1-len(p.layouts)))...)
 	p.layouts[e.Index] = l
 	return l, nil
@@ -206,6 +209,7 @@ func (l *sampleLayout) threadText(t *resolve.Thread) string {
 }
 
 func (p *scriptPrinter) appendDetails(b []byte, l *sampleLayout, s *resolve.Sample) []byte {
+	start := len(b)
 	if l.fields&fieldTrace != 0 {
 		p.scratch = p.session.AppendTrace(p.scratch[:0], s)
 		if slices.ContainsFunc(p.scratch, func(c byte) bool { return c < ' ' || c > '~' }) {
@@ -226,12 +230,16 @@ func (p *scriptPrinter) appendDetails(b []byte, l *sampleLayout, s *resolve.Samp
 	if l.fields&fieldCgroup != 0 {
 		b = append(append(b, ' '), safetext.String(cmp.Or(p.session.Cgroup(s.Cgroup), "unknown"))...)
 	}
-	if l.fields&fieldProg != 0 && s.Load != nil {
-		b = append(append(b, safetext.String(s.Load.Name())...), ' ')
-	} else if l.fields&fieldProg != 0 {
-		b = append(b, "- "...)
+	if l.fields&fieldProg == 0 {
+		return b
 	}
-	return b
+	if len(b) > start && b[len(b)-1] != ' ' {
+		b = append(b, ' ')
+	}
+	if s.Load == nil {
+		return append(b, "- "...)
+	}
+	return append(append(b, safetext.String(s.Load.Name())...), ' ')
 }
 
 // isPageFault reports whether the event's addresses are worth naming.

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"encoding/json"
 	"strconv"
 	"time"
 
@@ -33,16 +32,6 @@ func (o jsonObject) number(name string, value uint64) jsonObject {
 // address is a string, as a JSON number cannot hold 64 bits.
 func (o jsonObject) address(name string, value uint64) jsonObject {
 	return append(appendHex(append(o.key(name), '"'), value), '"')
-}
-
-func appendJSONString(b []byte, s string) []byte {
-	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' {
-			quoted, _ := json.Marshal(s) // strings always marshal
-			return append(b, quoted...)
-		}
-	}
-	return append(append(append(b, '"'), s...), '"')
 }
 
 // The fields below are documented in docs/report.md.

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"encoding/json"
 	"io"
 	"math"
 	"slices"
@@ -91,9 +90,7 @@ func (l *TopLog) WriteJSON(w io.Writer, now time.Time) error {
 		}
 		doc.Events = append(doc.Events, out)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(doc)
+	return WriteJSON(w, doc, false)
 }
 
 func hundredths(n float64) float64 { return math.Round(100*n) / 100 }

@@ -58,6 +58,7 @@ func TestLayoutsArePerfs(t *testing.T) {
 		"report --tid 101 --percentage absolute -g none --no-children --time 1.5,2.25", "report --symbols function_x --no-children --percentage relative -g none",
 		"report --stats", "report -w 12,3,0,9 -g none --no-children", "report -w 0,0,20,40 -g none",
 		"script", "script -G --ns", "script -F comm,pid,tid,time,ip,sym", "script -F -cpu,-period,+pid,+misc -G", "script -F sw:tid,event",
+		"script -G --time 2.5,0",
 		"script --show-task-events --show-mmap-events -G --time ,1.01", "script --reltime -G", "script --deltatime --max-stack 1 --comms first",
 	} {
 		args := slices.Concat(strings.Fields(command), input)
