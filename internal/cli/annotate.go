@@ -38,7 +38,9 @@ program is shown, or the hottest function if there is none.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runAnnotate(cmd.ErrOrStderr(), &flags, args) },
 	}
 	flags.addTo(cmd.Flags())
-	excludes(cmd, "show-nr-samples", "show-total-period")
+	atMostOneOf(cmd, "show-nr-samples", "show-total-period", "percent-type")
+	excludes(cmd, "tui", "stdio", "stdio2", "stdio-color", "json")
+	excludes(cmd, "json", "percent-type", "stdio-color")
 	return cmd
 }
 
@@ -63,7 +65,9 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if !flags.stdio && !flags.json && canBrowse() {
+	if browse, err := useBrowser(flags.flags, flags.stdio || flags.json || isGiven(flags.flags, "stdio-color")); err != nil {
+		return err
+	} else if browse {
 		return browseAnnotation(flags, a)
 	}
 	opts := resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}

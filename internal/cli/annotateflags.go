@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -13,12 +14,14 @@ import (
 )
 
 type annotateFlags struct {
-	in  inputFlags
-	out outputFlags
+	flags *pflag.FlagSet
+	in    inputFlags
+	out   outputFlags
 
 	symbol, syntax string
 	show, objects  []string
 	sourceDirs     sourceDirs
+	percentType    string
 	color          colorChoice
 	limit          float64
 
@@ -29,6 +32,7 @@ type annotateFlags struct {
 }
 
 func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
+	f.flags = flags
 	f.in.add(flags)
 	f.in.filter.add(flags, "dC")
 	f.out.add(flags)
@@ -46,6 +50,9 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.fullPaths, "full-paths", "P", false, "show the whole path of source files")
 	flags.BoolVarP(&f.samples, "show-nr-samples", "n", false, "show numbers of samples instead of percentages")
 	flags.BoolVar(&f.period, "show-total-period", false, "show sums of periods instead of percentages")
+	choiceFlag(flags, &f.percentType, "percent-type", "`TYPE` of percentages: local-period, local-hits, global-period or global-hits; local ones are of the listing, and hits count samples",
+		"local-period", "local-hits", "global-period", "global-hits")
+	addTUIFlag(flags)
 	flags.BoolVar(&f.stdio, "stdio", false, "print text, even on a terminal")
 	flags.BoolVar(&f.stdio, "stdio2", false, "the same as --stdio")
 	f.color.add(flags)
@@ -86,6 +93,8 @@ func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
 		Color: f.color.isOn(), Filtered: f.in.filter.selects(),
 	}
 	switch {
+	case f.flags.Changed("percent-type"): // it wins over the configuration's choice of the others
+		options.OfRecording, options.BySamples = strings.HasPrefix(f.percentType, "global"), strings.HasSuffix(f.percentType, "hits")
 	case f.samples:
 		options.Figure = text.AnnotateSamples
 	case f.period:

@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/bpfprof/bpfprof/internal/annotate"
+	"github.com/bpfprof/bpfprof/internal/disasm"
 	"github.com/bpfprof/bpfprof/internal/hist"
 	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -13,6 +17,21 @@ import (
 	"github.com/bpfprof/bpfprof/internal/top"
 	"github.com/bpfprof/bpfprof/internal/tui"
 )
+
+func addTUIFlag(flags *pflag.FlagSet) {
+	flags.Bool("tui", false, "open the browser, and fail if there is no terminal")
+}
+
+// useBrowser follows --tui or --no-tui, and without them chooses the browser where it can.
+func useBrowser(flags *pflag.FlagSet, prefersText bool) (bool, error) {
+	switch {
+	case !flags.Changed("tui"):
+		return !prefersText && canBrowse(), nil
+	case isGiven(flags, "tui") && !canBrowse():
+		return false, errors.New("--tui needs a terminal")
+	}
+	return isGiven(flags, "tui"), nil
+}
 
 // canBrowse reports whether there is a terminal to draw on, and to read keys from.
 func canBrowse() bool {
@@ -28,12 +47,13 @@ func canBrowse() bool {
 
 func browseReport(f *reportFlags) error {
 	report := f.options
-	if err := f.parse(&report); err != nil {
+	syntax, err := disasm.ParseSyntax(f.syntax)
+	if err != nil {
 		return err
 	}
 	model := top.Options{
 		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key,
-		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold,
+		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: annotate.Builder{Syntax: syntax},
 	}
 	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true}
 	opts.Filter.AnyFrame = f.children && !report.ByProgram()
@@ -45,15 +65,16 @@ func browseReport(f *reportFlags) error {
 		return err
 	}
 	defer r.close()
-	if model.Keys, model.Programs = text.Keys(report.Sort), r.filter.Programs; len(model.Keys) == 0 {
-		model.Keys = text.Keys(defaultSort(r))
+	if len(text.Keys(report.Sort)) == 0 {
+		report.Sort = append(report.Sort, defaultSort(r)...)
 	}
+	model.Keys, model.Programs = text.Keys(report.Named()), r.filter.Programs
 	view := tui.Options{
 		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: report.Relative},
 		Extras:       text.TopExtras{Samples: report.ShowSamples, Period: report.ShowPeriod, Modes: report.ShowModes},
 		CallersFirst: report.CallGraph.Order == "callee",
 	}
-	view.Extras.Add(report.Sort)
+	view.Extras.Add(report.Named())
 	if slices.Contains(model.Keys, hist.KeyProgramID) {
 		view.Copies = top.MergeNone
 	}
@@ -61,12 +82,17 @@ func browseReport(f *reportFlags) error {
 		view.Start, model.Keys = tui.Programs, functionKeys()
 	}
 	view.Profile = top.New(r.Session, model)
-	if err := r.run(f.handler(func(s *resolve.Sample) error { view.Profile.Add(s); return nil })); err != nil {
+	if err := r.run(f.handler(func(s *resolve.Sample) error { view.Profile.Add(s); return nil }, r)); err != nil {
 		return err
 	}
 	sampled := func(e *perffile.Event) bool { return r.Totals().Event(e).All.Samples > 0 }
 	view.Query.Event = max(0, slices.IndexFunc(r.Header().Events, sampled))
-	return browseRecording(r, view)
+	if f.header.show { // it is on the screen again when the browser ends
+		if err := f.header.write(os.Stdout, r); err != nil {
+			return err
+		}
+	}
+	return browseRecording(r, view, f.header, unrecorded(r, &report))
 }
 
 func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
@@ -96,17 +122,17 @@ func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
 	for _, l := range a.listings {
 		view.Code = append(view.Code, tui.EventCode{Event: l.event.Index, Code: top.CodeOf(l.Subject)})
 	}
-	return browseRecording(r, view, notes...)
+	return browseRecording(r, view, headerFlags{}, notes)
 }
 
 // functionKeys are the sort keys of perf top.
 func functionKeys() []hist.Key { return []hist.Key{hist.KeyObject, hist.KeySymbol} }
 
 // browseRecording shows a recording whose samples are all in view.Profile.
-func browseRecording(r *recording, view tui.Options, notes ...string) error {
+func browseRecording(r *recording, view tui.Options, description headerFlags, notes []string) error {
 	view.Profile.Finish(notes...)
 	var header strings.Builder
-	if err := new(headerFlags).write(&header, r); err != nil {
+	if err := description.write(&header, r); err != nil {
 		return err
 	}
 	for line := range strings.Lines(header.String()) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,11 +22,21 @@ func init() { register(newDiffCommand) }
 
 const gateFailedStatus = 1
 
-// diffLevels has each level's name, and the sort key of report that is closest to it.
+// diffLevels has each level's name, and the sort keys of report that are closest to it.
 var diffLevels = map[string]diff.Level{
-	"function": diff.ByFunction, "sym": diff.ByFunction, "symbol": diff.ByFunction, "dso,sym": diff.ByFunction, "dso,symbol": diff.ByFunction,
+	"function": diff.ByFunction, "sym": diff.ByFunction, "dso,sym": diff.ByFunction,
 	"program": diff.ByProgram, "prog": diff.ByProgram,
-	"line": diff.ByLine, "srcline": diff.ByLine,
+	"line": diff.ByLine, "srcline": diff.ByLine, "srcline,sym": diff.ByLine, "dso,srcline": diff.ByLine, "dso,srcline,sym": diff.ByLine,
+	"object": diff.ByObject, "dso": diff.ByObject,
+	"command": diff.ByCommand, "comm": diff.ByCommand,
+}
+
+// diffLevel takes sort keys in any order.
+func diffLevel(list string) (level diff.Level, known bool) {
+	keys := strings.Split(strings.ReplaceAll(list, "symbol", "sym"), ",")
+	slices.Sort(keys)
+	level, known = diffLevels[strings.Join(keys, ",")]
+	return level, known
 }
 
 type diffFlags struct {
@@ -63,8 +74,8 @@ a regression, 2 after an error, and 0 otherwise.`,
 	}
 	flags := cmd.Flags()
 	f.flags = flags
-	flags.StringVar(&f.by, "by", "function", "compare each `KIND` of row: function, program or line")
-	flags.StringVarP(&f.by, "sort", "s", "function", "the same as --by, with report's `KEY`: sym, prog or srcline")
+	flags.StringVar(&f.by, "by", "function", "compare each `KIND` of row: function, program, line, object or command")
+	flags.StringVarP(&f.by, "sort", "s", "function", "the same as --by, with report's `KEY`: sym, prog, srcline, dso or comm")
 	flags.Float64Var(&f.failAbove, "fail-above", 0, "exit with 1 if a row grew by more than `N` percentage points and by more than noise")
 	percentFlag(flags, &f.drift, "drift", "count as noise that a share varies by this `PERCENT` of itself from run to run; 0 for sampling noise alone")
 	flags.StringVar(&f.html, "html", "", "also write a page with a differential flame graph to `FILE`; without one, only that, to standard output")
@@ -82,13 +93,13 @@ a regression, 2 after an error, and 0 otherwise.`,
 	excludes(cmd, "json", "csv")
 	excludes(cmd, "by", "sort")
 	_ = cmd.RegisterFlagCompletionFunc("by", // fails only for a flag that does not exist
-		cobra.FixedCompletions([]string{"function", "program", "line"}, cobra.ShellCompDirectiveNoFileComp))
+		cobra.FixedCompletions([]string{"function", "program", "line", "object", "command"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 func (f *diffFlags) check(paths []string) error {
 	var known bool
-	f.view.Level, known = diffLevels[f.by]
+	f.view.Level, known = diffLevel(f.by)
 	f.Relative, f.Drift, f.view.Color = f.percentage.isRelative(), f.drift/100, useColor()
 	if f.flags.Changed("fail-above") {
 		f.view.FailAbove = &f.failAbove
@@ -99,7 +110,7 @@ func (f *diffFlags) check(paths []string) error {
 	page := exportFile(f.html)
 	switch {
 	case !known:
-		return fmt.Errorf("diff compares by function, program or line, not by %q", f.by)
+		return fmt.Errorf("diff compares by function, program, line, object or command, not by %q", f.by)
 	case !(f.failAbove >= 0 && f.failAbove < 100):
 		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
 	case page.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || page == "" && f.flags.Changed("html"):
@@ -161,7 +172,11 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 
 func (f *diffFlags) write() error {
 	if page := exportFile(f.html); page != "" {
-		err := page.write(func(w io.Writer) error { return htmlview.WriteDiff(w, f.view.Comparison, f.view.Level) })
+		first := f.view.Level
+		if first == diff.ByObject || first == diff.ByCommand { // the page has no such tables
+			first = diff.ByFunction
+		}
+		err := page.write(func(w io.Writer) error { return htmlview.WriteDiff(w, f.view.Comparison, first) })
 		if err != nil || page.isStdout() {
 			return err
 		}

@@ -25,6 +25,21 @@ func takesNextWord(flags *pflag.FlagSet, name, bare string) {
 	flag.Annotations = map[string][]string{takesNextWordKey: nil}
 }
 
+const negatedValueKey = "negated-value"
+
+// negatesTo makes --no-X stand for a value of a flag that is not a switch.
+func negatesTo(flags *pflag.FlagSet, name, value string) {
+	_ = flags.SetAnnotation(name, negatedValueKey, []string{value}) // fails only for a flag that does not exist
+}
+
+// negatedValue returns what --no-X sets a flag to, or "" if there is no such spelling.
+func negatedValue(flag *pflag.Flag) string {
+	if flag.Value.Type() == "bool" {
+		return "false"
+	}
+	return strings.Join(flag.Annotations[negatedValueKey], "")
+}
+
 // runsWorkloadKey marks a command whose first argument starts another command
 // line, which is passed on untouched.
 const runsWorkloadKey = "runs-workload"
@@ -119,7 +134,7 @@ func (n *normalizer) longFlag(arg string) error {
 		if !negative {
 			opposite = "no-" + flag.Name
 		}
-		if _, taken := spellings[opposite]; !taken && flag.Value.Type() == "bool" {
+		if _, taken := spellings[opposite]; !taken && negatedValue(flag) != "" {
 			spellings[opposite] = spelling{flag, true}
 		}
 	})
@@ -146,7 +161,7 @@ func (n *normalizer) longFlag(arg string) error {
 		if hasValue {
 			return fmt.Errorf("--%s takes no value", name)
 		}
-		value, hasValue = "false", true
+		value, hasValue = negatedValue(found.flag), true
 	}
 	return n.emit(found.flag, value, hasValue)
 }

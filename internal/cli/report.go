@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -25,28 +26,34 @@ type reportFlags struct {
 	header headerFlags
 	flags  *pflag.FlagSet
 
-	stdio, tui, json, csv, stats bool
-	sort, fields, callGraph      string
-	children, inverted           bool
-	hideUnresolved, verbose      bool
-	widths                       string
-	group, skipEmpty             bool
-	percentage                   percentBase
-	options                      text.ReportOptions
+	stdio, json, csv, stats bool
+	symbolFilter, syntax    string
+	color                   colorChoice
+	sort, fields, callGraph string
+	children, inverted      bool
+	hideUnresolved, verbose bool
+	widths                  string
+	group, skipEmpty        bool
+	percentage              percentBase
+	options                 text.ReportOptions
 }
+
+// textOnlyFlags ask for what the browser cannot show.
+var textOnlyFlags = []string{"stdio", "stdio-color", "hierarchy", "column-widths", "verbose", "field-separator", "group", "quiet"}
 
 func newReportCommand() *cobra.Command {
 	var f reportFlags
 	cmd := &cobra.Command{
-		Use:   "report",
+		Use:   "report [flags] [TEXT]",
 		Short: "Show where a recording's time went",
 		Long: `Sums up a recording by function, source line, BPF program or any other key.
-On a terminal it opens a browser; otherwise it prints perf's layout.`,
+On a terminal it opens a browser; otherwise it prints perf's layout.
+TEXT is the same as --symbol-filter.`,
 		Example: `  bpfprof report --sort prog                                   # the cost of each BPF program
   bpfprof report --sort srcline --prog my_prog --no-children   # its hot lines
   bpfprof report --stdio --no-children -g none                 # a flat list of functions`,
-		Args: noArguments,
-		RunE: func(*cobra.Command, []string) error { return f.run() },
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return f.run(args) },
 	}
 	flags := cmd.Flags()
 	f.flags = flags
@@ -56,7 +63,8 @@ On a terminal it opens a browser; otherwise it prints perf's layout.`,
 	f.stacks.add(flags)
 	f.header.add(flags)
 	flags.BoolVar(&f.stdio, "stdio", false, "print text, even on a terminal")
-	flags.BoolVar(&f.tui, "tui", false, "open the browser, and fail if there is no terminal")
+	f.color.add(flags)
+	addTUIFlag(flags)
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.BoolVar(&f.csv, "csv", false, "print CSV")
 	flags.BoolVar(&f.stats, "stats", false, "count the records of each type")
@@ -64,6 +72,7 @@ On a terminal it opens a browser; otherwise it prints perf's layout.`,
 	flags.StringVarP(&f.fields, "fields", "F", "", "show and order by these `COLUMNS`: overhead, overhead_children, overhead_sys, overhead_us, sample, period, and the sort keys")
 	flags.StringVarP(&f.callGraph, "call-graph", "g", "", "show call graphs in this `STYLE`: graph|fractal|flat|folded|none,THRESHOLD[,LIMIT],caller|callee,function|srcline|address,percent|period|count")
 	takesNextWord(flags, "call-graph", "graph")
+	negatesTo(flags, "call-graph", "none")
 	flags.BoolVar(&f.children, "children", true, "add the time of callees to their callers; --no-children turns it off")
 	flags.BoolVarP(&f.inverted, "inverted", "G", false, "same as -g caller")
 	flags.BoolVar(&f.group, "group", false, "show all events side by side; --no-group shows even a recorded group one by one")
@@ -79,27 +88,33 @@ On a terminal it opens a browser; otherwise it prints perf's layout.`,
 	flags.BoolVarP(&f.options.Hierarchy, "hierarchy", "H", false, "put the rows of each sort key under those of the key before")
 	flags.StringVarP(&f.widths, "column-widths", "w", "", "give the columns these `WIDTHS`, as in 0,10,20; 0 fits the content")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each object's path and each function's address")
+	flags.StringVar(&f.symbolFilter, "symbol-filter", "", "only functions with `TEXT` in their name")
+	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "in the browser, write x86 instructions in `STYLE` att or intel")
 	atMostOneOf(cmd, "tui", "json", "csv", "stats", "header-only")
 	excludes(cmd, "hierarchy", "fields", "field-separator", "column-widths")
-	excludes(cmd, "tui", "stdio", "hierarchy", "column-widths", "verbose")
+	excludes(cmd, "tui", textOnlyFlags...)
 	for _, data := range []string{"json", "csv"} {
-		excludes(cmd, data, "hierarchy", "column-widths", "verbose", "header", "field-separator", "group")
+		excludes(cmd, data, "hierarchy", "column-widths", "verbose", "header", "show-info", "field-separator", "group", "stdio-color")
 	}
 	return cmd
 }
 
-func (f *reportFlags) run() error {
+func (f *reportFlags) run(args []string) error {
+	if err := f.parse(args); err != nil {
+		return err
+	}
+	browse, err := f.usesBrowser()
+	if err != nil {
+		return err
+	} else if browse {
+		return browseReport(f)
+	}
+	if f.header.sayIfUnused(); f.syntax != "" {
+		say(os.Stderr, "-M is for the code that the browser shows; for code as text, run 'bpfprof annotate --stdio'")
+	}
 	if f.stats || f.header.only {
 		return f.describeRecording()
 	}
-	wantsText := f.stdio || f.json || f.csv || f.header.wanted() || f.options.Separator != "" || f.options.Quiet || f.fields != "" || f.group ||
-		f.options.Hierarchy || f.widths != "" || f.verbose
-	if (f.tui || !wantsText) && canBrowse() {
-		return browseReport(f)
-	} else if f.tui {
-		return errors.New("--tui needs a terminal")
-	}
-	f.header.sayIfUnused()
 	r, report, err := f.open()
 	if err != nil {
 		return err
@@ -110,7 +125,7 @@ func (f *reportFlags) run() error {
 		report.Paths = text.ObjectPaths{}
 		add = func(s *resolve.Sample) error { report.Paths.Add(s); return report.Set.Add(s) }
 	}
-	if err := r.run(f.handler(add)); err != nil {
+	if err := r.run(f.handler(add, r)); err != nil {
 		return err
 	}
 	err = f.output.write(func(w io.Writer) error {
@@ -128,12 +143,24 @@ func (f *reportFlags) run() error {
 	})
 	if err == nil && !f.options.Quiet {
 		r.sayNotes(os.Stderr)
-		sayIfEmpty(r, report)
+		f.sayIfEmpty(r, report)
 	}
 	return err
 }
 
-func (f *reportFlags) handler(add func(*resolve.Sample) error) resolve.Handler {
+func (f *reportFlags) usesBrowser() (bool, error) {
+	graphAsText := f.options.WantsGraphs && f.options.CallGraph.NeedsText()
+	if graphAsText && isGiven(f.flags, "tui") {
+		return false, errors.New("--tui shows call graphs as whole trees, in percent; the other styles, values and limits of -g are for text")
+	}
+	return useBrowser(f.flags, graphAsText || firstGiven(f.flags, textOnlyFlags...) != "" ||
+		f.stdio || f.json || f.csv || f.stats || f.header.wanted() || f.fields != "")
+}
+
+func (f *reportFlags) handler(add func(*resolve.Sample) error, r *recording) resolve.Handler {
+	if f.symbolFilter != "" {
+		add = onlySymbolsWith(f.symbolFilter, r.filter.AnyFrame, add)
+	}
 	if f.hideUnresolved {
 		add = withoutUnresolved(add)
 	}
@@ -141,11 +168,16 @@ func (f *reportFlags) handler(add func(*resolve.Sample) error) resolve.Handler {
 }
 
 // sayIfEmpty explains a report without rows.
-func sayIfEmpty(r *recording, report *text.Report) {
+func (f *reportFlags) sayIfEmpty(r *recording, report *text.Report) {
 	passed := func(e *perffile.Event) bool { return report.Set.Profile(e).Sum().Samples > 0 }
-	if !slices.ContainsFunc(r.Header().Events, passed) {
-		say(os.Stderr, r.whyNoSamples())
+	if slices.ContainsFunc(r.Header().Events, passed) {
+		return
 	}
+	reason := r.whyNoSamples()
+	if f.symbolFilter != "" {
+		reason += fmt.Sprintf("; %q is taken for part of a function's name, and a recording is named with -i", f.symbolFilter)
+	}
+	say(os.Stderr, reason)
 }
 
 func (f *reportFlags) describeRecording() error {
@@ -175,16 +207,13 @@ func (f *reportFlags) describeRecording() error {
 // open opens the recording, and returns a report whose Set is ready for its samples.
 func (f *reportFlags) open() (*recording, *text.Report, error) {
 	report := &text.Report{ReportOptions: f.options}
-	if err := f.parse(&report.ReportOptions); err != nil {
-		return nil, nil, err
-	}
 	histOpts := hist.Options{
 		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key,
-		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || f.flags.Changed("call-graph")),
+		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || report.WantsGraphs),
 	}
 	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks}
 	byLine := func(k hist.Key) bool { return k == hist.KeySourceLine || k == hist.KeySourceFile }
-	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(text.Keys(slices.Concat(report.Fields, report.Sort)), byLine) {
+	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(text.Keys(report.Named()), byLine) {
 		opts.Whole = func(*resolve.Function) bool { return true }
 	}
 	opts.Filter.AnyFrame = histOpts.Children
@@ -196,17 +225,16 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 		return nil, nil, err
 	}
 	if !samplesHave(r.Header(), perffile.SampleCallchain) {
-		if histOpts.Stacks && f.flags.Changed("call-graph") {
-			say(os.Stderr, "there are no call graphs: the recording has no call stacks; record with -g")
-		}
 		histOpts.Children, histOpts.Stacks = false, false
 	}
 	if len(report.Sort) == 0 {
 		report.Sort = defaultSort(r)
 	}
-	histOpts.Keys = text.Keys(slices.Concat(report.Fields, report.Sort))
+	histOpts.Keys = text.Keys(report.Named())
 	if !f.options.Quiet {
-		sayUnrecordedKeys(r, histOpts.Keys)
+		for _, note := range unrecorded(r, &report.ReportOptions) {
+			say(os.Stderr, note)
+		}
 	}
 	histOpts.Cgroup = func(id uint64) string { return cmp.Or(r.Cgroup(id), "unknown") }
 	histOpts.Trace = func(s *resolve.Sample) string { return string(r.AppendTrace(nil, s)) }
@@ -220,13 +248,19 @@ func samplesHave(h *perffile.Header, field perffile.SampleType) bool {
 
 const noCPUs = "the samples do not say which CPU took them; record with --sample-cpu or -a"
 
-func sayUnrecordedKeys(r *recording, keys []hist.Key) {
+// unrecorded returns a note for each thing that a report asks for and the samples lack.
+func unrecorded(r *recording, o *text.ReportOptions) (notes []string) {
+	keys := text.Keys(o.Named())
+	if o.WantsGraphs && !samplesHave(r.Header(), perffile.SampleCallchain) {
+		notes = append(notes, "there are no call graphs: the recording has no call stacks; record with -g")
+	}
 	if slices.Contains(keys, hist.KeyCPU) && !samplesHave(r.Header(), perffile.SampleCPU) {
-		say(os.Stderr, noCPUs)
+		notes = append(notes, noCPUs)
 	}
 	if slices.Contains(keys, hist.KeyCgroup) && !samplesHave(r.Header(), perffile.SampleCgroup) {
-		say(os.Stderr, "the samples do not say which cgroup they are of; record with --all-cgroups")
+		notes = append(notes, "the samples do not say which cgroup they are of; record with --all-cgroups")
 	}
+	return notes
 }
 
 const usualSort = "comm,dso,symbol"

@@ -13,8 +13,26 @@ import (
 // usualCallThreshold is the percentage under which the branches of call trees are left out.
 const usualCallThreshold = 0.5
 
-func (f *reportFlags) parse(o *text.ReportOptions) error {
-	var err error
+// takeArgument takes the symbol filter from an argument, as perf does.
+func (f *reportFlags) takeArgument(arg string) error {
+	switch {
+	case isRecording(arg):
+		return fmt.Errorf("%s is a recording; report reads one, which is named with -i", arg)
+	case f.symbolFilter != "":
+		return fmt.Errorf("both %q and --symbol-filter %q were given; name one", arg, f.symbolFilter)
+	}
+	f.symbolFilter = arg
+	return nil
+}
+
+// parse completes f.options.
+func (f *reportFlags) parse(args []string) (err error) {
+	if len(args) > 0 {
+		if err := f.takeArgument(args[0]); err != nil {
+			return err
+		}
+	}
+	o := &f.options
 	if more, adds := strings.CutPrefix(f.sort, "+"); adds {
 		f.sort = usualSort + "," + more
 	}
@@ -24,9 +42,10 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 		}
 	}
 	if more, adds := strings.CutPrefix(f.fields, "+"); adds {
-		f.fields = "overhead," + more + "," + cmp.Or(f.sort, usualSort)
-	}
-	if f.fields != "" {
+		if o.Added, err = text.ParseColumns(more); err != nil {
+			return fmt.Errorf("--fields: %w", err)
+		}
+	} else if f.fields != "" {
 		if o.Fields, err = text.ParseColumns(f.fields); err != nil {
 			return fmt.Errorf("--fields: %w", err)
 		}
@@ -52,7 +71,8 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 	if o.CallGraph, err = text.ParseCallGraph(f.callGraph, threshold); err != nil {
 		return fmt.Errorf("--call-graph: %w", err)
 	}
-	if f.csv && f.flags.Changed("call-graph") && o.CallGraph.Style != "none" {
+	o.WantsGraphs = (f.flags.Changed("call-graph") || f.inverted) && o.CallGraph.Style != "none"
+	if f.csv && o.WantsGraphs {
 		return errors.New("CSV cannot hold call graphs; use --json, or 'bpfprof export --format folded'")
 	}
 	if f.inverted {
@@ -64,7 +84,7 @@ func (f *reportFlags) parse(o *text.ReportOptions) error {
 		o.Grouping = text.GroupNone
 	}
 	o.TimeSlices = f.input.filter.time
-	o.Relative, o.ShowEmpty, o.Color = f.percentage.isRelative(), !f.skipEmpty, useColor() && o.Separator == ""
+	o.Relative, o.ShowEmpty, o.Color = f.percentage.isRelative(), !f.skipEmpty, f.color.isOn() && o.Separator == ""
 	return nil
 }
 

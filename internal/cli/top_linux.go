@@ -53,9 +53,12 @@ type topSession struct {
 }
 
 func runTop(f *topFlags, flags *pflag.FlagSet) error {
-	browse := canBrowse() && !f.stdio && !f.json && !flags.Changed("iterations") && !flags.Changed("entries")
-	if f.tui && !browse {
-		return errors.New("--tui needs a terminal")
+	browse, err := useBrowser(flags, f.stdio || f.json || flags.Changed("iterations") || flags.Changed("entries"))
+	if err != nil {
+		return err
+	}
+	if f.callGraph, f.trees, err = splitTopCallGraph(f.callGraph, browse); err != nil {
+		return fmt.Errorf("--call-graph: %w", err)
 	}
 	if flags.Changed("iterations") && f.iterations == 0 {
 		return errors.New("--iterations needs a number above 0")
@@ -125,6 +128,7 @@ func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 	defer saver.finish()
 	view := tui.Options{
 		Profile: s.Profile, Title: describeTarget(target), Query: f.query, Copies: f.copies(), Extras: f.extras,
+		CallersFirst: f.trees.Order == "callee",
 		Live: &tui.Live{
 			Live: s.Live, RunStats: s.runStats, NoPrograms: whyNoPrograms(f),
 			Save: func() (string, error) { return saver.save(s.recorder) },

@@ -29,7 +29,8 @@ type topFlags struct {
 	stack    stackFlags
 	extras   text.TopExtras
 	query    top.Query
-	keys     []hist.Key // of --sort
+	keys     []hist.Key     // of --sort
+	trees    text.CallGraph // what followed the method in --call-graph
 
 	callGraph, sort, syntax string
 	percentage              percentBase
@@ -38,7 +39,7 @@ type topFlags struct {
 	iterations, entries     uint32
 
 	stacks, children, noInherit, noStats bool
-	stdio, json, tui, allCgroups         bool
+	stdio, json, allCgroups              bool
 }
 
 func (f *topFlags) addTo(flags *pflag.FlagSet) {
@@ -48,7 +49,7 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.noInherit, "no-inherit", "i", false, "leave out new threads and children (the default with -t)")
 	flags.BoolVar(&f.allCgroups, "all-cgroups", false, "keep each sample's cgroup for a saved recording; --sort cgroup implies it")
 	flags.BoolVarP(&f.stacks, "stacks", "g", false, "take whole call stacks, for callers and the flame graph")
-	flags.StringVar(&f.callGraph, "call-graph", "", "take call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr; no takes none, even for BPF helpers")
+	flags.StringVar(&f.callGraph, "call-graph", "", "take call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr; no takes none, even for BPF helpers. Parts of report's -g may follow: graph,THRESHOLD,ORDER,KEY")
 	flags.BoolVar(&f.children, "children", true, "with call stacks, add the time of callees to their callers; --no-children turns it off")
 	f.stack.add(flags)
 	flags.Float64VarP(&f.delay, "delay", "d", 2, "update every `SECONDS`, from 0.2")
@@ -67,7 +68,7 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	f.symbols.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
 	f.sourceDirs.add(flags)
-	flags.BoolVar(&f.tui, "tui", false, "open the browser, and fail if there is no terminal")
+	addTUIFlag(flags)
 	flags.BoolVar(&f.stdio, "stdio", false, "print tables for each interval (the default without a terminal)")
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each interval")
 	flags.Uint32Var(&f.iterations, "iterations", 0, "print `N` intervals and exit")
@@ -111,7 +112,8 @@ func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 	f.query.Relative = f.percentage.isRelative()
 	o.Interval = time.Duration(f.delay * float64(time.Second))
 	o.FirstInterval, o.PIDs = o.Interval, f.sampling.target.PIDs
-	o.PercentLimit, o.CallThreshold, o.Builder.SourceDirs = f.percentLimit, usualCallThreshold, f.sourceDirs
+	o.PercentLimit, o.Builder.SourceDirs = f.percentLimit, f.sourceDirs
+	o.CallThreshold, o.StackKey = f.trees.Threshold, f.trees.Key
 	o.Stacks = f.callGraph != "no" && f.callGraph != "none" && (f.stacks || f.callGraph != "")
 	o.Children = o.Stacks && f.children
 	o.Resolve.Filter.AnyFrame = o.Children

@@ -10,8 +10,9 @@ import (
 
 // Row is one piece of code in both recordings.
 type Row struct {
-	// Function has no Name by program. By line it is one that holds the line.
+	// Function has no Name by program, and only an Object by object. By line it is one that holds the line.
 	Function
+	Command  string // by command, in place of a Function
 	Old, New Measure
 	// Noise is the largest change, in percentage points, that chance could explain.
 	Noise float64
@@ -82,6 +83,8 @@ func (r *Row) String() string {
 	switch position := r.Position(); {
 	case position != "":
 		return position + " in " + r.Qualified()
+	case r.Program == "" && r.Name == "":
+		return cmp.Or(r.Command, r.Object)
 	case r.Program == "":
 		return r.Name + " in " + r.Object
 	}

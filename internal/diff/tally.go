@@ -21,16 +21,22 @@ const (
 	// ByLine charges time in a helper to the BPF line that called it. Code
 	// without line information has a row for each function.
 	ByLine
+	// ByObject and ByCommand charge a sample to the object that it landed in, and to its thread's name.
+	ByObject
+	ByCommand
 	// byBPFLine is ByLine without looking for the lines of other code.
 	byBPFLine
 )
 
-func (l Level) String() string { return [...]string{"function", "program", "line", "line"}[l] }
+func (l Level) String() string {
+	return [...]string{"function", "program", "line", "object", "command", "line"}[l]
+}
 
 // site is where one side charges a sample. The zero value is nowhere.
 type site struct {
 	function Function
 	line     *lineInfo
+	command  string
 }
 
 // tally is a Row while it is being added up.
@@ -58,7 +64,7 @@ func (c *Comparison) Rows(level Level) []*Row {
 		for n, at := range sites[i] {
 			key, lines := at.key(i)
 			if byKey[key] == nil && at != (site{}) {
-				byKey[key] = &tally{Row: Row{Function: at.function, Old: Measure{Line: lines[0]}, New: Measure{Line: lines[1]}}}
+				byKey[key] = &tally{Row: Row{Function: at.function, Command: at.command, Old: Measure{Line: lines[0]}, New: Measure{Line: lines[1]}}}
 				tallies = append(tallies, byKey[key])
 			}
 			tallyOf[n] = byKey[key]
@@ -104,15 +110,24 @@ func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site
 	p := s.Profile
 	sites, siteOf = []site{{}}, make([]int32, len(p.Entries))
 	atFrame := make([]int32, len(p.Frames))
+	atCommand := map[string]int32{}
 	var stack []int32
 	for i := range p.Entries {
 		entry := &p.Entries[i]
 		if p.EventOf(entry) != s.Event {
 			continue
 		}
+		if level == ByCommand {
+			command := cmp.Or(p.Contexts[entry.Context].Thread.Comm, unknownName)
+			if atCommand[command] == 0 {
+				atCommand[command], sites = int32(len(sites)), append(sites, site{command: command})
+			}
+			siteOf[i] = atCommand[command]
+			continue
+		}
 		stack = p.AppendStack(stack[:0], entry)
 		frame := stack[0]
-		if load := p.Contexts[entry.Context].Load; load != nil && c.HasStacks && level != ByFunction {
+		if load := p.Contexts[entry.Context].Load; load != nil && c.HasStacks && level != ByFunction && level != ByObject {
 			frame = stack[max(0, slices.IndexFunc(stack, func(f int32) bool { return p.Frames[f].Object.Load == load }))]
 		}
 		if l := p.Frames[frame]; atFrame[frame] == 0 && (level != ByProgram || export.CategoryOf(l) == export.CategoryBPF) {
@@ -120,6 +135,8 @@ func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site
 			switch {
 			case level == ByLine, level == byBPFLine && l.Object.Load != nil:
 				at.line = lines.sampled(l)
+			case level == ByObject:
+				at.function = Function{Object: at.function.Object}
 			case level == ByProgram:
 				at.function.Program, at.function.Name = cmp.Or(at.function.Program, at.function.Name), ""
 			}
@@ -162,5 +179,5 @@ func compareRows(a, b *Row) int {
 		return -1
 	}
 	return cmp.Or(cmp.Compare(math.Abs(b.Change()), math.Abs(a.Change())), cmp.Compare(b.New.Percent, a.New.Percent),
-		cmp.Compare(a.Object, b.Object), cmp.Compare(a.Program, b.Program), cmp.Compare(a.Name, b.Name), a.New.Line.Number-b.New.Line.Number)
+		cmp.Compare(a.Command, b.Command), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Program, b.Program), cmp.Compare(a.Name, b.Name), a.New.Line.Number-b.New.Line.Number)
 }

@@ -23,8 +23,11 @@ const (
 // AnnotateOptions say how to lay out a listing.
 type AnnotateOptions struct {
 	annotate.View
-	Event     string // the name of the event that was sampled
-	Figure    AnnotateFigure
+	Event  string // the name of the event that was sampled
+	Figure AnnotateFigure
+	// Percentages are of the listing and by period, unless these say otherwise.
+	OfRecording, BySamples bool
+
 	Filtered  bool // some samples may have been left out
 	Color     bool
 	NoSummary bool

@@ -31,11 +31,26 @@ func (a *Annotation) figureText(w annotate.Weight) string {
 	case a.Figure == AnnotatePeriod:
 		return strconv.FormatUint(w.Period, 10)
 	}
-	return annotatePercent(w, a.Listing.Total)
+	return shortPercent(a.share(w))
+}
+
+// share returns the percentage that a figure shows.
+func (a *Annotation) share(w annotate.Weight) float64 {
+	whole := a.Listing.Total
+	if a.OfRecording {
+		whole = a.Listing.Recorded
+	}
+	if a.BySamples {
+		return percent(w.Samples, whole.Samples)
+	}
+	return percent(w.Period, whole.Period)
 }
 
 func annotatePercent(part, whole annotate.Weight) string {
-	percent := annotate.Percent(part, whole)
+	return shortPercent(annotate.Percent(part, whole))
+}
+
+func shortPercent(percent float64) string {
 	if percent > 0 && percent < 0.05 {
 		return "<0.1%"
 	}
@@ -44,7 +59,7 @@ func annotatePercent(part, whole annotate.Weight) string {
 
 func (a *Annotation) figure(w annotate.Weight) string {
 	ink := inkPlain
-	if percent := annotate.Percent(w, a.Listing.Total); percent >= hotPercent {
+	if percent := a.share(w); percent >= hotPercent {
 		ink = inkHot
 	} else if percent >= warmPercent {
 		ink = inkWarm

@@ -34,7 +34,8 @@ type diffSideJSON struct {
 }
 
 type diffRowJSON struct {
-	DSO      string          `json:"dso"`
+	Comm     string          `json:"comm,omitempty"`
+	DSO      string          `json:"dso,omitempty"`
 	Prog     string          `json:"prog,omitempty"`
 	Function string          `json:"function,omitempty"`
 	Old      diffMeasureJSON `json:"old"`
@@ -85,7 +86,7 @@ func (d *Diff) WriteJSON(w io.Writer, indent bool) error {
 		Failures: []diffRowJSON{}, Rows: []diffRowJSON{}, RunStats: []diffRunsJSON{}, Notes: append([]string{}, d.Notes...),
 	}
 	row := func(r *diff.Row) diffRowJSON {
-		return diffRowJSON{r.Object, r.Program, r.Name, measure(r.Old), measure(r.New), diffRound(r.Change()), diffRound(r.Noise), r.Verdict(), d.fails(r)}
+		return diffRowJSON{r.Command, r.Object, r.Program, r.Name, measure(r.Old), measure(r.New), diffRound(r.Change()), diffRound(r.Noise), r.Verdict(), d.fails(r)}
 	}
 	for _, r := range d.Watched {
 		if d.fails(r) {
@@ -105,7 +106,7 @@ func (d *Diff) WriteJSON(w io.Writer, indent bool) error {
 func (d *Diff) WriteCSV(w io.Writer) error {
 	records := [][]string{{
 		"old_percent", "new_percent", "change", "noise", "verdict", "failed", "old_samples", "new_samples",
-		"dso", "prog", "function", "old_srcline", "new_srcline", "text", "old_ns_per_run", "new_ns_per_run",
+		"dso", "prog", "function", "old_srcline", "new_srcline", "text", "old_ns_per_run", "new_ns_per_run", "comm",
 	}}
 	figure := func(x float64) string { return strconv.FormatFloat(diffRound(x), 'f', -1, 64) }
 	timings := map[string][2]string{}
@@ -120,7 +121,7 @@ func (d *Diff) WriteCSV(w io.Writer) error {
 		for _, name := range []string{r.Object, r.Program, r.Name, r.Old.Position(), r.New.Position(), untab(r.Line().Text)} {
 			record = append(record, safetext.Cell(name))
 		}
-		records = append(records, append(record, timings[r.Program][0], timings[r.Program][1]))
+		records = append(records, append(record, timings[r.Program][0], timings[r.Program][1], safetext.Cell(r.Command)))
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }

@@ -74,6 +74,7 @@ func diffShare(m diff.Measure) string {
 func (d *Diff) nameHeads() []string {
 	return map[diff.Level][]string{
 		diff.ByFunction: {"Object", "Function"}, diff.ByProgram: {"Program"}, diff.ByLine: {"Line", "Function", "Source"},
+		diff.ByObject: {"Object"}, diff.ByCommand: {"Command"},
 	}[d.Level]
 }
 
@@ -81,6 +82,8 @@ func (d *Diff) names(r *diff.Row) []string {
 	switch d.Level {
 	case diff.ByProgram:
 		return []string{r.Program}
+	case diff.ByObject, diff.ByCommand:
+		return []string{r.String()}
 	case diff.ByFunction:
 		return []string{r.Object, r.Qualified()}
 	}

@@ -58,6 +58,11 @@ func ParseCallGraph(setting string, defaultThreshold float64) (CallGraph, error)
 	return g, nil
 }
 
+// NeedsText reports whether the setting has a part that the browser's trees cannot follow.
+func (g *CallGraph) NeedsText() bool {
+	return g.Style != "graph" && g.Style != "none" || g.Value != "percent" || g.Limit > 0
+}
+
 // trees yields each row's position, with its call tree if the report has them.
 func (r *Report) trees(t table, rows []tableRow) iter.Seq2[int, *hist.Node] {
 	if !r.Set.Options().Stacks {
@@ -152,7 +157,7 @@ func (p *graphPrinter) writeGraph(root *hist.Node, row *hist.Row) {
 	// A trunk that all of the row's samples share needs no percentage.
 	if trunk := branches[0]; len(branches) == 1 && trunk.Total.Period == row.Total.Period {
 		frames := trunk.Frames
-		if len(p.Fields) == 0 && p.Sort[0].Name == "symbol" && frames[0].Name() == row.Symbol {
+		if len(p.Fields)+len(Keys(p.Added)) == 0 && p.Sort[0].Name == "symbol" && frames[0].Name() == row.Symbol {
 			frames = frames[1:] // the row has just named it
 		}
 		if limit := p.CallGraph.Limit; limit > 0 {

@@ -47,6 +47,8 @@ type reportBPFJSON struct {
 type reportRowJSON struct {
 	Self      weightJSON     `json:"self"`
 	Total     *weightJSON    `json:"total,omitempty"`
+	Kernel    *float64       `json:"kernel_percent,omitempty"`
+	User      *float64       `json:"user_percent,omitempty"`
 	Comm      *string        `json:"comm,omitempty"`
 	PID       *int32         `json:"pid,omitempty"`
 	TID       *int32         `json:"tid,omitempty"`
@@ -98,6 +100,7 @@ func (r *Report) WriteJSON(w io.Writer, indent bool) error {
 	out := reportJSON{
 		Events: []reportEventJSON{}, LostSamples: r.Session.Totals().Lost(), Incomplete: r.Session.Reader().Incomplete() != "",
 	}
+	withModes := hasColumn(r.columns(), columnSystem) || hasColumn(r.columns(), columnUser)
 	for _, t := range r.tables(GroupNone) {
 		m := t.members[0]
 		all := m.totals.All
@@ -114,7 +117,7 @@ func (r *Report) WriteJSON(w io.Writer, indent bool) error {
 			event.Rows = []reportRowJSON{}
 			rows := r.rows(t)
 			for i, tree := range r.trees(t, rows) {
-				event.Rows = append(event.Rows, r.rowAsJSON(m, rows[i].Row, tree))
+				event.Rows = append(event.Rows, r.rowAsJSON(m, rows[i].Row, tree, withModes))
 			}
 		}
 		out.Events = append(out.Events, event)
@@ -165,11 +168,15 @@ func keysAsJSON(keys []hist.Key, id *hist.Identity, pid int32, mode perffile.CPU
 	return out
 }
 
-func (r *Report) rowAsJSON(m member, row *hist.Row, tree *hist.Node) reportRowJSON {
+func (r *Report) rowAsJSON(m member, row *hist.Row, tree *hist.Node, withModes bool) reportRowJSON {
 	opts := r.Set.Options()
 	out := keysAsJSON(opts.Keys, &row.Identity, row.Thread.PID, row.Location.Object.Mode, inlinedSuffix(row.Location) != "")
 	if out.Self = weigh(row.Self, m.whole); opts.Children {
 		out.Total = new(weigh(row.Total, m.whole))
+	}
+	if withModes {
+		share := func(c Column) *float64 { return new(weigh(resolve.Weight{Period: c.measure(row)}, m.whole).Percent) }
+		out.Kernel, out.User = share(columnSystem), share(columnUser)
 	}
 	if tree != nil {
 		out.CallGraph = r.nodesAsJSON(tree.Children, m.whole)

@@ -69,9 +69,13 @@ func ParseColumns(list string) ([]Column, error) {
 	return out, nil
 }
 
+func hasColumn(list []Column, c Column) bool {
+	return slices.ContainsFunc(list, func(have Column) bool { return have.Name == c.Name })
+}
+
 func addColumns(list []Column, more ...Column) []Column {
 	for _, c := range more {
-		if !slices.ContainsFunc(list, func(have Column) bool { return have.Name == c.Name }) {
+		if !hasColumn(list, c) {
 			list = append(list, c)
 		}
 	}

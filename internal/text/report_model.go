@@ -14,6 +14,7 @@ import (
 type ReportOptions struct {
 	Sort   []Column
 	Fields []Column // if set, these come first, and order the rows
+	Added  []Column // these follow the usual shares
 	// These add the columns of sample counts, periods, and kernel and user shares.
 	ShowSamples, ShowPeriod, ShowModes bool
 
@@ -29,6 +30,7 @@ type ReportOptions struct {
 	Grouping     Grouping
 	ShowEmpty    bool // also events without samples
 	CallGraph    CallGraph
+	WantsGraphs  bool // the user asked for call graphs
 	Filter       resolve.Filter
 	TimeSlices   string // Filter.Times as the user wrote them
 }
@@ -50,11 +52,19 @@ type Report struct {
 	ReportOptions
 }
 
-// ByProgram reports whether the report is the table of BPF programs.
+// Named returns the columns that are asked for by name.
+func (o *ReportOptions) Named() []Column {
+	return addColumns(slices.Clone(o.Fields), slices.Concat(o.Added, o.Sort)...)
+}
+
+// ByProgram reports whether the report is the table of BPF programs. Whatever
+// that table cannot show makes it an ordinary report, with a column for the program.
 func (o *ReportOptions) ByProgram() bool {
-	keys := Keys(o.Sort)
-	return len(keys) > 0 && len(o.Fields) == 0 && !o.Hierarchy &&
-		!slices.ContainsFunc(keys, func(k hist.Key) bool { return k != hist.KeyProgram && k != hist.KeyProgramID })
+	lacks := func(c Column) bool {
+		return c.share || c.measure == nil && c.key != hist.KeyProgram && c.key != hist.KeyProgramID
+	}
+	return len(Keys(o.Sort)) > 0 && !slices.ContainsFunc(o.Named(), lacks) &&
+		len(o.Fields) == 0 && !o.Hierarchy && !o.ShowModes && !o.WantsGraphs && o.Grouping != GroupAll
 }
 
 // table is an event, or a group of events shown side by side.
@@ -200,6 +210,7 @@ func (r *Report) columns() []Column {
 		}
 		list = append(list, columnOverhead)
 	}
+	list = addColumns(list, r.Added...)
 	if r.ShowModes {
 		list = addColumns(list, columnSystem, columnUser)
 	}
@@ -224,6 +235,9 @@ func (r *Report) programRows(m member) []*hist.ProgramRow {
 	if wanted := r.Filter.Programs; len(wanted) > 0 {
 		loads = slices.DeleteFunc(slices.Clone(loads), func(l *resolve.Load) bool { return !slices.ContainsFunc(wanted, l.Matches) })
 	}
-	rows := m.Programs.Rows(loads, r.Session.Catalog(), slices.Contains(Keys(r.Sort), hist.KeyProgramID))
+	rows := m.Programs.Rows(loads, r.Session.Catalog(), slices.Contains(Keys(r.Named()), hist.KeyProgramID))
+	if hasColumn(r.Sort, columnSamples) {
+		slices.SortStableFunc(rows, func(a, b *hist.ProgramRow) int { return cmp.Compare(b.Total().Samples, a.Total().Samples) })
+	}
 	return slices.DeleteFunc(rows, func(p *hist.ProgramRow) bool { return percent(p.Total().Period, m.whole.Period) < r.PercentLimit })
 }

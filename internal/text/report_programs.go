@@ -52,10 +52,10 @@ func (r *Report) costColumns(m member, withStats bool) []costColumn {
 			return share(p.Helpers)
 		}},
 	}
-	if r.ShowSamples {
+	if r.ShowSamples || hasColumn(r.Named(), columnSamples) {
 		list = append(list, costColumn{"Samples", "total_samples", costNumber, func(p row) string { return number(p.Total().Samples, true) }})
 	}
-	if r.ShowPeriod {
+	if r.ShowPeriod || hasColumn(r.Named(), columnPeriod) {
 		list = append(list, costColumn{"Period", "total_period", costNumber, func(p row) string { return number(p.Total().Period, true) }})
 	}
 	list = append(list,

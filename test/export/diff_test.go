@@ -21,10 +21,10 @@ type diffSide struct {
 }
 
 type diffRow struct {
-	DSO, Prog, Function, Verdict string
-	Old, New                     diffSide
-	Change, Noise                float64
-	Failed                       bool
+	Comm, DSO, Prog, Function, Verdict string
+	Old, New                           diffSide
+	Change, Noise                      float64
+	Failed                             bool
 }
 
 type timing struct {
@@ -177,4 +177,20 @@ func TestGateWatchesBPFLinesUnlessToldWhatToWatch(t *testing.T) {
 	assertContains(t, result.Stderr, programs.Rebuilt.Position("warm"))
 	assertEqual(t, "lines that trip it by function", compare(t, s, append(gate, "--by", "function")...).failedLines(), nil)
 	assertEqual(t, "an unchanged recording trips it", compare(t, s, "known.data", "known.data", "--fail-above", "0").Failed, false)
+}
+
+func TestDiffByObjectAndCommandAgreesWithReport(t *testing.T) {
+	s := newSandbox(t)
+	for _, key := range []string{"dso", "comm"} {
+		got := map[string]uint64{}
+		for _, row := range compare(t, s, "known.data", "rebuilt.data", "-s", key).Rows {
+			if row.New.Samples > 0 {
+				got[row.DSO+row.Comm] = row.New.Samples
+			}
+		}
+		want := report(t, s, "-i", "rebuilt.data", "-s", key).samplesBy(func(row reportRow) string { return row.DSO + row.Comm })
+		assertEqual(t, key, got, want)
+	}
+	assertContains(t, s.Bpfprof("diff", "known.data", "rebuilt.data", "--by", "object"), "Object\n", "[bpf]\n")
+	assertEqual(t, "symbol,dso", compare(t, s, "known.data", "rebuilt.data", "-s", "symbol,dso"), compare(t, s, "known.data", "rebuilt.data"))
 }

@@ -31,6 +31,7 @@ type weight struct {
 type reportRow struct {
 	Self, Total           weight
 	Name, Symbol, SrcLine string
+	DSO, Comm             string
 	TID                   int
 }
 

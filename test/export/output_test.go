@@ -87,7 +87,7 @@ func TestFailuresLeaveEveryFileAsItWas(t *testing.T) {
 		"diff known.data empty.data":                              "empty.data has no samples",
 		"diff known.data rebuilt.data --prog typo --fail-above 1": "passes the filters",
 		"diff known.data rebuilt.data --fail-above NaN":           "percentage points",
-		"diff known.data rebuilt.data --by cpu":                   "function, program or line",
+		"diff known.data rebuilt.data --by cpu":                   "object or command",
 		"diff known.data two.data -e page-faults":                 "known.data has no samples of page-faults",
 		"diff known.data rebuilt.data two.data":                   "at most 2",
 		"diff --bogus":                                            "unknown flag",

@@ -73,3 +73,28 @@ func TestColumnsOfAPartlyNamedRecording(t *testing.T) {
 		}
 	}
 }
+
+func TestFlagsBesideSortByProgramTakeEffect(t *testing.T) {
+	s := testenv.New(t)
+	b := perffiletest.New()
+	b.Load(1, "heavy", 0xffffffffc0000000, 0x10)
+	b.Load(2, "frequent", 0xffffffffc0001000, 0x10)
+	b.Sample(0xffffffffc0001000)
+	b.Sample(0xffffffffc0001000)
+	b.Event.Attr.Period *= 8
+	b.Sample(0xffffffffc0000000)
+	s.Write("perf.data", b.Bytes(t))
+	for flags, want := range map[string]string{
+		"-s prog,sample":                        "20.00% 20.00% 0.00% 2 2 - frequent 1 - 80.00%",
+		"-s prog -F +period":                    "80.00% 80.00% 0.00% 8000 1 - heavy",
+		"-s prog -g folded":                     "80.00% 80.00% heavy 80.00% bpf_prog_",
+		"-s prog --show-cpu-utilization":        "80.00% 80.00% 80.00% 0.00% heavy",
+		"-s prog --show-cpu-utilization --json": `"kernel_percent":80,"user_percent":0,"prog":"heavy"`,
+		"-F overhead_sys,prog --json":           `"kernel_percent":20,"user_percent":0,"prog":"frequent"`,
+		"-s sym --stdio-color --no-call-graph":  "\x1b[31m",
+	} {
+		if got := strings.Join(strings.Fields(s.Bpfprof(strings.Fields("report -q "+flags)...)), " "); !strings.Contains(got, want) {
+			t.Errorf("%s gives %q, want %q in it", flags, got, want)
+		}
+	}
+}

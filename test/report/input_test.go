@@ -43,9 +43,13 @@ func TestProgLeavesOtherInputToItsLoop(t *testing.T) {
 	}
 }
 
-func TestAgentRefusesSymbolsThatItWouldNotUse(t *testing.T) {
+func TestAgentChecksItsFlagsBeforeItStarts(t *testing.T) {
 	testenv.NeedLinux(t)
-	assertRefused(t, testenv.New(t), map[string]string{"agent -p 2147483647 --dir parts --kallsyms absent": "--kallsyms is for --otlp"})
+	assertRefused(t, testenv.New(t), map[string]string{
+		"agent -p 2147483647 --dir parts --kallsyms absent":     "--kallsyms is for --otlp",
+		"agent -p 2147483647 --dir parts --keep 999999d":        "--keep takes",
+		"agent -p 2147483647 --dir parts --keep 1.5d --label x": "--label needs", // the age is good
+	})
 }
 
 func TestFiltersThatMatchNothingAreBlamed(t *testing.T) {

@@ -56,6 +56,8 @@ func TestLayoutsArePerfs(t *testing.T) {
 		"report -t , -n --sort pid,cpu,dso,sym -g none", "report --percent-limit 5", "report --max-stack 2 -g none --no-children",
 		"report --fields sample,overhead,sym -g none --no-children", "report --comms first -g none", "report -q --no-children -g none",
 		"report --tid 101 --percentage absolute -g none --no-children --time 1.5,2.25", "report --symbols function_x --no-children --percentage relative -g none",
+		"report -F +period -g none", "report -F +sample --no-children", "report --no-call-graph", "report --percent-limit 5% -g none",
+		"report -g none _xxxxxxxx", "report --symbol-filter _xxxxxxxx --no-children",
 		"report --stats", "report -w 12,3,0,9 -g none --no-children", "report -w 0,0,20,40 -g none",
 		"script", "script -G --ns", "script -F comm,pid,tid,time,ip,sym", "script -F -cpu,-period,+pid,+misc -G", "script -F sw:tid,event",
 		"script -G --time 2.5,0",
