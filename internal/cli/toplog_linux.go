@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/bpfprof/bpfprof/internal/perfevent"
 	"github.com/bpfprof/bpfprof/internal/recorder"
 	"github.com/bpfprof/bpfprof/internal/text"
 	"github.com/bpfprof/bpfprof/internal/top"
@@ -27,6 +28,7 @@ func logTop(f *topFlags, flags *pflag.FlagSet, record recorder.Options, live top
 	}
 	defer s.stop()
 	log := text.TopLog{Profile: s.Profile, Query: f.query, Copies: f.copies(), Extras: f.extras, Entries: int(f.entries), Width: widestText}
+	log.NoStacks = record.Sampling.CallGraph.Unwinder == perfevent.NoStacks
 	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 0 {
 		log.Width = width
 	}

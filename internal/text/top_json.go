@@ -27,9 +27,9 @@ type topEventJSON struct {
 }
 
 type topCostJSON struct {
-	Total   weightJSON `json:"total"`
-	Self    weightJSON `json:"self"`
-	Helpers weightJSON `json:"helpers"`
+	Total   weightJSON  `json:"total"`
+	Self    weightJSON  `json:"self"`
+	Helpers *weightJSON `json:"helpers,omitempty"`
 }
 
 type topProgramJSON struct {
@@ -76,13 +76,13 @@ func (l *TopLog) WriteJSON(w io.Writer, now time.Time) error {
 		q := l.Query
 		q.Event, q.Recent = i, true
 		out := topEventJSON{
-			Name: event.Name, Samples: event.Samples, BPF: topCost(event.BPF, event.Self, event.Helpers),
+			Name: event.Name, Samples: event.Samples, BPF: l.cost(event.BPF, event.Self, event.Helpers),
 			Programs: []topProgramJSON{}, Rows: []reportRowJSON{},
 		}
 		programs := l.Profile.Programs(q, top.MergeNone)
 		doc.RunStats = programs.HasStats
 		for _, p := range firstRows(slices.DeleteFunc(programs.Rows, func(p top.Program) bool { return p.Idle > 0 }), l.Entries) {
-			out.Programs = append(out.Programs, topProgram(p, programs.HasStats))
+			out.Programs = append(out.Programs, l.program(p, programs.HasStats))
 		}
 		functions := l.Profile.Functions(q)
 		for _, f := range firstRows(functions.Rows, l.Entries) {
@@ -99,13 +99,17 @@ func topWeight(s top.Share) weightJSON {
 	return weightJSON{Samples: uint64(math.Round(s.Samples)), Period: uint64(math.Round(s.Period)), Percent: math.Round(s.Percent*1e4) / 1e4}
 }
 
-func topCost(total, self, helpers top.Share) topCostJSON {
-	return topCostJSON{topWeight(total), topWeight(self), topWeight(helpers)}
+func (l *TopLog) cost(total, self, helpers top.Share) topCostJSON {
+	out := topCostJSON{Total: topWeight(total), Self: topWeight(self)}
+	if !l.NoStacks || helpers.Samples > 0 { // an event may have asked for its own stacks
+		out.Helpers = new(topWeight(helpers))
+	}
+	return out
 }
 
-func topProgram(p *top.Program, hasStats bool) topProgramJSON {
+func (l *TopLog) program(p *top.Program, hasStats bool) topProgramJSON {
 	out := topProgramJSON{
-		ID: p.Key.ID, Name: p.Key.Name, Type: p.Type, Tag: p.Key.Tag, Gone: p.Gone, topCostJSON: topCost(p.Total, p.Self, p.Helpers),
+		ID: p.Key.ID, Name: p.Key.Name, Type: p.Type, Tag: p.Key.Tag, Gone: p.Gone, topCostJSON: l.cost(p.Total, p.Self, p.Helpers),
 		Attach: append([]string{}, p.Attach...), Owners: []topOwnerJSON{}, Lines: []topLineJSON{},
 	}
 	for _, o := range p.Owners {

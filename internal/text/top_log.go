@@ -13,12 +13,13 @@ import (
 
 // TopLog writes the intervals of a live profile, as text or as JSON.
 type TopLog struct {
-	Profile *top.Profile
-	Query   top.Query
-	Copies  top.Copies
-	Extras  TopExtras
-	Entries int // rows of each table; 0 for all
-	Width   int // of the text
+	NoStacks bool // none are taken, so the cost of helpers is unknown
+	Profile  *top.Profile
+	Query    top.Query
+	Copies   top.Copies
+	Extras   TopExtras
+	Entries  int // rows of each table; 0 for all
+	Width    int // of the text
 }
 
 // WriteText writes the last interval: for each event its totals, the programs that ran and the functions.

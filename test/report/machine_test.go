@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -49,6 +50,18 @@ func TestHelpersAreUnknownWithoutStacks(t *testing.T) {
 		got := strings.Join(strings.Fields(s.Bpfprof("report", "--sort", "prog", flag)), " ")
 		if !strings.Contains(got, want) || strings.Contains(got, `"helpers"`) {
 			t.Errorf("%s: %s", flag, got)
+		}
+	}
+}
+
+func TestTopKnowsHelpersOnlyWithStacks(t *testing.T) {
+	testenv.NeedBPF(t)
+	s := testenv.New(t)
+	pid := strconv.Itoa(s.StartWorkload("known", "-for", "0").PID)
+	for method, known := range map[string]bool{"no": false, "fp": true} {
+		out := s.Bpfprof("top", "--no-bpf-stats", "-p", pid, "--call-graph", method, "--json", "-d", "0.2", "--iterations", "1")
+		if !strings.Contains(out, `"bpf":`) || strings.Contains(out, `"helpers"`) != known {
+			t.Errorf("--call-graph %s: %.500s", method, out)
 		}
 	}
 }
