@@ -202,21 +202,28 @@ func (ev BPFEvent) Append(b []byte, e *Event, id SampleID) []byte {
 }
 
 // Lost is a RecordLost: records that did not fit into a ring buffer.
-type Lost struct{ ID, Count uint64 }
+type Lost struct {
+	ID, Count uint64
+	Skipped   bool // it is a RecordLostSamples, which has no ID and blames no buffer
+}
 
-// Lost decodes a RecordLost, or a RecordLostSamples, which has no ID.
+// Lost decodes a RecordLost or a RecordLostSamples.
 func (r *Record) Lost() (Lost, error) {
 	c := r.cursor()
 	var lost Lost
-	if r.Type == RecordLost {
+	if lost.Skipped = r.Type == RecordLostSamples; !lost.Skipped {
 		lost.ID = c.u64()
 	}
 	lost.Count = c.u64()
 	return lost, c.err()
 }
 
-// Append appends l as a RecordLost of e.
+// Append appends l as a record of e.
 func (l Lost) Append(b []byte, e *Event, id SampleID) []byte {
+	if l.Skipped {
+		b, start := beginRecord(b, RecordLostSamples, 0)
+		return e.endWithSampleID(appendWords(b, l.Count), start, id)
+	}
 	b, start := beginRecord(b, RecordLost, 0)
 	return e.endWithSampleID(appendWords(b, l.ID, l.Count), start, id)
 }

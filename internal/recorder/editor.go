@@ -32,6 +32,7 @@ type editor struct {
 	listing           *listing        // for the next batch
 	announcedKallsyms bool
 	started           bool
+	overflowed        bool
 	roundTime         uint64    // when the last round was taken
 	sweepAt           time.Time // zero unless exits may have been lost
 	reportedLost      losses    // by the kernel's records; samples includes mappings
@@ -155,7 +156,7 @@ func (e *editor) split(b *batch) {
 		case perffile.RecordLost:
 			lost, _ := rec.Lost()
 			b.stats.LostSamples += lost.Count
-			e.reportedLost.samples += lost.Count
+			e.reportedLost.samples, e.overflowed = e.reportedLost.samples+lost.Count, true
 			e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay))
 		case perffile.RecordLostSamples: // by the processor, as with PEBS
 			lost, _ := rec.Lost()
@@ -165,6 +166,7 @@ func (e *editor) split(b *batch) {
 		}
 		b.samples = append(b.samples, whole...)
 	}
+	e.overflowed = e.overflowed || e.round.crowded || e.round.dropped > 0
 	e.addLost(b, e.round.dropped)
 
 	e.entries = e.entries[:0]
@@ -178,8 +180,10 @@ func (e *editor) addLost(b *batch, count uint64) {
 	if count > 0 {
 		b.stats.LostSamples += count
 		id := e.first.IDs[0]
-		b.samples = perffile.Lost{ID: id, Count: count}.Append(b.samples, e.first, perffile.SampleID{Time: e.now(), ID: id})
+		lost := perffile.Lost{ID: id, Count: count, Skipped: !e.overflowed}
+		b.samples = lost.Append(b.samples, e.first, perffile.SampleID{Time: e.now(), ID: id})
 	}
+	b.stats.Overflowed = e.overflowed && b.stats.LostSamples > 0
 }
 
 // editSideBand copies the entries to b, and adds what the kernel left out.

@@ -29,6 +29,7 @@ type round struct {
 	records  []byte // from the sampling rings
 	sideBand []byte
 	dropped  uint64 // samples for which there was no room
+	crowded  bool   // a sampling ring was so full that a record may not have fitted
 	// overflows are the offsets in sideBand after which a ring was full.
 	overflows []int
 	// newIDs are the descriptors of CPUs that came online.
@@ -125,6 +126,7 @@ func (s *source) take(r *round) {
 	}
 	r.sideBand = append(r.sideBand, p.sideBand...)
 	r.dropped, r.replugged = r.dropped+p.dropped, cmp.Or(r.replugged, p.replugged)
+	r.crowded = r.crowded || p.crowded
 	r.newIDs = append(r.newIDs, p.newIDs...)
 	*p = round{records: p.records[:0]}
 }
@@ -137,7 +139,9 @@ func (s *source) drain() {
 		return // the kernel counts what no longer fits
 	}
 	for _, r := range s.sampling {
+		const largestSample = 64 << 10
 		r.unread = r.Ring.Unread()
+		p.crowded = p.crowded || r.unread > r.Ring.Size()-largestSample
 	}
 	for _, r := range s.side {
 		const largestRecord = 1024

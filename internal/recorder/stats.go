@@ -14,7 +14,8 @@ type Stats struct {
 	Programs uint64 // BPF programs whose information was saved
 	Bytes    uint64 // written to the File and the Stream
 
-	LostSamples    uint64 // a ring or the buffer before a slow output was full
+	LostSamples    uint64
+	Overflowed     bool   // a ring or the buffer before a slow output has been full
 	LostMappings   uint64 // records about processes; until the end, they count as LostSamples
 	LostSideBand   uint64 // records about BPF programs and other JIT code
 	Throttled      uint64 // times the kernel slowed sampling down
@@ -24,6 +25,7 @@ type Stats struct {
 func (s *Stats) add(more Stats) {
 	s.Samples += more.Samples
 	s.Programs += more.Programs
+	s.Overflowed = s.Overflowed || more.Overflowed
 	s.LostSamples += more.LostSamples
 	s.LostSamples -= min(s.LostSamples, more.LostMappings)
 	s.LostMappings += more.LostMappings
@@ -37,7 +39,11 @@ func (s Stats) Losses() []string {
 	var lines []string
 	if s.LostSamples > 0 {
 		share := 100 * float64(s.LostSamples) / float64(s.LostSamples+s.Samples)
-		lines = append(lines, fmt.Sprintf("lost %d samples (%.2f%%), which the kernel could not store; if its buffers overflowed, raise -m, lower -F or write to a faster disk", s.LostSamples, share))
+		cause := "the kernel skipped them with no buffer full, as when a virtual machine's timer is late; lower -F"
+		if s.Overflowed {
+			cause = "a buffer was full; raise -m, lower -F or write to a faster disk"
+		}
+		lines = append(lines, fmt.Sprintf("lost %d samples (%.2f%%): %s", s.LostSamples, share, cause))
 	}
 	if s.Throttled > 0 {
 		lines = append(lines, fmt.Sprintf("the kernel throttled sampling %d times; lower -F, or raise kernel.perf_event_max_sample_rate", s.Throttled))

@@ -124,6 +124,9 @@ func (s *Session) lostNote() string {
 		return ""
 	}
 	lost := counted(t.Lost(), "sample", "samples")
+	if t.LostRecords+t.LostSideBand == 0 {
+		return "the kernel lost " + lost + " without reporting a full buffer; record with a lower -F"
+	}
 	if t.LostSideBand > 0 {
 		lost += " and " + counted(t.LostSideBand, "side-band record", "side-band records")
 	}
