@@ -16,20 +16,24 @@ type wholeFunctions struct {
 	slots    []locationSlot // with the function's end as the address
 }
 
-// granule is a number of bytes. Addresses in the one where a function starts
-// get Locations of their own.
+// granule is a number of bytes. Addresses in one that a function shares with
+// the one before get Locations of their own.
 const granule = 16
+
+// granuleOf leaves a function's very start to the granule before: as a return
+// address, it may belong to the function there.
+func granuleOf(addr uint64) uint32 { return uint32(addr-1) / granule }
 
 // at returns the slot of the function around addr, or nil.
 func (w *wholeFunctions) at(addr uint64) *locationSlot {
-	if n := w.granules.Get(uint32(addr) / granule); n != 0 && addr < uint64(w.slots[n-1].low) {
+	if n := w.granules.Get(granuleOf(addr)); n != 0 && addr < uint64(w.slots[n-1].low) {
 		return &w.slots[n-1]
 	}
 	return nil
 }
 
 func (w *wholeFunctions) prefetch(addr uint64) {
-	prefetch.Value(w.granules.Find(uint32(addr) / granule))
+	prefetch.Value(w.granules.Find(granuleOf(addr)))
 }
 
 // considerWhole lets l, the first Location of its function, stand for the others.
@@ -42,8 +46,7 @@ func (s *Session) considerWhole(l *Location) {
 		return
 	}
 	w.slots = append(w.slots, locationSlot{uint32(f.Start + f.Size), l.ID, l})
-	// As a return address, the very start belongs to the function before.
-	for g := f.Start/granule + 1; g*granule < f.Start+f.Size; g++ {
+	for g := (f.Start + granule - 1) / granule; g*granule < f.Start+f.Size; g++ {
 		*w.granules.At(uint32(g)) = uint16(len(w.slots))
 	}
 }
