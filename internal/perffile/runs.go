@@ -1,5 +1,7 @@
 package perffile
 
+import "github.com/bpfprof/bpfprof/internal/prefetch"
+
 // run is consecutive records of a chunk that are in time order.
 type run struct {
 	chunk     *chunk
@@ -37,7 +39,10 @@ func (h *runHeap) take() (c *chunk, e *entry, last bool) {
 			return c, e, true
 		}
 	} else {
-		r.time = entries[r.next].time
+		const stride = 8 // the entries were written long ago, on another core
+		if r.time = entries[r.next].time; r.next%stride == 0 {
+			prefetch.Slice(entries[min(r.next+2*stride, r.end):min(r.next+3*stride, r.end)])
+		}
 	}
 	i := 0
 	for child := 1; child < len(runs); child = 2*i + 1 {
