@@ -70,7 +70,7 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	} else if browse {
 		return browseAnnotation(flags, a)
 	}
-	opts := resolve.Options{NoStacks: !flags.children, BPFStacks: true, Inline: resolve.InlineNever}
+	opts := resolve.Options{NoStacks: !flags.children, BPFStacks: true, JoinCores: true, Inline: resolve.InlineNever}
 	if flags.symbol != "" {
 		opts.Whole = func(f *resolve.Function) bool { return f.Name != flags.symbol }
 	}

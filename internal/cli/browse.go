@@ -55,7 +55,7 @@ func browseReport(f *reportFlags) error {
 		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key,
 		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: annotate.Builder{Syntax: syntax},
 	}
-	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true}
+	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true, JoinCores: true}
 	opts.Filter.AnyFrame = f.children && !report.ByProgram()
 	if err := f.stacks.apply(&opts); err != nil {
 		return err
@@ -96,7 +96,7 @@ func browseReport(f *reportFlags) error {
 }
 
 func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
-	if a.recording, err = f.in.open(resolve.Options{Inline: resolve.InlineNever}); err != nil {
+	if a.recording, err = f.in.open(resolve.Options{JoinCores: true, Inline: resolve.InlineNever}); err != nil {
 		return err
 	}
 	r := a.recording

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/diff"
 	"github.com/bpfprof/bpfprof/internal/htmlview"
+	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/text"
 )
@@ -136,7 +137,9 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 	f.in.path = paths[1]
 	var sides [2]*diff.Side
 	for i, path := range paths {
-		r, err := f.in.openPath(path, resolve.Options{NoStacks: f.html == "", BPFStacks: true, Inline: resolve.InlineNever})
+		r, err := f.in.openPath(path, resolve.Options{
+			NoStacks: f.html == "", BPFStacks: true, JoinCores: !perffile.NamesOneCore(f.Event), Inline: resolve.InlineNever,
+		})
 		if err != nil {
 			return err
 		}

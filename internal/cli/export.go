@@ -184,6 +184,7 @@ func (j *exportJob) read(f *exportFlags) error {
 	if err := f.stacks.apply(&opts); err != nil {
 		return err
 	}
+	opts.JoinCores = !perffile.NamesOneCore(f.event)
 	if j.format == formatPprof {
 		j.inlines, opts.Inline = opts.Inline != resolve.InlineNever, resolve.InlineNever
 	} else {

@@ -35,6 +35,9 @@ command's exit status is passed on.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runRecord(cmd, &flags, args) },
 	}
 	flags.addTo(cmd.Flags())
+	excludes(cmd, "all-user", "all-kernel")
+	excludes(cmd, "user-callchains", "kernel-callchains")
+	excludes(cmd, "branch-any", "branch-filter")
 	runsWorkload(cmd)
 	return cmd
 }

@@ -99,12 +99,6 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 	switch {
 	case !f.timestamps:
 		return errors.New("samples cannot do without their time: it decides which code was at an address")
-	case f.allUser && f.allKernel:
-		return errors.New("--all-user and --all-kernel exclude each other")
-	case f.userStacks && f.kernelStacks:
-		return errors.New("--user-callchains and --kernel-callchains exclude each other")
-	case f.anyBranch && f.branchFilter != "":
-		return errors.New("-b and -j exclude each other")
 	case f.allUser:
 		s.Levels = perfevent.User
 	case f.allKernel:

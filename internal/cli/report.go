@@ -211,7 +211,7 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key,
 		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || report.WantsGraphs),
 	}
-	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks}
+	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks, JoinCores: report.ByProgram()}
 	byLine := func(k hist.Key) bool { return k == hist.KeySourceLine || k == hist.KeySourceFile }
 	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(text.Keys(report.Named()), byLine) {
 		opts.Whole = func(*resolve.Function) bool { return true }

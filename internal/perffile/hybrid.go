@@ -60,11 +60,16 @@ var corePMUPrefixes = []string{"cpu_", "armv7_", "armv8_", "armv9_", "apple_"}
 
 // splitCorePMU returns "cpu_core" and "cycles/P" for cpu_core/cycles/P, and "" and the name for other events.
 func (e *Event) splitCorePMU() (pmu, rest string) {
-	pmu, rest, found := strings.Cut(e.Name, "/")
-	if found && slices.ContainsFunc(corePMUPrefixes, func(prefix string) bool { return strings.HasPrefix(pmu, prefix) }) {
-		return pmu, rest
+	if !NamesOneCore(e.Name) {
+		return "", e.Name
 	}
-	return "", e.Name
+	pmu, rest, _ = strings.Cut(e.Name, "/")
+	return pmu, rest
+}
+
+// NamesOneCore reports whether an event's name confines it to one kind of core.
+func NamesOneCore(name string) bool {
+	return strings.Contains(name, "/") && slices.ContainsFunc(corePMUPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // leavePMU spells the event as a CPU with one kind of core has it.

@@ -59,9 +59,9 @@ func shortPercent(percent float64) string {
 
 func (a *Annotation) figure(w annotate.Weight) string {
 	ink := inkPlain
-	if percent := a.share(w); percent >= hotPercent {
+	if percent := a.share(w); percent >= HotPercent {
 		ink = inkHot
-	} else if percent >= warmPercent {
+	} else if percent >= WarmPercent {
 		ink = inkWarm
 	}
 	s := a.figureText(w)

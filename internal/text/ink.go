@@ -15,7 +15,10 @@ const (
 )
 
 // The shares from which a figure is coloured, as in perf.
-const hotPercent, warmPercent = 5, 0.5
+const (
+	HotPercent  = 5
+	WarmPercent = 0.5
+)
 
 func (ink terminalInk) paint(s string) string {
 	if ink == inkPlain {

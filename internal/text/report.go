@@ -245,9 +245,9 @@ func (r *Report) measureCell(value, whole uint64, share bool) string {
 
 func (r *Report) colorShare(p float64, text string) string {
 	switch {
-	case r.Color && p >= hotPercent:
+	case r.Color && p >= HotPercent:
 		return "\x1b[31m" + text + "\x1b[m"
-	case r.Color && p > warmPercent:
+	case r.Color && p > WarmPercent:
 		return "\x1b[32m" + text + "\x1b[m"
 	}
 	return text

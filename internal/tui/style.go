@@ -7,6 +7,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/safetext"
+	"github.com/bpfprof/bpfprof/internal/text"
 )
 
 // ink is a terminal attribute. Text uses only the basic ones, which light and
@@ -38,12 +39,11 @@ func (i ink) safe(s string) string {
 	return "\x1b[" + string(i) + "m" + s + "\x1b[m"
 }
 
-// heat has perf's thresholds.
 func heat(percent float64) ink {
 	switch {
-	case percent >= 5:
+	case percent >= text.HotPercent:
 		return hot
-	case percent >= 0.5:
+	case percent >= text.WarmPercent:
 		return warm
 	case percent == 0:
 		return faint
