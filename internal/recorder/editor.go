@@ -91,7 +91,7 @@ func (e *editor) nameKernel(b *batch) {
 	if !e.samplesKernel {
 		return
 	}
-	modules := e.kernel.update(b.kernel)
+	modules := e.kernel.update(b.kernel, e.state.jitPages)
 	image := e.kernel.load()
 	e.add(b, image.appendModules(nil, e.first, modules, e.roundTime))
 	e.announceKallsyms(b)

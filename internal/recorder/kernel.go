@@ -84,9 +84,11 @@ func readModules() []module {
 
 // update reads the symbols again if samples lie outside the kernel's own code, and
 // the table is partial or the modules have changed. It returns the modules that are new.
-func (k *kernel) update(sampled []uint64) []module {
+func (k *kernel) update(sampled []uint64, jit jitPages) []module {
 	old := k.load()
-	outside := func(addr uint64) bool { return addr < old.start || addr >= old.end }
+	outside := func(addr uint64) bool {
+		return (addr < old.start || addr >= old.end) && (old.partial || !jit.hold(addr))
+	}
 	if old.table == nil || !slices.ContainsFunc(sampled, outside) || !old.partial && slices.Equal(readModules(), old.modules) {
 		return nil
 	}

@@ -59,6 +59,7 @@ type state struct {
 	event     *perffile.Event
 	processes processes
 	symbols   map[uint64]timed[perffile.Ksymbol]
+	jitPages  jitPages // of symbols
 	loads     map[uint32]timed[perffile.BPFEvent]
 	cgroups   []byte // their records; the kernel reports no removals
 	notes     []perffile.Note
@@ -76,7 +77,7 @@ type timed[T perffile.Ksymbol | perffile.BPFEvent] struct {
 func newState(event *perffile.Event, keepPrograms bool) *state {
 	s := &state{
 		event: event, processes: processes{byPID: map[int32]*process{}},
-		symbols: map[uint64]timed[perffile.Ksymbol]{}, loads: map[uint32]timed[perffile.BPFEvent]{},
+		symbols: map[uint64]timed[perffile.Ksymbol]{}, jitPages: jitPages{}, loads: map[uint32]timed[perffile.BPFEvent]{},
 	}
 	if keepPrograms {
 		s.catalog = &bpfprog.Catalog{}
@@ -108,9 +109,11 @@ func (s *state) applyRecords(sideBand []byte) {
 			group, _ := rec.Cgroup()
 			s.cgroups = group.Append(s.cgroups, s.event, perffile.SampleID{})
 		case perffile.RecordKsymbol:
-			if symbol, _ := rec.Ksymbol(); symbol.Unregister {
+			symbol, _ := rec.Ksymbol()
+			if s.jitPages.count(s.symbols[symbol.Addr].record, -1); symbol.Unregister {
 				delete(s.symbols, symbol.Addr)
 			} else {
+				s.jitPages.count(symbol, 1)
 				s.symbols[symbol.Addr] = timed[perffile.Ksymbol]{symbol, time}
 			}
 		case perffile.RecordBPFEvent:
