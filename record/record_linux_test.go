@@ -2,6 +2,7 @@ package record_test
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -98,5 +99,43 @@ func TestOptionsShapeTheRecording(t *testing.T) {
 	}
 	if !strings.Contains(strings.Join(notes, "\n"), "kernel.perf_event_max_sample_rate") {
 		t.Errorf("no note says that the frequency was lowered: %q", notes)
+	}
+}
+
+func TestStalledStreamLosesSamplesAndCountsThem(t *testing.T) {
+	testenv.NeedSampling(t)
+	// Each sample has 64 KB of stack, so a few hundred fill every buffer.
+	command := exec.Command(testenv.Workload(t), "spin", "-for", "1s")
+	ended, err := command.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stream, input := io.Pipe()
+	recording, err := record.Start(record.Options{Command: command, Events: "cpu-clock:u", CallGraph: "dwarf,65528", Stream: input})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.Copy(io.Discard, ended) // it ends with the command, one way or another
+	go func() { input.CloseWithError(recording.Wait()) }()
+	r, err := perfdata.NewReader(stream)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	var found record.Stats
+	for rec, err := range r.Records() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		switch body := rec.Body.(type) {
+		case *perfdata.Sample:
+			found.Samples++
+		case *perfdata.Lost:
+			found.LostSamples += body.Count
+		}
+	}
+	// A lost record about a mapping is in the stream's count, and is no sample.
+	if got := recording.Stats(); got.Samples != found.Samples || got.LostSamples == 0 || got.LostSamples > found.LostSamples {
+		t.Errorf("got %+v, and the stream has %+v", got, found)
 	}
 }

@@ -51,7 +51,7 @@ func (w *Writer) Close() error { return cmp.Or(w.err, w.tar.Close(), w.packer.Cl
 // AddRecording adds a recording, which may be in perf's directory format.
 func (w *Writer) AddRecording(name string) {
 	dir := name
-	if filepath.Base(name) == "data" {
+	if info, err := os.Stat(name); err == nil && !info.IsDir() && filepath.Base(name) == "data" {
 		dir = filepath.Dir(name)
 	}
 	parts, _ := os.ReadDir(dir)
