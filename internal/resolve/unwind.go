@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -60,6 +61,16 @@ func (w *unwindWorker) Locate(addr uint64) (table *unwind.Table, offset uint64, 
 		return nil, 0, !isFile && m.object.Kind == KindUser
 	}
 	return file.frameTable(), addr - m.bias, true
+}
+
+// InPythonTrampoline implements unwind.Space.
+func (w *unwindWorker) InPythonTrampoline(addr uint64) bool {
+	m := w.process.find(addr)
+	if m == nil {
+		return false
+	}
+	generated, ok := m.object.source.(*perfMapSource)
+	return ok && strings.HasPrefix(generated.nameForUnwinding(addr), "py::")
 }
 
 // unwindWorkers returns n workers, or none for a machine whose stacks cannot be unwound.

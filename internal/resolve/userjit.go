@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/usym"
@@ -22,6 +23,7 @@ type perfMapSource struct {
 	object  *Object
 	pid     int
 
+	unwinding sync.Mutex // held by the core that looks up a frame
 	sought    bool
 	symbols   *usym.PerfMap
 	refreshed uint64                 // on the recording's clock
@@ -65,6 +67,14 @@ func (p *perfMapSource) lookup(addr uint64) (sym usym.Symbol, ok bool) {
 		return p.symbols.Symbol(addr)
 	}
 	return sym, ok
+}
+
+// nameForUnwinding may be called on several cores while the Session waits.
+func (p *perfMapSource) nameForUnwinding(addr uint64) string {
+	p.unwinding.Lock()
+	defer p.unwinding.Unlock()
+	sym, _ := p.lookup(addr)
+	return sym.Name
 }
 
 func (p *perfMapSource) symbol(addr uint64, _ bool) (name string, start, size uint64, ok bool) {

@@ -13,6 +13,9 @@ type Space interface {
 	// Locate reports whether addr is in an executable mapping. If the file is
 	// at hand it also returns its table, and the file offset of addr.
 	Locate(addr uint64) (table *Table, offset uint64, mapped bool)
+	// InPythonTrampoline reports whether addr is in the code that CPython
+	// generates for each function, only so that it has a name in a perf map.
+	InPythonTrampoline(addr uint64) bool
 }
 
 // End says why a stack has no more frames.
@@ -77,6 +80,9 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack [
 		if r.kind == outermost {
 			break
 		}
+		if returned && here.table == nil && w.lacksFramePointer() && space.InPythonTrampoline(here.pc-1) {
+			r = pythonTrampoline
+		}
 		w.mem.overrun = false
 		var next uint64
 		if r.kind != noRule && w.canApply(&r) {
@@ -100,6 +106,13 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack [
 		returned = r.kind != signalled
 	}
 	return frames, Complete
+}
+
+// pythonTrampoline is the frame of one on x86-64: a word that aligns the stack.
+// Newer ones keep the frame pointer in that word, and need no rule.
+var pythonTrampoline = rule{
+	kind: called, link: amd64.link, cfa: cfaRule{reg: uint64(amd64.sp), offset: 16},
+	saves: []save{{amd64.link, atOffset, -8}},
 }
 
 func (u *Unwinder) ruleAt(at place, returned bool) rule {

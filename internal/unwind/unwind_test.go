@@ -23,6 +23,8 @@ type mapping struct {
 
 type process []mapping
 
+func (p process) InPythonTrampoline(uint64) bool { return false }
+
 func (p process) Locate(addr uint64) (*Table, uint64, bool) {
 	for _, m := range p {
 		if m.start <= addr && addr < m.end {

@@ -76,6 +76,12 @@ func (w *walk) apply(r *rule, table *Table, returned bool) (uint64, bool) {
 	return w.regs.get(uint64(r.link))
 }
 
+// lacksFramePointer reports whether this is an x86-64 frame whose frame pointer is not at its top.
+func (w *walk) lacksFramePointer() bool {
+	fp, known := w.regs.get(uint64(w.arch.fp))
+	return w.arch == amd64 && (!known || fp != w.regs.values[w.arch.sp])
+}
+
 // followFramePointer moves to the caller's frame through the saved frame pointer
 // and return address. If useLink is set and the link register has not been saved
 // there, the function has no frame and the register names the caller.

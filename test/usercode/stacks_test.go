@@ -45,6 +45,15 @@ func TestShortCopyOfStackIsExplained(t *testing.T) {
 	}
 }
 
+func TestUnwindsThroughPythonsTrampolines(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	t.Cleanup(b.removePerfMaps)
+	b.tool("gcc", "-O2", "-fomit-frame-pointer", "-o", "app", b.source("trampolines.c"))
+	b.Bpfprof(recordArgs("dwarf", []string{"./app"}, "30")...)
+	wantStack(t, b.script(), "_start", "main", "py::outer", "evaluate", "py::middle", "evaluate", "py::inner", "evaluate", "burn")
+}
+
 func TestStrippedGo(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
