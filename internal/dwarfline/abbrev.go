@@ -26,6 +26,9 @@ const (
 	atStrOffsetsBase
 	atAddrBase
 	atRnglistsBase
+	atSplitName
+	atSplitID
+	atRangesBase
 	slots
 )
 
@@ -33,7 +36,8 @@ const (
 type entry [slots]value
 
 func slotOf(attribute uint64) slot {
-	const attrMIPSLinkageName, attrGNUAddrBase = 0x2007, 0x2133
+	const attrMIPSLinkageName = 0x2007
+	const attrGNUDwoName, attrGNUDwoID, attrGNURangesBase, attrGNUAddrBase = 0x2130, 0x2131, 0x2132, 0x2133
 	switch dwarf.Attr(attribute) {
 	case dwarf.AttrName:
 		return atName
@@ -61,6 +65,12 @@ func slotOf(attribute uint64) slot {
 		return atAddrBase
 	case dwarf.AttrRnglistsBase:
 		return atRnglistsBase
+	case dwarf.AttrDwoName, attrGNUDwoName:
+		return atSplitName
+	case attrGNUDwoID:
+		return atSplitID
+	case attrGNURangesBase:
+		return atRangesBase
 	}
 	return atIgnored
 }

@@ -136,7 +136,7 @@ func (u *unit) text(v value, in Section) string {
 		return f.textAt(f.str, v.n)
 	case formLineStrp:
 		return f.textAt(f.lineStr, v.n)
-	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
 		if offset, ok := u.indexed(f.strOffsets, u.root[atStrOffsetsBase].n, v.n, u.offsetSize); ok {
 			return f.textAt(f.str, offset)
 		}

@@ -3,6 +3,7 @@ package dwarfline
 import (
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,7 +13,8 @@ import (
 )
 
 // sectionNames gives the order of a fuzz input's sections.
-var sectionNames = strings.Fields("info abbrev line str line_str str_offsets addr ranges rnglists aranges")
+var sectionNames = strings.Fields("info abbrev line str line_str str_offsets addr ranges rnglists aranges " +
+	"info.dwo abbrev.dwo str.dwo line_str.dwo str_offsets.dwo rnglists.dwo cu_index")
 
 const sectionSeparator = "<next>"
 
@@ -27,6 +29,7 @@ func countInlined(sections string) (count int) {
 		return func(size uint64) []byte { return data[:min(size, uint64(len(data)))] }
 	}
 	table := NewTable(NewFile(open, binary.LittleEndian, NewFile(open, binary.LittleEndian, nil)), strings.Clone)
+	table.UseSplitFiles(func(string) iter.Seq[Sections] { return slices.Values([]Sections{open}) })
 	for addr := uint64(0x8000); addr < 0x8060; addr += 3 {
 		if frames := table.Lookup(addr); len(frames) == 2 && frames[0] == (Frame{"twice", "/src/a.c", 2}) && frames[1] == (Frame{"entry", "/src/a.c", 3}) {
 			count++
@@ -36,9 +39,27 @@ func countInlined(sections string) (count int) {
 	return count
 }
 
+// readSections fills in the parts that a file has.
+func readSections(t testing.TB, path string, parts []string) {
+	file, err := elf.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	for i, name := range sectionNames {
+		if section := file.Section(".debug_" + name); section != nil {
+			data, _ := section.Data()
+			parts[i] = string(data)
+		}
+	}
+}
+
 func FuzzLookup(f *testing.F) {
 	testenv.NeedLinux(f)
-	for _, command := range []string{"gcc -gdwarf-2", "gcc -gdwarf-4", "gcc -gdwarf-5 -flto", "gcc -m32 -fno-pic", "clang -gdwarf-5 -ffunction-sections"} {
+	for _, command := range []string{
+		"gcc -gdwarf-2", "gcc -gdwarf-4", "gcc -gdwarf-5 -flto", "gcc -m32 -fno-pic", "clang -gdwarf-5 -ffunction-sections",
+		"gcc -gsplit-dwarf -gdwarf-4",
+	} {
 		s, words := testenv.New(f), strings.Fields(command)
 		s.Write("a.c", []byte(`int elsewhere(int);
 static inline int twice(int n) { return n ? elsewhere(n) * 2 : elsewhere(7) + 1; }
@@ -48,18 +69,11 @@ int entry(int n) { return twice(n) + twice(n + 1); }`))
 		}
 		s.Output(testenv.Tool(f, words[0]), append(words[1:], "-O2", "-g", "-shared", "-nostdlib", "-o", "a.so", "a.c",
 			"-fdebug-prefix-map="+s.Dir+"=/src", "-Wl,-Ttext=0x8000,-z,notext")...)
-		file, err := elf.Open(s.Path("a.so"))
-		if err != nil {
-			f.Fatal(err)
-		}
-		defer file.Close()
-		var parts []string
-		for _, name := range sectionNames {
-			var data []byte
-			if section := file.Section(".debug_" + name); section != nil {
-				data, _ = section.Data()
-			}
-			parts = append(parts, string(data))
+		parts := make([]string, len(sectionNames))
+		readSections(f, s.Path("a.so"), parts)
+		if words[1] == "-gsplit-dwarf" {
+			s.Output("/bin/sh", "-c", `"$0" -o a.dwp *.dwo`, testenv.Tool(f, "dwp"))
+			readSections(f, s.Path("a.dwp"), parts)
 		}
 		seed := strings.Join(parts, sectionSeparator)
 		if countInlined(seed) == 0 {

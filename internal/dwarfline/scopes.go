@@ -12,6 +12,7 @@ const maxInlineDepth = 256
 // unitCode is what a unit says of its instructions.
 type unitCode struct {
 	lines     lineTable
+	entries   *unit // has the functions
 	functions spans[*scope]
 	ranges    int // read so far
 }
@@ -29,8 +30,10 @@ type scope struct {
 func (t *Table) frames(u *unit, addr uint64) (frames []Frame) {
 	if u.code == nil {
 		t.readLines(u)
-		t.findFunctions(u)
+		u.code.entries = t.entriesOf(u)
+		t.findFunctions(u.code.entries)
 	}
+	u = u.code.entries
 	var leaf Frame
 	leaf.File, leaf.Line = u.code.lines.lookup(addr)
 	s := first(u.code.functions, addr)

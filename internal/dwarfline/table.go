@@ -37,11 +37,12 @@ type File struct {
 	units   []*unit // from the start of info, as far as it has been walked
 	abbrevs map[uint64]*abbrevTable
 	shared  *File
+	isSplit bool // it is a .dwo file, or a unit's part of a .dwp file
 }
 
-// NewFile returns the DWARF in the sections that open gives by name, empty if absent.
+// NewFile returns the DWARF in a file's sections.
 // shared is the file that dwz moved common entries into, or nil.
-func NewFile(open func(name string) Section, order binary.ByteOrder, shared *File) *File {
+func NewFile(open Sections, order binary.ByteOrder, shared *File) *File {
 	return &File{
 		order: order, abbrevs: map[uint64]*abbrevTable{}, shared: shared,
 		info: open(".debug_info"), abbrev: open(".debug_abbrev"), line: open(".debug_line"),
@@ -65,6 +66,9 @@ type Table struct {
 	unlisted spans[uint64] // the same for all other units, read on the first miss
 	stage    int           // how many of those two are filled
 	err      error
+
+	splitFiles   SplitFiles
+	missingSplit string
 }
 
 // NewTable returns a table of file. Function names go through rename.

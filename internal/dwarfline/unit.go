@@ -42,6 +42,7 @@ func (u *unit) load() bool {
 	c, h := u.cursor(u.start), &unitHeader{}
 	_, h.offsetSize = c.Length()
 	var abbrevs uint64
+	var splitID value
 	if h.version = int(c.Fixed(2)); h.version < 5 {
 		abbrevs, h.addressSize = c.Fixed(h.offsetSize), int(c.Byte())
 	} else {
@@ -49,7 +50,7 @@ func (u *unit) load() bool {
 		h.addressSize, abbrevs = int(c.Byte()), c.Fixed(h.offsetSize)
 		switch kind {
 		case unitSkeleton, unitSplitCompile:
-			c.Skip(8)
+			splitID = h.read(&c, formData8)
 		case unitType, unitSplitType:
 			c.Skip(8 + uint64(h.offsetSize))
 		}
@@ -62,6 +63,12 @@ func (u *unit) load() bool {
 	}
 	if a := h.next(&c); a != nil {
 		h.readEntry(&c, a, &h.root)
+	}
+	if splitID.form != 0 {
+		h.root[atSplitID] = splitID
+	}
+	if u.file.isSplit && h.version == 5 {
+		h.implyBases()
 	}
 	if h.first = c.At; !c.Failed {
 		u.unitHeader = h

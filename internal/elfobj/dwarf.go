@@ -1,6 +1,7 @@
 package elfobj
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/dwarfline"
@@ -35,6 +36,48 @@ func NewLineTable(rename func(string) string, f, shared *File) *LineTable {
 	}
 	file := dwarfline.NewFile(f.lazySection, f.elf.ByteOrder, common)
 	return &LineTable{file: f, shared: shared, table: dwarfline.NewTable(file, rename)}
+}
+
+// UseSplitFiles gives the table inlined calls from .dwo and .dwp files. places
+// returns the paths to try for the file that the compiler wrote under a name.
+func (t *LineTable) UseSplitFiles(places func(name string) []string) {
+	opened := map[string]dwarfline.Sections{} // a .dwp file serves many units
+	t.table.UseSplitFiles(func(name string) iter.Seq[dwarfline.Sections] {
+		return func(yield func(dwarfline.Sections) bool) {
+			for _, path := range places(name) {
+				sections, tried := opened[path]
+				if !tried {
+					sections = openSections(path)
+					opened[path] = sections
+				}
+				if sections != nil && !yield(sections) {
+					return
+				}
+			}
+		}
+	})
+}
+
+// openSections returns nil for a file that cannot be used. It unpacks no section twice.
+func openSections(path string) dwarfline.Sections {
+	f, err := Open(path)
+	if err != nil {
+		return nil
+	}
+	sections := map[string]dwarfline.Section{}
+	return func(name string) dwarfline.Section {
+		if sections[name] == nil {
+			sections[name] = f.lazySection(name)
+		}
+		return sections[name]
+	}
+}
+
+// MissingSplitFile returns the name of the first .dwo file that a lookup lacked, or "".
+func (t *LineTable) MissingSplitFile() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.table.MissingSplitFile()
 }
 
 func keepName(name string) string { return name }

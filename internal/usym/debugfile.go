@@ -96,3 +96,18 @@ func (f *Finder) findSharedDebugFile(ref Ref, debug *elfobj.File) *elfobj.File {
 	}
 	return f.server.fetch(id, "debuginfo")
 }
+
+// splitFiles returns the places of the split DWARF that the compiler wrote to
+// the file name. debug is the file that refers to it.
+func (f *Finder) splitFiles(ref Ref, debug *elfobj.File, name string) []string {
+	path, _ := procfile.CutDeleted(ref.Path)
+	names := []string{debug.Path() + ".dwp"}
+	for _, root := range f.roots(ref) {
+		names = append(names, filepath.Join(root, path+".dwp"), filepath.Join(root, buildcache.SystemDebugDir, path+".dwp"),
+			filepath.Join(root, name), filepath.Join(root, filepath.Dir(path), filepath.Base(name)))
+	}
+	if !filepath.IsAbs(name) { // the build hid its directory
+		names = append(names, name, filepath.Join(filepath.Dir(path), name))
+	}
+	return append(names, filepath.Join(filepath.Dir(debug.Path()), filepath.Base(name)))
+}

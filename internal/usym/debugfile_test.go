@@ -122,3 +122,43 @@ func TestDebuginfod(t *testing.T) {
 		}
 	}
 }
+
+func TestSplitDWARF(t *testing.T) {
+	// binutils packs only DWARF 4.
+	for command, packer := range map[string]string{
+		"gcc -gdwarf-4": "dwp", "gcc -gdwarf-5 -gz": "", "clang -gdwarf-4": "dwp", "clang -gdwarf-5 -ffunction-sections": "llvm-dwp",
+	} {
+		t.Run(command, func(t *testing.T) {
+			f, words := newFixture(t), strings.Fields(command)
+			compile := func(output, input string) {
+				f.tool(words[0], append(words[1:], "-O1", "-gsplit-dwarf", "-c", "-DVARIANT=0", "-o", output, input)...)
+			}
+			// With another unit ahead of it, no table of sample.c starts at 0.
+			compile("first.o", f.Write("first.c", []byte(`int rand(void);
+static inline int twice(int n) { return n ? rand() * 2 : rand() + 1; }
+int first(int n) { return twice(n) + twice(n + 1); }`)))
+			compile("sample.o", source(t, "sample.c"))
+			f.tool(words[0], "-o", "sample", "first.o", "sample.o")
+			ref, hidden := f.ref(f.Path("sample")), locate(t, f.Path("sample"), "hidden")
+			wantSample(t, f.open(ref), hidden)
+			if packer != "" {
+				f.tool(packer, "-o", "packed", "first.dwo", "sample.dwo")
+			}
+
+			f.move(f.Path("first.dwo"), f.Path("sample.dwo"))
+			o := f.open(ref)
+			for offset := hidden.Start; offset < hidden.Start+hidden.Size; offset++ {
+				if frames := o.Lines(offset); len(frames) != 1 || frames[0].Function != "hidden" {
+					t.Fatalf("with another unit's file: %+v", frames)
+				}
+			}
+			if len(f.warnings) != 1 || !strings.Contains(f.warnings[0], f.Path("sample.dwo")) {
+				t.Errorf("warnings: %q", f.warnings)
+			}
+			if packer != "" {
+				f.move(f.Path("packed"), f.Path("sample.dwp"))
+				wantSample(t, f.open(ref), hidden)
+			}
+		})
+	}
+}

@@ -3,6 +3,7 @@ package usym
 import (
 	"debug/elf"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,7 +28,8 @@ type Object struct {
 	finder *Finder
 	ref    Ref
 	file   *elfobj.File
-	warned atomic.Bool
+
+	warned, warnedOfSplit atomic.Bool
 
 	debug   func() *elfobj.File // the separate debug file, or nil
 	symbols func() *elfobj.Symbols
@@ -80,7 +82,9 @@ func (o *Object) loadLines() *elfobj.LineTable {
 	if !o.dwarfFile().HasDWARF() {
 		return nil
 	}
-	return elfobj.NewLineTable(o.rename, o.dwarfFile(), o.shared())
+	table := elfobj.NewLineTable(o.rename, o.dwarfFile(), o.shared())
+	table.UseSplitFiles(func(name string) []string { return o.finder.splitFiles(o.ref, o.dwarfFile(), name) })
+	return table
 }
 
 func (o *Object) rename(name string) string {
@@ -97,6 +101,13 @@ func (o *Object) warnOfDamage() {
 			o.finder.opts.Warn(fmt.Sprintf("%s is damaged, so names or lines are missing: %v; give a good copy with --symfs DIR",
 				file.Path(), file.Damage()))
 		}
+	}
+}
+
+func (o *Object) warnOfSplitFile() {
+	if name := o.lines().MissingSplitFile(); name != "" && !o.warnedOfSplit.Swap(true) {
+		o.finder.opts.Warn(fmt.Sprintf("inlined calls are missing in %s: %s was not found, or is of another build; put its .dwo files or %s.dwp beside it",
+			o.ref.Path, name, filepath.Base(o.ref.Path)))
 	}
 }
 
@@ -128,6 +139,7 @@ func (o *Object) Lines(offset uint64) []Frame {
 	frames := o.file.GoLines(addr)
 	if frames == nil && o.lines() != nil {
 		frames = o.lines().Lookup(addr)
+		o.warnOfSplitFile()
 	}
 	if frames == nil {
 		o.warnOfDamage()
