@@ -149,6 +149,7 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 			return err
 		}
 		side.Finish()
+		side.Profile.Seal()
 		sides[i] = side
 	}
 	var err error

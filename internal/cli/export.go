@@ -208,6 +208,7 @@ func (j *exportJob) read(f *exportFlags) error {
 		}
 		part.Finish()
 	}
+	j.profile.Seal()
 	return nil
 }
 

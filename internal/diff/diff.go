@@ -116,7 +116,7 @@ func (c *Comparison) chooseEvents(name string) error {
 			return fmt.Errorf("no sample of %s passes the filters", s.Name)
 		}
 	}
-	if len(c.Old.Ticks)+len(c.New.Ticks) == 0 {
+	if c.Old.Ticks.Len()+c.New.Ticks.Len() == 0 {
 		return fmt.Errorf("no sample of %s or %s passes the filters", c.Old.Name, c.New.Name)
 	}
 	if name != "" {

@@ -108,12 +108,11 @@ func (s site) key(side int) (key site, lines [2]resolve.Line) {
 // which is nowhere, and an index into them for each entry.
 func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site, siteOf []int32) {
 	p := s.Profile
-	sites, siteOf = []site{{}}, make([]int32, len(p.Entries))
+	sites, siteOf = []site{{}}, make([]int32, p.Entries.Len())
 	atFrame := make([]int32, len(p.Frames))
 	atCommand := map[string]int32{}
 	var stack []int32
-	for i := range p.Entries {
-		entry := &p.Entries[i]
+	for i, entry := range p.Entries.All() {
 		if p.EventOf(entry) != s.Event {
 			continue
 		}
@@ -152,8 +151,9 @@ func (c *Comparison) addUp(side int, tallyOf func(entry int32) *tally) (grain fl
 	s := c.sides()[side]
 	var all series
 	var end uint64
-	for i, tick := range s.Ticks {
-		if s.Profile.EventOf(&s.Profile.Entries[tick.Entry]) != s.Event {
+	for i, tick := range s.Ticks.All() {
+		entry := s.Profile.Entries.At(tick.Entry)
+		if s.Profile.EventOf(entry) != s.Event {
 			continue
 		}
 		if end += tick.Period; !c.Relative {
@@ -163,7 +163,7 @@ func (c *Comparison) addUp(side int, tallyOf func(entry int32) *tally) (grain fl
 		if t := tallyOf(tick.Entry); t != nil {
 			t.series[side].add(end, tick.Period, s.Whole.Period)
 			[2]*Measure{&t.Old, &t.New}[side].Add(resolve.Weight{Samples: 1, Period: tick.Period})
-			if s.Profile.InHelper(&s.Profile.Entries[tick.Entry]) {
+			if s.Profile.InHelper(entry) {
 				t.inHelpers++
 			}
 		}

@@ -2,13 +2,9 @@ package export
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"io"
-	"slices"
-	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/safetext"
 )
 
@@ -56,24 +52,6 @@ type geckoMeta struct {
 	MarkerSchema    json.RawMessage `json:"markerSchema"`
 }
 
-// track is what one thread did. Times are on the profile's clock.
-type track struct {
-	trackKey
-	ticks   []Tick
-	markers []marker
-}
-
-type trackKey struct {
-	pid, tid int32
-	name     string
-}
-
-type marker struct {
-	name string
-	time uint64
-	load *resolve.Load
-}
-
 // WriteFirefox writes the samples of an event in the Gecko format, which the
 // Firefox Profiler loads. The profile must be Timed.
 func (p *Profile) WriteFirefox(w io.Writer, event *Event) error {
@@ -100,106 +78,30 @@ func (p *Profile) WriteFirefox(w io.Writer, event *Event) error {
 			processNames[t.pid] = t.name
 		}
 	}
+	// Paths come track by track, and in an order in which each shares all that it can with the one before.
+	trackOf, frames := make([]int32, len(p.Contexts)), make([]int32, len(p.Frames))
 	for i, t := range tracks {
-		if i > 0 {
-			out.WriteByte(',')
+		for _, context := range t.contexts {
+			trackOf[context] = int32(i)
 		}
-		(&geckoThread{Profile: p, out: out}).write(t, processNames[t.pid])
 	}
+	for i := range frames {
+		frames[i] = int32(i)
+	}
+	thread := geckoThread{Profile: p, out: out, stackOf: make([]int32, p.Entries.Len()), frameRows: make([]int32, len(p.Frames))}
+	for path := range p.Paths(event, trackOf, frames) {
+		if t := tracks[path.Labels[0]]; t != thread.track {
+			if thread.track != nil {
+				thread.end()
+				out.WriteByte(',')
+			}
+			thread.begin(t, processNames[t.pid])
+		}
+		thread.addStack(path.Labels[1:], path.Entries)
+	}
+	thread.end()
 	out.WriteString("]}\n")
 	return out.Flush()
 }
 
 func milliseconds(ns uint64) float64 { return float64(ns) / 1e6 }
-
-// interval returns the nanoseconds that a sample stands for.
-func interval(event *Event, tracks []*track) uint64 {
-	if event.Attr.IsClock() && event.Period >= event.Samples {
-		return event.Period / event.Samples
-	}
-	var gaps []uint64
-	for _, t := range tracks {
-		for i := 1; i < len(t.ticks); i++ {
-			gaps = append(gaps, t.ticks[i].Time-t.ticks[i-1].Time)
-		}
-	}
-	if len(gaps) == 0 {
-		return untimedInterval
-	}
-	slices.Sort(gaps)
-	return max(gaps[len(gaps)/2], 1)
-}
-
-// untimedInterval spaces out the samples of a recording that has no times.
-const untimedInterval = 1e6
-
-// tracks returns the threads that have samples, each under its last name.
-func (p *Profile) tracks(event *Event) []*track {
-	var tracks []*track
-	byKey := map[trackKey]*track{}
-	var homeless []marker
-	for _, r := range p.Recordings {
-		own := r.tracks(event)
-		for _, m := range r.markers() {
-			if loader := m.load.Loader; loader != nil && own[trackKey{pid: loader.PID, tid: loader.TID}] != nil {
-				t := own[trackKey{pid: loader.PID, tid: loader.TID}]
-				t.markers = append(t.markers, m)
-			} else {
-				homeless = append(homeless, m)
-			}
-		}
-		for _, t := range own {
-			if known := byKey[t.trackKey]; known != nil {
-				known.ticks, known.markers = append(known.ticks, t.ticks...), append(known.markers, t.markers...)
-			} else {
-				tracks, byKey[t.trackKey] = append(tracks, t), t
-			}
-		}
-	}
-	slices.SortFunc(tracks, func(a, b *track) int {
-		return cmp.Or(cmp.Compare(a.pid, b.pid), cmp.Compare(a.tid, b.tid), strings.Compare(a.name, b.name))
-	})
-	busiest := slices.MaxFunc(tracks, func(a, b *track) int { return len(a.ticks) - len(b.ticks) })
-	busiest.markers = append(busiest.markers, homeless...)
-	for _, t := range tracks {
-		slices.SortStableFunc(t.ticks, func(a, b Tick) int { return cmp.Compare(a.Time, b.Time) })
-		slices.SortStableFunc(t.markers, func(a, b marker) int { return cmp.Compare(a.time, b.time) })
-	}
-	return tracks
-}
-
-// tracks returns the recording's threads by their ids alone.
-func (r *Recording) tracks(event *Event) map[trackKey]*track {
-	p, tracks := r.profile, map[trackKey]*track{}
-	for i, tick := range r.Ticks {
-		entry := &p.Entries[tick.Entry]
-		if p.EventOf(entry) != event {
-			continue
-		}
-		thread := p.Contexts[entry.Context].Thread
-		key := trackKey{pid: thread.PID, tid: thread.TID}
-		t := tracks[key]
-		if t == nil {
-			t = &track{trackKey: key}
-			tracks[key] = t
-		}
-		if tick.Time = r.Elapsed(tick.Time); r.End == 0 {
-			tick.Time += uint64(i) * untimedInterval
-		}
-		t.name, t.ticks = thread.Comm, append(t.ticks, tick)
-	}
-	return tracks
-}
-
-func (r *Recording) markers() []marker {
-	var markers []marker
-	for _, load := range r.SelectedLoads() {
-		if load.LoadedAt != 0 && r.filter.InTimes(load.LoadedAt) {
-			markers = append(markers, marker{"BPF load", r.Elapsed(load.LoadedAt), load})
-		}
-		if load.UnloadedAt != 0 && r.filter.InTimes(load.UnloadedAt) {
-			markers = append(markers, marker{"BPF unload", r.Elapsed(load.UnloadedAt), load})
-		}
-	}
-	return markers
-}

@@ -8,23 +8,25 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/intmap"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/safetext"
 )
 
-// geckoThread writes one thread, which has tables of its own. They can run to
-// millions of rows, so they are written as text at once.
+// geckoThread writes one thread after another. Each has tables of its own, which
+// can run to millions of rows, so they are written as text at once.
 type geckoThread struct {
 	*Profile
 	out *bufio.Writer
 
-	frames []*resolve.Location
-	// The maps hold an index + 1.
-	frameOf   intmap.Map[int32] // by the Table's frame
-	stackAt   intmap.Map[int32] // by prefix and frame
-	callersAt intmap.Map[int32] // by Entry.callers
+	track     *track
+	frames    []int32      // by row, as indexes into Frames
+	frameRows []int32      // the reverse, plus 1
+	stackOf   []int32      // the row of each entry's stack
+	stacks    int          // rows so far
+	latest    []geckoStack // the latest stack and its prefixes, from the root on
 }
+
+type geckoStack struct{ row, frame int32 }
 
 // quote returns a name as a JSON string.
 func quote(name string) string {
@@ -32,32 +34,61 @@ func quote(name string) string {
 	return string(quoted)
 }
 
-func (g *geckoThread) write(t *track, processName string) {
+// begin writes as far as the rows of the table of stacks.
+func (g *geckoThread) begin(t *track, processName string) {
+	for _, frame := range g.frames {
+		g.frameRows[frame] = 0
+	}
+	g.track, g.frames, g.stacks, g.latest = t, g.frames[:0], 0, g.latest[:0]
 	fmt.Fprintf(g.out, `{"name":%s,"processName":%s,"processType":"default","pid":%d,"tid":%d,"registerTime":0,"unregisterTime":null`,
 		quote(t.name), quote(processName), t.pid, t.tid)
-
 	g.out.WriteString(`,"stackTable":{"schema":{"prefix":0,"frame":1},"data":[`)
-	stacks := make([]int32, len(t.ticks))
-	for i, tick := range t.ticks {
-		stacks[i] = g.stack(&g.Entries[tick.Entry]) - 1
-	}
+}
 
+// addStack writes the rows that the stack of some entries does not share with the one before.
+func (g *geckoThread) addStack(frames, entries []int32) {
+	for depth, frame := range frames {
+		if depth < len(g.latest) && g.latest[depth].frame == frame {
+			continue
+		}
+		if g.frameRows[frame] == 0 {
+			g.frames = append(g.frames, frame)
+			g.frameRows[frame] = int32(len(g.frames))
+		}
+		row := g.row(g.stacks)
+		if depth == 0 {
+			row = append(row, "null"...)
+		} else {
+			row = strconv.AppendInt(row, int64(g.latest[depth-1].row), 10)
+		}
+		g.out.Write(append(strconv.AppendInt(append(row, ','), int64(g.frameRows[frame]-1), 10), ']'))
+		g.latest = append(g.latest[:depth], geckoStack{int32(g.stacks), frame})
+		g.stacks++
+	}
+	for _, entry := range entries {
+		g.stackOf[entry] = g.latest[len(frames)-1].row
+	}
+}
+
+// end writes the other tables.
+func (g *geckoThread) end() {
 	g.out.WriteString(`]},"samples":{"schema":{"stack":0,"time":1,"responsiveness":2},"data":[`)
-	for i, tick := range t.ticks {
-		row := append(strconv.AppendInt(g.row(i), int64(stacks[i]), 10), ',')
+	for i, tick := range g.track.ticks.All() {
+		row := append(strconv.AppendInt(g.row(i), int64(g.stackOf[tick.Entry]), 10), ',')
 		g.out.Write(append(strconv.AppendFloat(row, milliseconds(tick.Time), 'f', -1, 64), ",0]"...))
 	}
 
 	g.out.WriteString(`]},"frameTable":{"schema":{"location":0,"relevantForJS":1,"innerWindowID":2,` +
 		`"implementation":3,"line":4,"column":5,"category":6,"subcategory":7},"data":[`)
 	var texts []string
-	for i, l := range g.frames {
+	for i, frame := range g.frames {
+		l := g.Frames[frame]
 		g.out.Write(fmt.Appendf(g.row(i), "%d,false,0,null,null,null,%d,0]", i, CategoryOf(l)))
 		texts = append(texts, geckoLocation(l))
 	}
 
 	g.out.WriteString(`]},"markers":{"schema":{"name":0,"startTime":1,"endTime":2,"phase":3,"category":4,"data":5},"data":[`)
-	for i, m := range t.markers {
+	for i, m := range g.track.markers {
 		name := slices.Index(texts[len(g.frames):], m.name)
 		if name < 0 {
 			name, texts = len(texts)-len(g.frames), append(texts, m.name)
@@ -88,38 +119,7 @@ func geckoLocation(l *resolve.Location) string {
 	if l.Function != nil && l.Function.Inlined {
 		name += " (inlined)"
 	}
-	return name + " (in " + strings.NewReplacer("(", "[", ")", "]").Replace(l.Object.Name) + ")"
+	return name + " (in " + squareBrackets.Replace(l.Object.Name) + ")"
 }
 
-// stack returns the row + 1 of an entry's stack, and writes the rows that are new.
-func (g *geckoThread) stack(e *Entry) int32 {
-	prefix := g.callersAt.Get(uint64(e.callers))
-	if callers := g.callers.At(e.callers); prefix == 0 && len(callers) > 0 {
-		for _, frame := range slices.Backward(callers) {
-			prefix = g.extend(prefix, frame)
-		}
-		g.callersAt.Put(uint64(e.callers), prefix)
-	}
-	return g.extend(prefix, e.leaf)
-}
-
-func (g *geckoThread) extend(prefix, frame int32) int32 {
-	key := uint64(prefix)<<32 | uint64(frame)
-	if stack := g.stackAt.Get(key); stack != 0 {
-		return stack
-	}
-	if g.frameOf.Get(uint64(frame)) == 0 {
-		g.frames = append(g.frames, g.Frames[frame])
-		g.frameOf.Put(uint64(frame), int32(len(g.frames)))
-	}
-	row := g.row(g.stackAt.Len())
-	if prefix == 0 {
-		row = append(row, "null"...)
-	} else {
-		row = strconv.AppendInt(row, int64(prefix-1), 10)
-	}
-	g.out.Write(append(strconv.AppendInt(append(row, ','), int64(g.frameOf.Get(uint64(frame))-1), 10), ']'))
-	stack := int32(g.stackAt.Len()) + 1
-	g.stackAt.Put(key, stack)
-	return stack
-}
+var squareBrackets = strings.NewReplacer("(", "[", ")", "]")

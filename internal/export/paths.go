@@ -19,10 +19,10 @@ type Path struct {
 // frameLabels for each of Frames; none is negative.
 func (p *Profile) Paths(event *Event, rootLabels, frameLabels []int32) iter.Seq[*Path] {
 	return func(yield func(*Path) bool) {
-		stacks := make([]pathStack, 0, len(p.Entries))
-		for i := range p.Entries {
-			if e := &p.Entries[i]; p.EventOf(e) == event {
-				stacks = append(stacks, pathStack{label: rootLabels[e.Context], entry: int32(i), leaf: e.leaf, callers: e.callers})
+		stacks := make([]pathStack, 0, p.Entries.Len())
+		for i, e := range p.Entries.All() {
+			if p.EventOf(e) == event {
+				stacks = append(stacks, pathStack{label: rootLabels[e.Context], entry: i, leaf: e.leaf, callers: e.callers})
 			}
 		}
 		w := pathWalker{Table: &p.Table, frameLabels: frameLabels, yield: yield}
@@ -84,7 +84,7 @@ func (w *pathWalker) labelAt(s *pathStack, frame int) int32 {
 func (w *pathWalker) yieldSum(stacks []pathStack) bool {
 	w.path.Weight, w.path.Entries = resolve.Weight{}, w.path.Entries[:0]
 	for _, s := range stacks {
-		w.path.Add(w.Entries[s.entry].Weight)
+		w.path.Add(w.Entries.At(s.entry).Weight)
 		w.path.Entries = append(w.path.Entries, s.entry)
 	}
 	return w.yield(&w.path)

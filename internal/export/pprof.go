@@ -120,8 +120,7 @@ func (e *pprofEncoder) samples() {
 	var stack []int32
 	var sample message
 	var packed []byte
-	for i := range e.Entries {
-		entry := &e.Entries[i]
+	for _, entry := range e.Entries.All() {
 		event := e.EventOf(entry)
 		if !slices.Contains(e.events, event) {
 			continue

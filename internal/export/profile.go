@@ -23,7 +23,7 @@ type Profile struct {
 type Recording struct {
 	*resolve.Session
 	Name  string
-	Ticks []Tick
+	Ticks Ticks // on its own clock
 	// Start and End bound its samples, loads and unloads, on its own clock.
 	Start, End uint64
 	// Offset is where it starts on the profile's clock, on which recordings
@@ -33,12 +33,6 @@ type Recording struct {
 	profile *Profile
 	filter  resolve.Filter
 	events  []*Event // by perffile.Event.Index
-}
-
-// Tick is one sample.
-type Tick struct {
-	Time, Period uint64 // the time is on its recording's clock
-	Entry        int32
 }
 
 // Begin adds a recording, whose session was made with filter. Pass it the
@@ -61,7 +55,7 @@ func (r *Recording) Add(s *resolve.Sample) *Event {
 	}
 	event.Add(s.Weight())
 	if entry := r.profile.Add(s); r.profile.Timed {
-		r.Ticks = append(r.Ticks, Tick{s.Time, s.Period, entry})
+		r.Ticks.Append(Tick{s.Time, s.Period, entry})
 	}
 	return event
 }

@@ -29,7 +29,7 @@ type Table struct {
 	// Frames has the first location seen of each frame.
 	Frames   []*resolve.Location
 	Contexts []Context
-	Entries  []Entry
+	Entries  Entries
 
 	frameAt    intmap.Map[knownFrame] // by Location.ID, which Sessions reuse
 	functions  map[functionKey]int32
@@ -45,14 +45,6 @@ type Context struct {
 	Event  *perffile.Event
 	Thread *resolve.Thread
 	Load   *resolve.Load // nil outside BPF
-}
-
-// Entry is the sum of the samples with one context and one stack.
-type Entry struct {
-	resolve.Weight
-	Context int32 // index into Contexts
-	// A stack is kept in two parts, since many differ only in where the sample landed.
-	leaf, callers int32
 }
 
 type knownFrame struct {
@@ -76,14 +68,19 @@ func (t *Table) Add(s *resolve.Sample) int32 {
 	leaf, callers := splitStack(s)
 	e := Entry{Context: t.context(s), leaf: t.frame(leaf), callers: t.callersOf(callers)}
 	i, isNew := t.entries.Number(intern.Hash(e.Context, e.leaf, e.callers), func(i int32) bool {
-		known := &t.Entries[i]
+		known := t.Entries.At(i)
 		return known.Context == e.Context && known.leaf == e.leaf && known.callers == e.callers
 	})
 	if isNew {
-		t.Entries = append(t.Entries, e)
+		t.Entries.append(e)
 	}
-	t.Entries[i].Add(s.Weight())
+	t.Entries.At(i).Add(s.Weight())
 	return i
+}
+
+// Seal frees what only Add needs, which must not be called again.
+func (t *Table) Seal() {
+	t.frameAt, t.entries, t.functions, t.contexts = intmap.Map[knownFrame]{}, intern.Index{}, nil, nil
 }
 
 // AppendStack appends an entry's stack, innermost first, as indexes into Frames.

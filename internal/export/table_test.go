@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,9 +59,9 @@ func TestTableSumsUpEqualStacks(t *testing.T) {
 			sum := want[describe(thread, stack)]
 			want[describe(thread, stack)] = resolve.Weight{Samples: sum.Samples + 1, Period: sum.Period + 3}
 		}
-		for _, e := range table.Entries {
+		for _, e := range table.Entries.All() {
 			var stack []*resolve.Location
-			for _, frame := range table.AppendStack(nil, &e) {
+			for _, frame := range table.AppendStack(nil, e) {
 				stack = append(stack, table.Frames[frame])
 			}
 			got[describe(table.Contexts[e.Context].Thread, stack)] = e.Weight
@@ -81,7 +82,7 @@ func TestStackStartsAtTheSampledAddress(t *testing.T) {
 		s := sampleOf(nil, l[0], l[2])
 		s.Leaf = c.leaf
 		got, entry := "", table.Add(s)
-		for _, frame := range table.AppendStack(nil, &table.Entries[entry]) {
+		for _, frame := range table.AppendStack(nil, table.Entries.At(entry)) {
 			got += fmt.Sprint(table.Frames[frame].Addr, " ")
 		}
 		if got != c.want {
@@ -140,6 +141,27 @@ func TestPathsAreSummedAndOrdered(t *testing.T) {
 		}
 		if !maps.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestTicksComeBackAsTheyWent(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var ticks Ticks
+		want := rapid.SliceOf(rapid.Make[Tick]()).Draw(t, "ticks")
+		for _, tick := range want {
+			ticks.Append(tick)
+		}
+		for range 2 {
+			var got []Tick
+			for _, tick := range ticks.All() {
+				got = append(got, tick)
+			}
+			if !slices.Equal(got, want) || ticks.Len() != len(want) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+			ticks.sortByTime()
+			slices.SortStableFunc(want, func(a, b Tick) int { return cmp.Compare(a.Time, b.Time) })
 		}
 	})
 }

@@ -103,7 +103,7 @@ func (b *profileBuilder) addFrames() {
 
 func (b *profileBuilder) stacks(event *export.Event) []byte {
 	var data stackData
-	pathOf := slices.Repeat([]int32{-1}, len(b.Entries))
+	pathOf := slices.Repeat([]int32{-1}, b.Entries.Len())
 	for path := range b.Paths(event, b.rootLabels, b.frameLabels) {
 		// A shortened stack no longer tells the program, so one path may serve several.
 		program, index := -1, int32(0)
@@ -115,17 +115,22 @@ func (b *profileBuilder) stacks(event *export.Event) []byte {
 		}
 	}
 	const mostBuckets, samplesPerBucket = 300, 25
-	buckets := make([][]cell, min(mostBuckets, max(event.Samples/samplesPerBucket, 1), max(b.Duration(), 1)))
+	buckets := make([]export.Ticks, min(mostBuckets, max(event.Samples/samplesPerBucket, 1), max(b.Duration(), 1)))
 	scale := float64(len(buckets)) / float64(max(b.Duration(), 1))
 	for _, r := range b.Recordings {
-		for _, tick := range r.Ticks {
-			if path := pathOf[tick.Entry]; path >= 0 {
+		for _, tick := range r.Ticks.All() {
+			if pathOf[tick.Entry] >= 0 {
 				i := min(int(float64(r.Elapsed(tick.Time))*scale), len(buckets)-1)
-				buckets[i] = append(buckets[i], cell{path, resolve.Weight{Samples: 1, Period: tick.Period}})
+				buckets[i].Append(export.Tick{Period: tick.Period, Entry: tick.Entry})
 			}
 		}
 	}
-	for _, cells := range buckets {
+	var cells []cell
+	for _, bucket := range buckets {
+		cells = cells[:0]
+		for _, tick := range bucket.All() {
+			cells = append(cells, cell{pathOf[tick.Entry], resolve.Weight{Samples: 1, Period: tick.Period}})
+		}
 		data.addBucket(cells)
 	}
 	return data.encode()
@@ -133,7 +138,7 @@ func (b *profileBuilder) stacks(event *export.Event) []byte {
 
 // programOf returns the number of the program or trampoline that an entry is charged to, or 0.
 func (b *profileBuilder) programOf(entry, leaf int32) int {
-	if load := b.Contexts[b.Entries[entry].Context].Load; load != nil {
+	if load := b.Contexts[b.Entries.At(entry).Context].Load; load != nil {
 		return b.numberOf(load)
 	}
 	if l := b.Frames[leaf]; l.Object.Kind == resolve.KindTrampoline && l.Function != nil {
