@@ -75,7 +75,7 @@ func runTop(f *topFlags, flags *pflag.FlagSet) error {
 		return logTop(f, flags, record, live)
 	}
 	record.History, record.KernelCode = topHistory, canReadKernelCode()
-	live.FirstInterval = min(live.Interval, 3*top.Round)
+	live.FirstInterval = min(live.Interval, 3*top.MinInterval)
 	s, err := startTop(record, live)
 	if err != nil {
 		return err
@@ -103,11 +103,12 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 		live.Owners = bpfprog.Owners
 	}
 	stream := top.NewStream()
-	record.Stream, live.RunStats = stream, record.BPFStats
+	record.Stream, record.OnDemand, live.RunStats = stream, true, record.BPFStats
 	s = &topSession{stream: stream, runStats: record.BPFStats}
 	if s.recorder, err = recorder.Start(record); err != nil {
 		return nil, err
 	}
+	live.Flush = s.recorder.Flush
 	go func() { stream.End(s.recorder.Wait()) }()
 	if s.Live, err = top.NewLive(stream, live); err != nil {
 		s.stop()

@@ -104,8 +104,8 @@ func (f *topFlags) recorderOptions(flags *pflag.FlagSet, keys []hist.Key) (recor
 func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 	const longestDelay = 24 * time.Hour
 	switch {
-	case !(f.delay >= top.Round.Seconds() && f.delay <= longestDelay.Seconds()): // also NaN
-		return o, fmt.Errorf("-d is from %g to %g seconds, not %g", top.Round.Seconds(), longestDelay.Seconds(), f.delay)
+	case !(f.delay >= top.MinInterval.Seconds() && f.delay <= longestDelay.Seconds()): // also NaN
+		return o, fmt.Errorf("-d is from %g to %g seconds, not %g", top.MinInterval.Seconds(), longestDelay.Seconds(), f.delay)
 	case f.query.HideKernel && f.query.HideUser:
 		return o, errors.New("-K and -U together would hide every function")
 	}

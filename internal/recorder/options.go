@@ -50,6 +50,9 @@ type Options struct {
 	// instead of five times as often, and attach points and CPUs are looked for
 	// only every few seconds.
 	Frugal bool
+	// OnDemand suits a Stream whose reader keeps time: a round ends when it calls
+	// Flush, or when much has gathered.
+	OnDemand bool
 
 	// Version and Cmdline are stored in the header.
 	Version string
@@ -94,8 +97,11 @@ type pace struct {
 
 func (o *Options) pace() pace {
 	const ms = time.Millisecond
-	if o.Frugal {
+	switch {
+	case o.Frugal:
 		return pace{flush: time.Second, cpuCheck: 5 * time.Second, refresh: []time.Duration{5 * time.Second}}
+	case o.OnDemand:
+		return pace{flush: time.Minute, cpuCheck: 5 * time.Second, refresh: []time.Duration{10 * ms, 20 * ms, 70 * ms, 200 * ms, time.Second, 2 * time.Second}}
 	}
 	return pace{flush: 200 * ms, cpuCheck: time.Second, refresh: []time.Duration{10 * ms, 20 * ms, 70 * ms, 200 * ms, time.Second}}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
-// Round is how often the recorder hands over its samples, and so the shortest interval.
-const Round = 200 * time.Millisecond
+// MinInterval is the shortest time between updates.
+const MinInterval = 200 * time.Millisecond
 
 // LiveOptions configures a Live profile.
 type LiveOptions struct {
@@ -18,6 +18,9 @@ type LiveOptions struct {
 	Resolve resolve.Options
 	// Interval is the time between updates, and FirstInterval that before the first.
 	Interval, FirstInterval time.Duration
+	// Flush asks the recorder for a round. Waking costs more than reading the
+	// samples does, so there are only as many rounds as the intervals need.
+	Flush func()
 	// RunStats says that the stream has the kernel's run statistics, and NoBPF that it has no programs.
 	RunStats, NoBPF bool
 	// PIDs, if not empty, leaves out the programs that these processes neither run nor own.
@@ -33,14 +36,20 @@ type Live struct {
 	stream *Stream
 	paused atomic.Bool
 	owners ownerSearch
+	alarm  *time.Timer // asks for the next round
+	// closing says that the interval ends with the next round, which releases
+	// the samples that the last one brought.
+	closing bool
 
 	// These are the recorder's times, so that rates stay true when reading falls behind.
 	began, due, polled time.Time // of the interval under way
+	lastRound          time.Time
+	arrivals           int // programs that the recorder has described since lastRound
 }
 
 // NewLive waits for the header of a recording in pipe format.
 func NewLive(stream *Stream, opts LiveOptions) (*Live, error) {
-	l := &Live{opts: opts, stream: stream, began: stream.created}
+	l := &Live{opts: opts, stream: stream, began: stream.created, lastRound: stream.created}
 	reader, err := perffile.NewReader(stream.reader)
 	if err != nil {
 		return nil, err
@@ -65,13 +74,15 @@ func (l *Live) Pause(paused bool) { l.paused.Store(paused) }
 func (l *Live) Run(updated func() error) error {
 	defer l.session.Reader().Close()
 	l.mu.Lock()
-	l.due = time.Now().Add(l.opts.FirstInterval)
+	l.due, l.alarm = time.Now().Add(l.opts.FirstInterval), time.AfterFunc(MinInterval, l.opts.Flush)
+	defer l.alarm.Stop()
 	err := l.session.Run(resolve.Handler{
 		Sample: func(s *resolve.Sample) error { l.Add(s); return nil },
+		Record: func(r *perffile.Record) error { l.countArrival(r); return nil },
 		Round:  func() error { return l.endRound(updated) },
 	})
 	if err == nil {
-		l.advance(max(time.Since(l.began), Round), l.paused.Load())
+		l.advance(max(time.Since(l.began), MinInterval), l.paused.Load())
 	}
 	l.mu.Unlock()
 	if err != nil {
@@ -80,24 +91,57 @@ func (l *Live) Run(updated func() error) error {
 	return updated()
 }
 
+func (l *Live) countArrival(r *perffile.Record) {
+	if r.Type == perffile.RecordPrivate {
+		if kind, _ := r.Private(); kind == perffile.PrivateProgram {
+			l.arrivals++
+		}
+	}
+}
+
+func (l *Live) askForRound(now time.Time) {
+	if l.closing {
+		l.opts.Flush()
+		return
+	}
+	l.alarm.Reset(min(time.Until(l.due), l.longestRound(now)))
+	l.lastRound, l.arrivals = now, 0
+}
+
+// longestRound is well below the seconds for which the session keeps a program
+// that has gone. For the sake of their run counts, the recorder holds a few
+// hundred new programs from one round to the next, so many make it shorter.
+func (l *Live) longestRound(now time.Time) time.Duration {
+	const manyASecond = 25
+	switch {
+	case !l.opts.RunStats:
+		return 2100 * time.Millisecond
+	case float64(l.arrivals) > manyASecond*now.Sub(l.lastRound).Seconds():
+		return MinInterval
+	}
+	return 1100 * time.Millisecond
+}
+
 // endRound is the one place where the session stands still, so it lets queries
 // in, and stays until there is more to read.
 func (l *Live) endRound(updated func() error) error {
 	const roundRecordSize = 8
 	read := l.session.Reader().Offset() + roundRecordSize
 	now := l.stream.timeOfRound(read)
-	isDue := now.Add(Round/2).After(l.due) && now.Sub(l.began) >= Round/2
-	if isDue || now.Sub(l.polled) >= time.Second {
+	isDue := l.closing
+	l.closing = !isDue && !now.Before(l.due)
+	if isDue || !l.closing && now.Sub(l.polled) >= time.Second {
 		l.polled = now
 		l.programs.poll(l.session)
 		l.owners.refresh(l.session.Loads())
 	}
 	if isDue {
 		l.advance(now.Sub(l.began), l.paused.Load())
-		if l.began, l.due = now, l.due.Add(l.opts.Interval); l.due.Before(now) {
+		if l.began, l.due = now, l.due.Add(l.opts.Interval); l.due.Sub(now) < l.opts.Interval/2 {
 			l.due = now.Add(l.opts.Interval)
 		}
 	}
+	l.askForRound(now)
 	l.mu.Unlock()
 	defer l.mu.Lock()
 	if isDue {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -85,11 +86,11 @@ func browseFailingStream(path string) error {
 	stream := top.NewStream()
 	go func() {
 		endOfRound := []byte{byte(perffile.RecordFinishedRound), 0, 0, 0, 0, 0, 8, 0}
-		_, _ = stream.Write(append(recording, endOfRound...)) // the browser shows whether it was read
+		_, _ = stream.Write(slices.Concat(recording, endOfRound, endOfRound)) // the browser shows whether it was read
 		<-broken
 		stream.End(errors.New("the recorder broke"))
 	}()
-	opts := top.LiveOptions{Options: top.Options{Keys: []hist.Key{hist.KeySymbol}}, Interval: top.Round}
+	opts := top.LiveOptions{Options: top.Options{Keys: []hist.Key{hist.KeySymbol}}, Interval: top.MinInterval, Flush: func() {}}
 	live, err := top.NewLive(stream, opts)
 	if err != nil {
 		return err
