@@ -52,7 +52,7 @@ func browseReport(f *reportFlags) error {
 		return err
 	}
 	model := top.Options{
-		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key,
+		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key, FullPaths: f.fullPaths,
 		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: annotate.Builder{Syntax: syntax},
 	}
 	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true, JoinCores: true}

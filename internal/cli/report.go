@@ -32,6 +32,7 @@ type reportFlags struct {
 	sort, fields, callGraph string
 	children, inverted      bool
 	hideUnresolved, verbose bool
+	fullPaths               bool
 	widths                  string
 	group, skipEmpty        bool
 	percentage              percentBase
@@ -88,6 +89,7 @@ TEXT is the same as --symbol-filter.`,
 	flags.BoolVarP(&f.options.Hierarchy, "hierarchy", "H", false, "put the rows of each sort key under those of the key before")
 	flags.StringVarP(&f.widths, "column-widths", "w", "", "give the columns these `WIDTHS`, as in 0,10,20; 0 fits the content")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each object's path and each function's address")
+	flags.BoolVar(&f.fullPaths, "full-source-path", false, "keep the whole path in srcline and srcfile")
 	flags.StringVar(&f.symbolFilter, "symbol-filter", "", "only functions with `TEXT` in their name")
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "in the browser, write x86 instructions in `STYLE` att or intel")
 	atMostOneOf(cmd, "tui", "json", "csv", "stats", "header-only")
@@ -208,7 +210,7 @@ func (f *reportFlags) describeRecording() error {
 func (f *reportFlags) open() (*recording, *text.Report, error) {
 	report := &text.Report{ReportOptions: f.options}
 	histOpts := hist.Options{
-		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key,
+		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key, FullPaths: f.fullPaths,
 		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || report.WantsGraphs),
 	}
 	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks, JoinCores: report.ByProgram()}

@@ -19,6 +19,8 @@ type Options struct {
 	Stacks bool
 	// StackKey is what tells their frames apart.
 	StackKey StackKey
+	// FullPaths keeps the directories of source files.
+	FullPaths bool
 	// Cgroup and Trace name a sample's values for KeyCgroup and KeyTrace.
 	Cgroup func(id uint64) string
 	Trace  func(*resolve.Sample) string
@@ -148,7 +150,7 @@ func (h *Histogram) findCell(context uint64, s *resolve.Sample, l *resolve.Locat
 		row = int32(len(h.rows))
 		h.rowAt.Put(context|uint64(k.place), row+1)
 		h.rows = append(h.rows, &Row{
-			Identity: Identity{h.contexts.list[context>>32], h.keys.placeOf(l)},
+			Identity: Identity{h.contexts.list[context>>32], h.keys.placeOf(l, h.opts.FullPaths)},
 			Thread:   s.Thread, Location: l, index: row, depth: int32(depth),
 		})
 		h.own = append(h.own, ownCounts{})

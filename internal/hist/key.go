@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"strconv"
 
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
@@ -65,7 +66,7 @@ type Place struct {
 	inlined    bool
 }
 
-func (s keySet) placeOf(l *resolve.Location) Place {
+func (s keySet) placeOf(l *resolve.Location, fullPath bool) Place {
 	var p Place
 	if s.has(KeyObject) {
 		p.Object = l.Object.Name
@@ -74,11 +75,11 @@ func (s keySet) placeOf(l *resolve.Location) Place {
 		p.identifyFunction(l)
 	}
 	if s.has(KeySourceLine) {
-		p.SourceLine = SourceLine(l)
+		p.SourceLine = SourceLine(l, fullPath)
 	}
 	if s.has(KeySourceFile) {
 		if p.SourceFile = "[unknown]"; len(l.Lines()) > 0 && l.Lines()[0].File != "" {
-			p.SourceFile = path.Base(l.Lines()[0].File)
+			p.SourceFile = fileName(l.Lines()[0].File, fullPath)
 		}
 	}
 	return p
@@ -93,14 +94,21 @@ func (p *Place) identifyFunction(l *resolve.Location) {
 
 // SourceLine returns "file.c:NN" or, where that is unknown, the function and a
 // decimal offset, as perf does.
-func SourceLine(l *resolve.Location) string {
+func SourceLine(l *resolve.Location, fullPath bool) string {
 	if line, ok := l.Line(); ok {
-		return line.String()
+		return fileName(line.File, fullPath) + ":" + strconv.Itoa(line.Number)
 	}
 	if f := l.Function; f != nil {
 		return fmt.Sprintf("%s+%d", f.Name, l.Addr-f.Start)
 	}
 	return fmt.Sprintf("%s[%x]", l.Object.Name, l.Addr)
+}
+
+func fileName(file string, fullPath bool) string {
+	if fullPath {
+		return file
+	}
+	return path.Base(file)
 }
 
 // Compare orders two rows by one key.

@@ -52,9 +52,9 @@ func (h *Histogram) kindOf(l *resolve.Location) uint32 {
 	if *known != 0 {
 		return *known
 	}
-	k := kind{place: number(t.places, h.keys.placeOf(l)), excluded: l.Excluded}
+	k := kind{place: number(t.places, h.keys.placeOf(l, h.opts.FullPaths)), excluded: l.Excluded}
 	if h.opts.Stacks {
-		if k.site = number(t.sites, h.opts.StackKey.placeOf(l)); int(k.site) > len(t.siteFrames) {
+		if k.site = number(t.sites, h.opts.StackKey.placeOf(l, h.opts.FullPaths)); int(k.site) > len(t.siteFrames) {
 			t.siteFrames = append(t.siteFrames, l)
 		}
 	}
@@ -77,12 +77,12 @@ func number(numbers map[Place]int32, p Place) int32 {
 	return n
 }
 
-func (key StackKey) placeOf(l *resolve.Location) Place {
+func (key StackKey) placeOf(l *resolve.Location, fullPath bool) Place {
 	place := Place{Object: l.Object.Name}
 	place.identifyFunction(l)
 	switch {
 	case key == BySourceLine:
-		place.SourceLine = SourceLine(l)
+		place.SourceLine = SourceLine(l, fullPath)
 	case key == ByAddress && l.Function != nil:
 		place.start += l.Addr - l.Function.Start
 	}

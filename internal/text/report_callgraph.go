@@ -84,26 +84,20 @@ func (r *Report) trees(t table, rows []tableRow) iter.Seq2[int, *hist.Node] {
 	return m.Trees(leaders, opts)
 }
 
-func (g *CallGraph) frameName(l *resolve.Location) string {
+func (g *CallGraph) frameName(l *resolve.Location, fullPath bool) string {
 	if l.Function == nil && l.Addr == 0 {
 		return "0"
 	} else if l.Function == nil {
 		return "0x" + strconv.FormatUint(l.Addr, 16)
 	}
 	name := l.Function.Name
-	if line, ok := g.lineOf(l); ok {
-		name += " " + line.String()
-	} else if g.Key != hist.ByFunction {
-		name += " +" + strconv.FormatUint(l.Addr-l.Function.Start, 10)
-	}
-	return name + inlinedSuffix(l)
-}
-
-func (g *CallGraph) lineOf(l *resolve.Location) (resolve.Line, bool) {
 	if g.Key == hist.ByFunction {
-		return resolve.Line{}, false
+		return name + inlinedSuffix(l)
 	}
-	return l.Line()
+	if _, known := l.Line(); known {
+		return name + " " + hist.SourceLine(l, fullPath) + inlinedSuffix(l)
+	}
+	return name + " +" + strconv.FormatUint(l.Addr-l.Function.Start, 10) + inlinedSuffix(l)
 }
 
 func (g *CallGraph) limited(nodes []*hist.Node) []*hist.Node {
@@ -133,7 +127,7 @@ func (r *Report) writeCallGraph(w *bufio.Writer, m member, row *hist.Row, root *
 }
 
 func (p *graphPrinter) name(l *resolve.Location) string {
-	return safetext.String(p.CallGraph.frameName(l))
+	return safetext.String(p.CallGraph.frameName(l, p.Set.Options().FullPaths))
 }
 
 func (p *graphPrinter) value(weight resolve.Weight, whole uint64) string {

@@ -189,7 +189,7 @@ func (r *Report) nodesAsJSON(nodes []*hist.Node, whole resolve.Weight) []callNod
 	for _, n := range r.CallGraph.limited(nodes) {
 		node := callNodeJSON{Total: weigh(n.Total, whole), Children: r.nodesAsJSON(n.Children, whole)}
 		for _, frame := range n.Frames {
-			node.Frames = append(node.Frames, r.CallGraph.frameName(frame))
+			node.Frames = append(node.Frames, r.CallGraph.frameName(frame, r.Set.Options().FullPaths))
 		}
 		out = append(out, node)
 	}

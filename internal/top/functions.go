@@ -72,7 +72,7 @@ func (p *Profile) histogram(q Query) *histogram {
 	}
 	var trace string
 	h := hist.New(hist.Options{
-		Keys: view.Keys, Children: view.Children, Stacks: hasStacks, StackKey: p.opts.StackKey,
+		Keys: view.Keys, Children: view.Children, Stacks: hasStacks, StackKey: p.opts.StackKey, FullPaths: p.opts.FullPaths,
 		Cgroup: p.session.Cgroup, Trace: func(*resolve.Sample) string { return trace },
 	})
 	var sample resolve.Sample
@@ -145,7 +145,7 @@ func (p *Profile) calls(n *hist.Node, whole float64) []*Call {
 			l := child.Frames[i]
 			next = []*Call{{Frame: frameAt(l), Share: p.shareOf(child.Total, whole), Next: next}}
 			if p.opts.StackKey != hist.ByFunction {
-				next[0].Place = hist.SourceLine(l)
+				next[0].Place = hist.SourceLine(l, p.opts.FullPaths)
 			}
 		}
 		calls = append(calls, next...)

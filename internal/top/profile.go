@@ -26,6 +26,8 @@ type Options struct {
 	Children bool
 	// StackKey tells the frames of call trees apart.
 	StackKey hist.StackKey
+	// FullPaths keeps the directories of source files in rows and call trees.
+	FullPaths bool
 	// PercentLimit hides lighter rows of functions and programs, and
 	// CallThreshold the branches that are a smaller percentage of their row.
 	PercentLimit, CallThreshold float64
