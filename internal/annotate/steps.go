@@ -51,7 +51,7 @@ func (f *Function) step(from, to cut) Step {
 func (f *Function) pointsAfterCalls(from, to cut) []cut {
 	var points []cut
 	for i := from.bytecode; i < to.bytecode; i++ {
-		if in := &f.Bytecode[i]; in.IsCall() && !in.IsTailCall() {
+		if in := &f.Bytecode[i]; in.IsCall() && !in.IsInlinedCall() {
 			points = append(points, cut{bytecode: i + 1})
 		}
 	}
@@ -81,10 +81,10 @@ func (f *Function) pointsAfterCalls(from, to cut) []cut {
 func (f *Function) pointsAtJumps(from, to cut) []cut {
 	var points []cut
 	for at := from; ; points = append(points, at) {
-		for at.bytecode < to.bytecode && !leaves(f.Bytecode[at.bytecode].Flow()) {
+		for at.bytecode < to.bytecode && !f.bytecodeLeaves(at.bytecode) {
 			at.bytecode++
 		}
-		for at.inst < to.inst && !leaves(f.Insts[at.inst].Flow) {
+		for at.inst < to.inst && !f.instLeaves(at.inst) {
 			at.inst++
 		}
 		if at == to {
@@ -105,7 +105,17 @@ func (f *Function) pointsAtJumps(from, to cut) []cut {
 	}
 }
 
-func leaves(flow disasm.Flow) bool { return flow != disasm.Next && flow != disasm.Call }
+func (f *Function) bytecodeLeaves(i int) bool {
+	in := &f.Bytecode[i]
+	return leaves(in.Flow(), in.Target == in.Index+1)
+}
+
+func (f *Function) instLeaves(i int) bool { return leaves(f.Insts[i].Flow, f.Insts[i].Target == i+1) }
+
+// leaves does not count a jump to the next instruction, which some JITs drop.
+func leaves(flow disasm.Flow, toNext bool) bool {
+	return flow != disasm.Next && flow != disasm.Call && (flow != disasm.Jump || !toNext)
+}
 
 // movesResult recognizes the end of a call on arm64: "add x7, x0, #0" or
 // "mov x7, x0", or the same with x8.

@@ -20,13 +20,12 @@ type KernelSymbols struct {
 // looks a function up in the kernel's BTF.
 func (p *Program) nameCallees(syms KernelSymbols, arch string, kfuncName func(btfID uint32) string) {
 	save := func(addr uint64) string {
-		name, ok := p.symbols[addr]
-		if !ok {
-			if name, ok = syms.NameAt(addr); ok {
+		if _, saved := p.symbols[addr]; !saved {
+			if name, ok := syms.NameAt(addr); ok {
 				setIn(&p.symbols, addr, name)
 			}
 		}
-		return name
+		return p.symbols[addr]
 	}
 	// The JIT adds calls of its own, such as return thunks. A chance match in
 	// the middle of an instruction only saves a true name that nothing asks for.

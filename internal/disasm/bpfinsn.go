@@ -34,6 +34,12 @@ const (
 	helperTailCall = 12
 )
 
+// inlinedHelpers are those that a JIT may write out in place, as arm64's does with
+// all of these. Such a call keeps the helper's number instead of its address.
+var inlinedHelpers = map[int32]string{
+	8: "bpf_get_smp_processor_id", helperTailCall: "bpf_tail_call", 35: "bpf_get_current_task", 158: "bpf_get_current_task_btf",
+}
+
 // BPFInsns returns the instructions in code, ignoring a partial slot at its end.
 func BPFInsns(code []byte, order binary.ByteOrder) iter.Seq[BPFInsn] {
 	return func(yield func(BPFInsn) bool) {
@@ -91,13 +97,18 @@ func (in BPFInsn) IsCall() bool { return in.Op == opCall }
 // IsTailCall reports whether the instruction calls bpf_tail_call, which the JIT inlines.
 func (in BPFInsn) IsTailCall() bool { return in.IsCall() && in.Src == 0 && in.Imm == helperTailCall }
 
+// IsInlinedCall reports whether the instruction is a call for which the machine code has none.
+func (in BPFInsn) IsInlinedCall() bool {
+	return in.IsCall() && in.Src == 0 && inlinedHelpers[in.Imm] != ""
+}
+
 // IsKfuncCall reports whether the instruction calls a kfunc.
 func (in BPFInsn) IsKfuncCall() bool { return in.IsCall() && in.Src == srcKfunc }
 
 // IsKernelCall reports whether the instruction calls a helper or a kfunc, and
 // the kernel did not hide which.
 func (in BPFInsn) IsKernelCall() bool {
-	return in.IsCall() && in.Src != srcSubprogram && in.Imm != 0 && !in.IsTailCall()
+	return in.IsCall() && in.Src != srcSubprogram && in.Imm != 0 && !in.IsInlinedCall()
 }
 
 // SubprogramStart returns the first slot of the subprogram that the instruction

@@ -149,8 +149,8 @@ func (in BPFInsn) callText(callee string) string {
 		return fmt.Sprintf("call pc%+d", in.Off)
 	case in.Src == srcSubprogram:
 		return fmt.Sprintf("call pc%+d#%s", in.Off, callee)
-	case in.IsTailCall():
-		callee = "bpf_tail_call"
+	case in.IsInlinedCall():
+		callee = inlinedHelpers[in.Imm]
 	case callee == "":
 		callee = "unknown"
 	}

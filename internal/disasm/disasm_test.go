@@ -46,6 +46,8 @@ func TestBytecodeText(t *testing.T) {
 		"(c2) nospec":                            {Op: 0xc2},
 		"(28) r0 = *(u16 *)skb[12]":              {Op: 0x28, Imm: 12},
 		"(85) call unknown#1234":                 {Op: 0x85, Imm: 1234},
+		"(85) call bpf_get_current_task#35":      {Op: 0x85, Imm: 35},
+		"(fb) lock *(u64 *)(r5 +24) += r4":       {Op: 0xfb, Dst: 5, Src: 4, Off: 24},
 		"(f7) unknown dst=1 src=0 off=0 imm=0":   {Op: 0xf7, Dst: 1},
 	} {
 		if got, _ := in.Text(""); got != want {

@@ -52,6 +52,8 @@ func TestARM64RecordingReadsHere(t *testing.T) {
 		wantNone(t, s.Bpfprof("prog", "dump", "xlated", "name", name, "-i", file), "unknown")
 	}
 	checkOperandNames(t, s, file)
+	wantAll(t, s.Bpfprof("prog", "dump", "xlated", "name", "callbacks", "-i", file),
+		"call bpf_get_smp_processor_id#8\n", "call bpf_get_current_task#35\n", "call bpf_get_current_task_btf#158\n")
 }
 
 // syscount and vfsstat are Debian's, from libbpf-tools.

@@ -74,9 +74,14 @@ static long on_each_element(void *map, __u32 *key, __u64 *value, __u64 *sum)
 	return 0;
 }
 
+struct task_struct {
+	int pid;
+} __attribute__((preserve_access_index));
+
 __noinline int a_global_function(int x)
 {
-	return x * 3 + bpf_get_smp_processor_id();
+	// The JIT of arm64 inlines these.
+	return x * 3 + bpf_get_smp_processor_id() + bpf_get_current_task() + bpf_get_current_task_btf()->pid;
 }
 
 SEC("tc")
