@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"sync"
 )
@@ -182,17 +183,23 @@ func (b *BTF) funcName(id uint32) string {
 	return ""
 }
 
-// variables returns the variables of a data section.
-func (b *BTF) variables(section btfType) []Variable {
-	if section.kind != kindDatasec {
-		return nil
-	}
-	vars := make([]Variable, 0, section.members)
-	for i := range section.members {
-		at := i * btfTail[kindDatasec].member
-		if v := b.typeByID(b.u32(section.tail, at)); v.kind == kindVar {
-			vars = append(vars, Variable{Name: v.name, Offset: b.u32(section.tail, at+4), Size: b.u32(section.tail, at+8)})
+// sectionVariables yields the variables of a data section, each with the id of its type.
+func (b *BTF) sectionVariables(section btfType) iter.Seq2[Variable, uint32] {
+	return func(yield func(Variable, uint32) bool) {
+		for i := 0; section.kind == kindDatasec && i < section.members; i++ {
+			at := i * btfTail[kindDatasec].member
+			v := b.typeByID(b.u32(section.tail, at))
+			if v.kind == kindVar && !yield(Variable{v.name, b.u32(section.tail, at+4), b.u32(section.tail, at+8)}, v.ref) {
+				return
+			}
 		}
+	}
+}
+
+// variables returns the variables of a data section.
+func (b *BTF) variables(section btfType) (vars []Variable) {
+	for v := range b.sectionVariables(section) {
+		vars = append(vars, v)
 	}
 	return vars
 }

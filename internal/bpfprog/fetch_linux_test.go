@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/btf"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/workload/programs"
@@ -58,21 +57,6 @@ func TestFetchAndRefresh(t *testing.T) {
 	}
 	if _, _, err := f.FetchID(math.MaxInt32 - 1); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a program that is gone gives %v", err)
-	}
-}
-
-func TestFullMapName(t *testing.T) {
-	section := &btf.Datasec{Name: ".maps"}
-	for _, name := range []string{"connections_by_address", "sessions_in_use_v4", "sessions_in_use_v6"} {
-		section.Vars = append(section.Vars, btf.VarSecinfo{Type: &btf.Var{Name: name, Type: intType}})
-	}
-	types, _ := sampleBTF(t, 1, le, section)
-	for short, want := range map[string]string{
-		"connections_by_": "connections_by_address", "sessions_in_use": "sessions_in_use", "connections": "connections",
-	} {
-		if got := fullMapName(short, types); got != want {
-			t.Errorf("%s became %s, want %s", short, got, want)
-		}
 	}
 }
 

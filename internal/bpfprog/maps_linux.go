@@ -61,10 +61,16 @@ func (f *Fetcher) mapInfo(id uint32, programBTF *BTF) mapInfo {
 		KeySize:    native.Uint32(raw[8:]),
 		ValueSize:  native.Uint32(raw[12:]),
 		MaxEntries: native.Uint32(raw[16:]),
-		Name:       fullMapName(cString(raw[24:][:objNameLen]), programBTF),
+		Name:       cString(raw[24:][:objNameLen]),
 	}}
+	btfID, keyType, valueType := native.Uint32(raw[64:]), native.Uint32(raw[68:]), native.Uint32(raw[72:])
+	loaded := mapDeclaration{name: info.Name, mapType: info.Type}
+	if programBTF != nil && btfID == programBTF.ID {
+		loaded.key, loaded.value = keyType, valueType
+	}
+	info.Name = programBTF.fullMapName(loaded)
 	// Only an array of one element can hold global data.
-	if btfID, valueType := native.Uint32(raw[64:]), native.Uint32(raw[72:]); valueType != 0 && info.MaxEntries == 1 {
+	if valueType != 0 && info.MaxEntries == 1 {
 		btf := f.anyBTF(btfID)
 		info.variables = btf.variables(btf.typeByID(valueType))
 	}
@@ -73,20 +79,6 @@ func (f *Fetcher) mapInfo(id uint32, programBTF *BTF) mapInfo {
 	}
 	setIn(&f.maps, id, info)
 	return info
-}
-
-// fullMapName restores a name that the kernel cut, if only one map in the source fits.
-func fullMapName(short string, btf *BTF) string {
-	if len(short) < objNameLen-1 {
-		return short
-	}
-	fits := slices.DeleteFunc(btf.variables(btf.section(".maps")), func(v Variable) bool {
-		return !strings.HasPrefix(v.Name, short)
-	})
-	if len(fits) != 1 {
-		return short
-	}
-	return strings.Clone(fits[0].Name)
 }
 
 // readTailCalls reads a program array. It takes names from known where it can.

@@ -7,6 +7,7 @@ package bpfprog
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"strings"
 	"time"
 )
 
@@ -108,6 +109,13 @@ func (p *Program) TagString() string { return hex.EncodeToString(p.Tag[:]) }
 
 // ShortName returns the name that the loader gave the kernel, at most 15 bytes.
 func (p *Program) ShortName() string { return cString(p.info.raw[infoName:][:objNameLen]) }
+
+// MayBeCalled reports whether name is the program's, in full or as the kernel cut
+// it. Without BTF, every name that would be cut to the same may be.
+func (p *Program) MayBeCalled(name string) bool {
+	short := p.ShortName()
+	return name == p.Name || name == short || p.btf == nil && len(short) == objNameLen-1 && strings.HasPrefix(name, short)
+}
 
 // BTF returns the program's type information, or nil if it is missing.
 func (p *Program) BTF() *BTF { return p.btf }
