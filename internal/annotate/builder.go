@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,6 +38,7 @@ func (b *Builder) Build(c *Collector, s *Subject) (*Listing, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot annotate %s: %w", s.Name, err)
 	}
+	l.fileNames = distinctFileNames(l.Functions)
 	for _, f := range l.Functions {
 		if slices.ContainsFunc(f.Blocks, func(b Block) bool { return b.Number != 0 }) {
 			l.Levels |= SourceLevel
@@ -75,7 +77,8 @@ func (l *Listing) Update(c *Collector) {
 	l.TailCalls = c.tailCalls(l)
 	l.Lines = sumLines(l.Functions)
 	slices.SortStableFunc(l.Lines, func(a, b *Line) int {
-		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Self.Period, a.Self.Period))
+		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Self.Period, a.Self.Period),
+			cmp.Compare(len(a.Inlines), len(b.Inlines)))
 	})
 }
 
@@ -84,24 +87,25 @@ func (b *Builder) buildProgram(l *Listing, session *resolve.Session) {
 	arch, _ := disasm.ParseArch(session.Header().Arch)
 	code := ProgramCode{Program: s.Program, Arch: arch, Syntax: b.Syntax, KernelSymbol: KernelSymbols(session, s.Loads[0])}
 	dirs := b.SourceDirs
-	inlines := make(bpfobj.Inlines, len(s.Program.Funcs))
-	for _, object := range b.Objects {
-		matched, err := object.Match(s.Program)
-		if err != nil {
-			l.Mismatch = errors.Join(l.Mismatch, fmt.Errorf("%s is not the object that %s was loaded from: %w", object.Path, s.Loads[0].Name(), err))
-			continue
+	inlines, used, err := bpfobj.Match(s.Program, b.Objects)
+	if l.Mismatch = err; err != nil {
+		inlines = make(bpfobj.Inlines, len(s.Program.Funcs))
+	}
+	for _, object := range used {
+		if dirs = slices.Concat(dirs, object.SourceDirs); !object.HasDWARF {
+			l.note("%s has no DWARF, so inlined functions are not named; use the objects as clang -g wrote them, before stripping or linking", object.Path)
 		}
-		inlines, dirs, l.Mismatch = matched, slices.Concat(dirs, object.SourceDirs), nil
-		if !object.HasDWARF {
-			l.note("%s has no DWARF, so inlined functions are not named; use the object as clang -g wrote it, before stripping or linking", object.Path)
-		}
-		break
 	}
 	for _, p := range s.parts {
 		l.Functions = append(l.Functions, code.function(p.index, inlines[p.index]))
 	}
+	hasText := func(f *Function) bool {
+		return slices.ContainsFunc(f.Blocks, func(b Block) bool { return b.Text != "" })
+	}
 	if len(dirs) > 0 {
 		l.noteSources(attachSources(l.Functions, dirs))
+	} else if file := l.Functions[0].ownFile(); file != "" && !slices.ContainsFunc(l.Functions, hasText) {
+		l.note("the program's BTF has line numbers but no text; give the directory of %s with --source-dir", path.Base(file))
 	}
 }
 

@@ -164,7 +164,7 @@ func (n *counts) cost() Cost {
 	for f, weight := range n.callees {
 		name := "unknown code"
 		if f != nil {
-			name = f.ShortName()
+			name = displayName(f)
 		}
 		cost.Total.Add(*weight)
 		cost.Callees = append(cost.Callees, Callee{name, *weight})

@@ -61,22 +61,26 @@ func (f *Function) setCosts(sites []siteCost) {
 		f.Blocks[i].sumSteps()
 	}
 	f.Lines = sumLines([]*Function{f})
+	own := f.ownFile()
+	rank := func(line *Line) int { // before the files that it inlines from
+		if line.File == own {
+			return 0
+		}
+		return 1
+	}
 	slices.SortStableFunc(f.Lines, func(a, b *Line) int {
-		return cmp.Or(cmp.Compare(f.fileRank(a.File), f.fileRank(b.File)), cmp.Compare(a.File, b.File), cmp.Compare(a.Number, b.Number))
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.File, b.File), cmp.Compare(a.Number, b.Number))
 	})
 }
 
-// fileRank puts the function's own file before those that it inlines from.
-func (f *Function) fileRank(file string) int {
-	first := &f.Blocks[0]
-	own := first.File
-	if n := len(first.Inlines); n > 0 {
-		own = first.Inlines[n-1].CallFile
+// ownFile returns the file that defines the function, or "".
+func (f *Function) ownFile() string {
+	for i := range f.Blocks {
+		if at := f.Blocks[i].outermost(); at.Number != 0 {
+			return at.File
+		}
 	}
-	if file == own {
-		return 0
-	}
-	return 1
+	return ""
 }
 
 func (b *Block) sumSteps() {
@@ -107,6 +111,7 @@ func sumLines(functions []*Function) []*Line {
 			byPosition[source.Position] = line
 			lines = append(lines, line)
 		}
+		line.Spread = line.Spread || f != line.Function && block.Total.Period > 0 && line.Total.Period > 0
 		if block.Total.Period > line.Block.Total.Period {
 			line.Inlines, line.Function, line.Block = source.Inlines, f, block
 		}
@@ -122,7 +127,7 @@ func sumLines(functions []*Function) []*Line {
 			counted := []Position{block.Position}
 			lineFor(block.Source, f, block).add(&block.Cost)
 			for depth, call := range block.Inlines {
-				at := Position{call.CallFile, call.CallLine}
+				at := callSite(call)
 				if at.Number <= 0 || slices.Contains(counted, at) {
 					continue
 				}
@@ -130,7 +135,7 @@ func sumLines(functions []*Function) []*Line {
 				line := lineFor(Source{Position: at, Text: f.sources.text(at), Inlines: block.Inlines[depth+1:]}, f, block)
 				line.Total.Add(block.Total)
 				if block.Total.Period > 0 {
-					line.Callees = append(line.Callees, Callee{call.Function + " (inlined)", block.Total})
+					line.Callees = append(line.Callees, Callee{call.Function + InlinedSuffix, block.Total})
 				}
 			}
 		}

@@ -8,9 +8,32 @@ import (
 	"github.com/bpfprof/bpfprof/internal/disasm"
 )
 
-// HottestLines returns the heaviest lines, for a summary.
+// HottestLines returns the heaviest lines, for a summary. It leaves out those of
+// inlined wrappers, of which C++ and Rust have enough to fill it with one figure.
 func (l *Listing) HottestLines() []*Line {
-	return l.Lines[:l.summaryLength(len(l.Lines), func(i int) Weight { return l.Lines[i].Total })]
+	byPosition := make(map[Position]*Line, len(l.Lines))
+	for _, line := range l.Lines {
+		byPosition[line.Position] = line
+	}
+	lines := slices.DeleteFunc(slices.Clone(l.Lines), func(line *Line) bool {
+		return len(line.Inlines) > 0 && line.File != line.Function.ownFile() && line.passesOn(byPosition[callSite(line.Inlines[0])])
+	})
+	return lines[:l.summaryLength(len(lines), func(i int) Weight { return lines[i].Total })]
+}
+
+// passesOn reports whether a line of an inlined function only hands all of that
+// function's time to further inlined code.
+func (line *Line) passesOn(caller *Line) bool {
+	nearly := func(part, whole uint64) bool { return part >= whole-whole/20 }
+	var inlined uint64
+	for _, callee := range line.Callees {
+		if strings.HasSuffix(callee.Name, InlinedSuffix) {
+			inlined += callee.Weight.Period
+		}
+	}
+	return caller != nil && nearly(inlined, line.Total.Period) && slices.ContainsFunc(caller.Callees, func(c Callee) bool {
+		return c.Name == line.Inlines[0].Function+InlinedSuffix && nearly(line.Total.Period, c.Weight.Period)
+	})
 }
 
 // HotInstruction is an instruction in a summary.

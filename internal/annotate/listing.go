@@ -9,9 +9,6 @@
 package annotate
 
 import (
-	"path"
-	"strconv"
-
 	"github.com/bpfprof/bpfprof/internal/bpfobj"
 	"github.com/bpfprof/bpfprof/internal/disasm"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -36,6 +33,9 @@ type Cost struct {
 	// heaviest first.
 	Callees []Callee
 }
+
+// InlinedSuffix ends the name of a Callee that was inlined at a line.
+const InlinedSuffix = " (inlined)"
 
 // Callee is a function that ran on behalf of a call.
 type Callee struct {
@@ -65,6 +65,8 @@ type Listing struct {
 	Notes []string
 	// Mismatch says why none of the Builder's Objects is the program's.
 	Mismatch error
+
+	fileNames map[string]string
 }
 
 // Function is the code of one function, in address order.
@@ -92,9 +94,6 @@ type Position struct {
 	Number int
 }
 
-// String returns "file.c:NN".
-func (p Position) String() string { return path.Base(p.File) + ":" + strconv.Itoa(p.Number) }
-
 // Inline is a call that the compiler inlined.
 type Inline = bpfobj.Inline
 
@@ -105,6 +104,16 @@ type Source struct {
 	Inlines []Inline // the inlined calls around it, innermost first
 }
 
+// outermost returns the line of the function itself that the code stands for.
+func (s *Source) outermost() Position {
+	if n := len(s.Inlines); n > 0 && s.Inlines[n-1].CallLine > 0 {
+		return callSite(s.Inlines[n-1])
+	}
+	return s.Position
+}
+
+func callSite(call Inline) Position { return Position{call.CallFile, call.CallLine} }
+
 // Line is a source line with the cost of all its code. Total includes code that
 // was inlined at it.
 type Line struct {
@@ -112,6 +121,7 @@ type Line struct {
 	Cost
 	Function *Function // where its heaviest code is
 	Block    *Block    // that code; for a call site, the heaviest code inlined at it
+	Spread   bool      // it has samples in other functions too
 }
 
 // Block is a run of code from one source line, or from none.

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/bpfprof/bpfprof/internal/disasm"
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -27,12 +28,30 @@ func (b *Builder) buildNative(l *Listing, session *resolve.Session) error {
 	}
 	sources := attachSources(l.Functions, b.SourceDirs)
 	l.noteSources(sources)
-	if object := l.Subject.parts[0].copies[0].Object; len(sources.files) == 0 && object.Kind == resolve.KindUser {
+	object := l.Subject.parts[0].copies[0].Object
+	if isNewer(sources.ownPath, object) {
+		l.note("%s is newer than %s, so its text may not be what was compiled", sources.ownPath, object.Name)
+	}
+	if len(sources.files) == 0 && object.Kind == resolve.KindUser {
 		l.note("no source lines: %s has no debug info for it; compile with -g, install its debug package, or set DEBUGINFOD_URLS", object.Name)
 	} else if len(sources.files) == 0 && object.Kind == resolve.KindKernel {
 		l.note("no source lines: they need a vmlinux or module with debug info; name one with --vmlinux")
 	}
 	return nil
+}
+
+// isNewer reports whether a source file was written after a binary was built or
+// recorded. Unlike BTF, DWARF has no text to compare it with.
+func isNewer(source string, object *resolve.Object) bool {
+	written, err := os.Stat(source)
+	if err != nil || object.Binary() == nil {
+		return false
+	}
+	if used := object.BinaryRef().InUseAt; !used.IsZero() && written.ModTime().After(used) {
+		return true
+	}
+	built, err := os.Stat(object.Binary().Binary().Path())
+	return err == nil && written.ModTime().After(built.ModTime())
 }
 
 func (b *Builder) nativeFunction(fn *resolve.Function, session *resolve.Session) (*Function, error) {

@@ -41,7 +41,7 @@ func (w *rowWriter) coldBlocks(blocks []Block) {
 			continue
 		}
 		if w.Levels&SourceLevel != 0 {
-			hidden.First = b.Position
+			hidden.First = b.outermost()
 		}
 		w.fold(hidden, &b.Cost)
 	}

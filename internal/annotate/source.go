@@ -1,6 +1,7 @@
 package annotate
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -18,7 +19,11 @@ type sourceFiles struct {
 	dirs []string
 	// known is the text of lines that the recording has. A file that disagrees
 	// is another version, and is not used.
-	known   map[string]map[int]string
+	known    map[string]map[int]string
+	lastLine map[string]int // that has code; a shorter file is not used either
+	// own is how the first function's own file was found, and ownPath where.
+	own     root
+	ownPath string
 	files   map[string][]string // nil for one that is missing or differs
 	missing []string
 	notes   []string
@@ -31,7 +36,7 @@ func (s *sourceFiles) lines(file string) []string {
 	}
 	lines, ok := s.files[file]
 	if !ok {
-		lines = s.find(file)
+		lines, _ = s.find(file)
 		s.files[file] = lines
 	}
 	return lines
@@ -44,28 +49,51 @@ func (s *sourceFiles) text(at Position) string {
 	return ""
 }
 
-// find tries ever shorter ends of the file's path under each directory, and
-// then the path itself.
-func (s *sourceFiles) find(file string) []string {
-	var candidates []string
+// candidate is a place where a source file may be.
+type candidate struct {
+	path string
+	root root // of one in a source directory
+}
+
+// root pairs a source directory with the start of a compiled path that it stands for.
+type root struct{ dir, replaces string }
+
+// candidates returns ever shorter ends of a file's path under each directory,
+// and then the path itself.
+func (s *sourceFiles) candidates(file string) []candidate {
+	var all []candidate
+	whole := path.Clean("/" + file)[1:] // as an absolute path, it loses the leading ".."
 	for _, dir := range s.dirs {
-		// Cleaning it as an absolute path drops the leading "..".
-		for tail, more := path.Clean("/" + file)[1:], true; more; _, tail, more = strings.Cut(tail, "/") {
-			candidates = append(candidates, filepath.Join(dir, tail))
+		for tail, more := whole, true; more; _, tail, more = strings.Cut(tail, "/") {
+			all = append(all, candidate{filepath.Join(dir, tail), root{dir, strings.TrimSuffix(whole, tail)}})
 		}
 	}
+	return append(all, candidate{path: file})
+}
+
+// isNamesake reports whether a candidate is probably another file with the same
+// name, as a project's map.rs is to a library's: the function's own file has
+// shown that the directory stands for another place.
+func (s *sourceFiles) isNamesake(c candidate) bool {
+	return s.own.dir != "" && c.root.dir == s.own.dir && c.root.replaces != "" && c.root != s.own
+}
+
+func (s *sourceFiles) find(file string) (lines []string, found candidate) {
 	var differs string
-	for _, candidate := range append(candidates, file) {
-		lines := readLines(candidate)
+	for _, c := range s.candidates(file) {
+		if s.known[file] == nil && s.isNamesake(c) {
+			continue
+		}
+		lines := readLines(c.path)
 		if lines == nil {
 			continue
 		}
-		number := s.firstDifference(file, lines)
-		if number == 0 {
-			return lines
-		}
-		if differs == "" {
-			differs = fmt.Sprintf("%s is not the source that was compiled: its line %d differs", candidate, number)
+		if number := s.firstDifference(file, lines); number != 0 {
+			differs = cmp.Or(differs, fmt.Sprintf("%s is not the source that was compiled: its line %d differs", c.path, number))
+		} else if last := s.lastLine[file]; last > len(lines) {
+			differs = cmp.Or(differs, fmt.Sprintf("%s is not the source that was compiled: it has no line %d", c.path, last))
+		} else {
+			return lines, c
 		}
 	}
 	if differs != "" {
@@ -73,7 +101,7 @@ func (s *sourceFiles) find(file string) []string {
 	} else {
 		s.missing = append(s.missing, file)
 	}
-	return nil
+	return nil, candidate{}
 }
 
 func (s *sourceFiles) firstDifference(file string, lines []string) (first int) {
@@ -106,9 +134,10 @@ func readLines(name string) []string {
 // attachSources gives the functions their source files, and their blocks any
 // text that they lack.
 func attachSources(functions []*Function, dirs []string) *sourceFiles {
-	s := &sourceFiles{dirs: dirs, known: map[string]map[int]string{}, files: map[string][]string{}}
+	s := &sourceFiles{dirs: dirs, known: map[string]map[int]string{}, lastLine: map[string]int{}, files: map[string][]string{}}
 	for _, f := range functions {
 		for _, block := range f.Blocks {
+			s.lastLine[block.File] = max(s.lastLine[block.File], block.Number)
 			if block.Number > 0 && block.Text != "" {
 				if s.known[block.File] == nil {
 					s.known[block.File] = map[int]string{}
@@ -116,6 +145,10 @@ func attachSources(functions []*Function, dirs []string) *sourceFiles {
 				s.known[block.File][block.Number] = block.Text
 			}
 		}
+	}
+	if file := functions[0].ownFile(); file != "" {
+		lines, found := s.find(file)
+		s.files[file], s.own, s.ownPath = lines, found.root, found.path
 	}
 	for _, f := range functions {
 		f.sources = s

@@ -42,11 +42,16 @@ func (c *Collector) Hottest() []*Subject {
 	return append(programs, c.otherFunctions(func(*resolve.Function) bool { return true })...)
 }
 
-// Find returns what a user means by name: programs by name, id or tag, with all
+// Find returns what has exactly this name: programs by name, id or tag, with all
 // their functions; single BPF functions by their name or the kernel's; and
 // other functions. BPF comes first, and the heaviest first. BPF code without
 // samples is returned only if nothing else matches.
 func (c *Collector) Find(name string) []*Subject {
+	return c.find(name, func(f *resolve.Function) bool { return f.Name == name })
+}
+
+// find takes the test for functions outside BPF programs.
+func (c *Collector) find(name string, isNamed func(*resolve.Function) bool) []*Subject {
 	var whole, partial []*resolve.Load
 	named := func(f *resolve.Function) bool { return f.Name == name || f.ShortName() == name }
 	for _, load := range c.knownLoads() {
@@ -66,7 +71,11 @@ func (c *Collector) Find(name string) []*Subject {
 		}
 	}
 	slices.SortStableFunc(functions, heaviestFirst)
-	found := slices.Concat(c.programs(whole), functions, c.otherFunctions(named))
+	others := c.otherFunctions(func(f *resolve.Function) bool { return named(f) || isNamed(f) })
+	return sampledIfAny(slices.Concat(c.programs(whole), functions, others))
+}
+
+func sampledIfAny(found []*Subject) []*Subject {
 	if slices.ContainsFunc(found, func(s *Subject) bool { return s.Weight.Period > 0 }) {
 		return slices.DeleteFunc(found, func(s *Subject) bool { return s.Weight.Period == 0 })
 	}
@@ -172,9 +181,18 @@ func (s *Subject) addLoad(load *resolve.Load) {
 
 func (c *Collector) narrow(program *Subject, p part) *Subject {
 	s := *program
-	s.Name, s.WholeProgram, s.parts = p.copies[0].ShortName(), false, []part{p}
+	s.Name, s.WholeProgram, s.parts = displayName(p.copies[0]), false, []part{p}
 	s.Weight = c.cost(&s).Total
 	return &s
+}
+
+// displayName returns a function's name in the source. The kernel calls every
+// subprogram without BTF "F", so those keep their tags.
+func displayName(f *resolve.Function) string {
+	if name := f.ShortName(); name != "F" {
+		return name
+	}
+	return f.Name
 }
 
 // sameCode reports whether two loads with one tag have the same lines at the same

@@ -42,8 +42,10 @@ func (o *Object) readDWARF(file *elf.File) error {
 	}
 	noLinkageNames := func(string) string { return "" } // BTF has the names in the source
 	inlining, err := dwarfline.NewTable(dwarfline.NewFile(open, file.ByteOrder, nil), noLinkageNames).Inlining()
-	for name, f := range o.functions {
-		f.inlined = inlining.Calls[name]
+	for name, namesakes := range o.functions {
+		if len(namesakes) == 1 {
+			namesakes[0].inlined = inlining.Calls[name]
+		}
 	}
 	o.SourceDirs = inlining.Dirs
 	return cmp.Or(unreadable, err)

@@ -18,72 +18,107 @@ import (
 // the inlined calls around that line, innermost first.
 type Inlines [][][]Inline
 
-// Match checks that a program was loaded from the object, and returns its
-// inlined calls. The error says what differs.
+// Match checks that each function of a program was loaded from one of the objects,
+// which may have been linked into one. It returns the inlined calls, and the
+// objects that had a function. The error says what differs in each object.
 //
 // Tags cannot decide this, since loaders rewrite and reorder the code. But the
 // verifier only ever drops entries from a line table, and leaves constants alone.
-func (o *Object) Match(p *bpfprog.Program) (Inlines, error) {
-	loaded := map[int]disasm.BPFInsn{}
-	for in := range p.Insns() {
-		loaded[in.Index] = in
-	}
-	inlines := make(Inlines, len(p.Funcs))
-	for i, fn := range p.Funcs {
-		lines := p.Lines(i)
-		if len(lines) == 0 {
-			return nil, errors.New("the recording has no line info to compare it with")
-		}
-		f := o.functions[fn.Name]
-		if f == nil {
-			return nil, fmt.Errorf("it has no function %s", fn.Name)
-		}
-		earliest, latest, err := f.align(lines)
-		if err != nil {
-			return nil, fmt.Errorf("the loaded %s %w", fn.Name, err)
-		}
-		inlines[i] = make([][]Inline, len(lines))
-		for n, line := range lines {
-			chain := f.inlinesAt(int(f.lines[earliest[n]].Offset))
-			if earliest[n] != latest[n] {
-				// Dead code had the same line, so it is unknown which copy is left.
-				if slices.Equal(chain, f.inlinesAt(int(f.lines[latest[n]].Offset))) {
-					inlines[i][n] = chain
-				}
-				continue
-			}
-			inlines[i][n] = chain
-			end := fn.EndInsn
-			if n+1 < len(lines) {
-				end = lines[n+1].Insn
-			}
-			if f.constantsDiffer(earliest[n], loaded, line.Insn, end) {
-				return nil, fmt.Errorf("the loaded %s has other constants at %s:%d", fn.Name, path.Base(line.File), line.Number)
-			}
-		}
-	}
-	inlines.useLoadedPaths(p)
-	return inlines, nil
-}
-
-// useLoadedPaths spells each file as the program does, which may have been
-// compiled in another directory, if only one of its files has that name.
-func (inlines Inlines) useLoadedPaths(p *bpfprog.Program) {
-	byName := map[string]string{}
+func Match(p *bpfprog.Program, objects []*Object) (inlines Inlines, used []*Object, err error) {
+	inlines = make(Inlines, len(p.Funcs))
+	paths := loadedPaths{}
 	for i := range p.Funcs {
-		for _, line := range p.Lines(i) {
-			name, file := path.Base(line.File), path.Clean(line.File)
-			if other, seen := byName[name]; seen && other != file {
-				file = ""
+		var mismatches []error
+		for _, o := range objects {
+			if inlines[i], err = o.match(p, i, paths); err == nil {
+				if !slices.Contains(used, o) {
+					used = append(used, o)
+				}
+				break
 			}
-			byName[name] = file
+			mismatches = append(mismatches, fmt.Errorf("%s is not the object that %s was loaded from: %w", o.Path, cmp.Or(p.Name, p.TagString()), err))
+		}
+		if err != nil {
+			return nil, nil, errors.Join(mismatches...)
 		}
 	}
 	for _, chain := range slices.Concat(inlines...) {
-		for i, call := range chain {
-			chain[i].CallFile = cmp.Or(byName[path.Base(call.CallFile)], call.CallFile)
+		for i := range chain {
+			chain[i].CallFile = paths.of(chain[i].CallFile)
 		}
 	}
+	return inlines, used, nil
+}
+
+// match returns the inlined calls around each line of the program's function i.
+func (o *Object) match(p *bpfprog.Program, i int, paths loadedPaths) (inlines [][]Inline, err error) {
+	fn, lines := &p.Funcs[i], p.Lines(i)
+	if len(lines) == 0 {
+		return nil, errors.New("the recording has no line info to compare it with")
+	}
+	loaded := map[int]disasm.BPFInsn{}
+	for in := range p.FuncInsns(fn) {
+		loaded[in.Index] = in
+	}
+	err = fmt.Errorf("it has no function %s", fn.Name)
+	for _, f := range o.functions[fn.Name] {
+		if inlines, err = f.match(lines, loaded, fn.EndInsn, paths); err == nil {
+			return inlines, nil
+		}
+		err = fmt.Errorf("the loaded %s %w", fn.Name, err)
+	}
+	return nil, err
+}
+
+func (f *function) match(lines []bpfprog.Line, loaded map[int]disasm.BPFInsn, endInsn int, paths loadedPaths) ([][]Inline, error) {
+	earliest, latest, err := f.align(lines)
+	if err != nil {
+		return nil, err
+	}
+	inlines := make([][]Inline, len(lines))
+	for n, line := range lines {
+		chain := f.inlinesAt(int(f.lines[earliest[n]].Offset))
+		if earliest[n] != latest[n] {
+			// Dead code had the same line, so it is unknown which copy is left.
+			if slices.Equal(chain, f.inlinesAt(int(f.lines[latest[n]].Offset))) {
+				inlines[n] = chain
+			}
+			continue
+		}
+		inlines[n] = chain
+		end := endInsn
+		if n+1 < len(lines) {
+			end = lines[n+1].Insn
+		}
+		if f.constantsDiffer(earliest[n], loaded, line.Insn, end) {
+			return nil, fmt.Errorf("has other constants at %s:%d", path.Base(line.File), line.Number)
+		}
+	}
+	for n, line := range lines {
+		paths[path.Clean(f.lines[earliest[n]].Line.FileName())] = path.Clean(line.File)
+	}
+	return inlines, nil
+}
+
+// loadedPaths maps the files in an object's BTF to the program's spelling of
+// them, since that may have been compiled in another directory.
+type loadedPaths map[string]string
+
+// of takes a file as DWARF spells it, which may be with more or less of its directory.
+func (l loadedPaths) of(file string) string {
+	if loaded, ok := l[file]; ok {
+		return loaded
+	}
+	var fits []string
+	for compiled, loaded := range l {
+		if strings.HasSuffix(file, "/"+compiled) || strings.HasSuffix(compiled, "/"+file) {
+			fits = append(fits, loaded)
+		}
+	}
+	if len(fits) != 1 {
+		return file
+	}
+	return fits[0]
 }
 
 // align returns the first and the last entry of the object's table that each of

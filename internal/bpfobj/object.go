@@ -35,7 +35,7 @@ type Object struct {
 	// HasDWARF says whether it can name inlined functions.
 	HasDWARF bool
 
-	functions map[string]*function
+	functions map[string][]*function // linking keeps static functions that share a name
 }
 
 // function is a function as the compiler left it. Slots count from its section's start.
@@ -87,7 +87,7 @@ func read(r io.ReaderAt) (o *Object, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("read BTF: %w", err)
 	}
-	o = &Object{functions: map[string]*function{}}
+	o = &Object{functions: map[string][]*function{}}
 	for _, section := range file.Sections {
 		if err := o.addFunctions(file, section, ext); err != nil {
 			return nil, fmt.Errorf("section %s: %w", section.Name, err)
@@ -136,7 +136,7 @@ func (o *Object) addFunctions(file *elf.File, section *elf.Section, ext *btf.Ext
 			n++
 		}
 		f.lines, lines = lines[:n], lines[n:]
-		o.functions[info.Func.Name] = f
+		o.functions[info.Func.Name] = append(o.functions[info.Func.Name], f)
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ func TestInlinedCallsBelongToTheirFunction(t *testing.T) {
 		t.Fatal(err)
 	}
 	inlinedLines := 0
-	for name, f := range o.functions {
+	for name, namesakes := range o.functions {
+		f := namesakes[0]
 		for _, entry := range f.lines {
 			chain, number := f.inlinesAt(int(entry.Offset)), int(entry.Line.LineNumber())
 			switch {
@@ -35,6 +36,18 @@ func TestInlinedCallsBelongToTheirFunction(t *testing.T) {
 	}
 	if inlinedLines == 0 {
 		t.Error("the inlined line has no code")
+	}
+}
+
+func TestCallFilesAreSpeltAsLoaded(t *testing.T) {
+	paths := loadedPaths{"/here/a/util.h": "/there/a/util.h", "main.c": "/there/main.c"}
+	for file, want := range map[string]string{
+		"/here/a/util.h": "/there/a/util.h", "a/util.h": "/there/a/util.h", "/here/main.c": "/there/main.c",
+		"/here/b/util.h": "/here/b/util.h", // it has only calls, so BTF does not know it
+	} {
+		if got := paths.of(file); got != want {
+			t.Errorf("%s became %s, want %s", file, got, want)
+		}
 	}
 }
 

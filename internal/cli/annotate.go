@@ -72,7 +72,8 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	}
 	opts := resolve.Options{NoStacks: !flags.children, BPFStacks: true, JoinCores: true, Inline: resolve.InlineNever}
 	if flags.symbol != "" {
-		opts.Whole = func(f *resolve.Function) bool { return f.Name != flags.symbol }
+		query := annotate.NewQuery(flags.symbol)
+		opts.Whole = func(f *resolve.Function) bool { return !query.MayMean(f) }
 	}
 	if a.recording, err = flags.in.open(opts); err != nil {
 		return err
@@ -152,7 +153,7 @@ func (a *annotation) addListings(event *perffile.Event, c *annotate.Collector, s
 		subjects = c.Hottest()
 		subjects = subjects[:min(len(subjects), maxAttempts)]
 	} else {
-		subjects = c.Find(symbol)
+		subjects = c.Search(annotate.NewQuery(symbol))
 	}
 	for _, subject := range subjects {
 		listing, err := a.builder.Build(c, subject)
@@ -217,12 +218,12 @@ func (a *annotation) nothingToShow(symbol string, c *annotate.Collector) error {
 			return !strings.Contains(strings.ToLower(s.Name), strings.ToLower(symbol))
 		})
 		if len(similar) == 0 {
-			problem, similar = "those with samples include ", all
+			problem, similar = "inlined code is shown within its caller. Those with samples include ", all
 		}
 		var names []string
 		for _, s := range similar {
-			if len(names) < maxSuggestions && !slices.Contains(names, s.Name) {
-				names = append(names, s.Name)
+			if name := annotate.BriefName(s.Name); len(names) < maxSuggestions && !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
 		problem += strings.Join(names, ", ")

@@ -55,7 +55,7 @@ func (s progSelector) selects(p *text.ProgramDump) bool {
 	case "tag":
 		return strings.EqualFold(p.Info.Tag, s.value)
 	case "name":
-		return p.Info.Name == s.value || p.Code.Program != nil && p.Code.Program.ShortName() == s.value
+		return p.Info.Name == s.value || p.Code.Program != nil && p.Code.Program.MayBeCalled(s.value)
 	}
 	return true
 }

@@ -200,13 +200,15 @@ func (a *Annotation) Summary() []string {
 			a.ink(inkPlain, strings.TrimSpace(untab(line.Text)))
 		var remarks []string
 		if len(line.Inlines) > 0 {
-			remarks = append(remarks, "in "+line.Inlines[0].Function)
+			remarks = append(remarks, "in "+a.name(line.Inlines[0].Function))
+		} else if line.Spread {
+			remarks = append(remarks, "in "+line.Function.Name+" and elsewhere")
 		} else if line.Function != a.Listing.Functions[0] {
 			remarks = append(remarks, "in "+line.Function.Name)
 		}
 		for _, callee := range line.Callees[:min(len(line.Callees), maxCalleesNamed)] {
 			if callee.Weight.Period >= line.Total.Period/5 {
-				remarks = append(remarks, callee.Name+" "+a.figureText(callee.Weight))
+				remarks = append(remarks, a.name(callee.Name)+" "+a.figureText(callee.Weight))
 			}
 		}
 		if len(remarks) > 0 {
@@ -234,8 +236,17 @@ func (a *Annotation) instructionSummary() []string {
 }
 
 func (a *Annotation) place(p annotate.Position) string {
-	if a.FullPaths {
-		return p.File + ":" + strconv.Itoa(p.Number)
+	if !a.FullPaths {
+		p.File = a.Listing.FileName(p.File)
 	}
-	return p.String()
+	return p.File + ":" + strconv.Itoa(p.Number)
+}
+
+// name shortens the name of a callee or an inlined function, unless all is to be shown.
+func (a *Annotation) name(function string) string {
+	if a.Full {
+		return function
+	}
+	bare := strings.TrimSuffix(function, annotate.InlinedSuffix)
+	return annotate.BriefName(bare) + function[len(bare):]
 }

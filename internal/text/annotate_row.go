@@ -3,6 +3,7 @@ package text
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +32,7 @@ func (a *Annotation) Row(row annotate.Row) string {
 	case annotate.MachineRow:
 		body = a.machine(row.Function, row.Inst)
 	case annotate.CalleeRow:
-		body = spaces(a.calleeIndent()) + a.figure(row.Callee.Weight) + " " + a.ink(inkOperand, row.Callee.Name)
+		body = spaces(a.calleeIndent()) + a.figure(row.Callee.Weight) + " " + a.ink(inkOperand, a.name(row.Callee.Name))
 	case annotate.FoldRow:
 		body = a.fold(row.Fold)
 	}
@@ -74,18 +75,26 @@ func (a *Annotation) source(row annotate.Row, placeInk, textInk terminalInk) str
 	return a.ink(placeInk, place) + spaces(a.placeWidth-len(place)) + "  " + a.ink(textInk, text)
 }
 
+// inlines writes a chain of inlined calls. Of one that is too long to read, it
+// keeps the first call and those made in the function's own file.
 func (a *Annotation) inlines(calls []annotate.Inline) string {
-	var s strings.Builder
+	const longest = 160
+	var all, kept []string
 	for i, call := range calls {
-		if i > 0 {
-			s.WriteString(" ")
-		}
-		s.WriteString("in " + cmp.Or(call.Function, "a function") + ", inlined")
+		s := "in " + a.name(cmp.Or(call.Function, "a function")) + ", inlined"
 		if call.CallLine > 0 {
-			s.WriteString(" at " + a.place(annotate.Position{File: call.CallFile, Number: call.CallLine}))
+			s += " at " + a.place(annotate.Position{File: call.CallFile, Number: call.CallLine})
+		}
+		if all = append(all, s); i == 0 || call.CallFile == calls[len(calls)-1].CallFile {
+			kept = append(kept, s)
+		} else {
+			kept = append(kept, "…")
 		}
 	}
-	return s.String()
+	if s := strings.Join(all, " "); a.Full || len(s) <= longest {
+		return s
+	}
+	return strings.Join(slices.CompactFunc(kept, func(s, t string) bool { return s == "…" && t == s }), " ")
 }
 
 // indent returns how far a level's instructions stand in from the source lines.

@@ -155,8 +155,8 @@ func compileBPF(t testing.TB, s *testenv.Sandbox, source string, flags ...string
 		testenv.Missing(t, "needs libbpf's headers: %v", err)
 	}
 	object := s.Path(strings.TrimSuffix(path.Base(source), ".c") + ".o")
-	s.Output(testenv.Tool(t, "clang-19"), append(flags, "-g", "-O2", "-Wall", "-Werror", "-target", "bpfel", "-mcpu=v4",
-		"-I", testenv.Root(t, "test/workload/programs"), "-c", source, "-o", object)...)
+	s.Output(testenv.Tool(t, "clang-19"), append([]string{"-g", "-O2", "-Wall", "-Werror", "-target", "bpfel", "-mcpu=v4",
+		"-I", testenv.Root(t, "test/workload/programs"), "-c", source, "-o", object}, flags...)...)
 	return object
 }
 
