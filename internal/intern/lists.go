@@ -29,6 +29,9 @@ func (l *Lists) Number(list []int32) int32 {
 	return number
 }
 
+// Freeze frees what only Number needs, which must not be called again.
+func (l *Lists) Freeze() { l.index = Index{} }
+
 // At returns the list with a number, which must not be changed.
 func (l *Lists) At(number int32) []int32 {
 	p := l.places[number]

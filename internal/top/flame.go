@@ -16,10 +16,14 @@ type Flame struct {
 
 // flameStack is what is left of a stack on the way up a flame graph.
 type flameStack struct {
-	places []int32 // innermost first
-	amount amount
-	name   int // of the outermost place
+	frames, left int32 // a list of places, innermost first, and how many of them are left
+	place        int32 // the outermost of those, once it is taken off
+	name         int32
+	amount       amount
 }
+
+// noFrames is the list of a flameStack that is only its place.
+const noFrames = -1
 
 // Flame returns the flame graph above the frame that path names, outermost
 // first, without what would be narrower than one of so many columns. It is nil
@@ -39,9 +43,9 @@ func (p *Profile) Flame(q Query, path []string, columns int) *Flame {
 			continue
 		}
 		shown += a.period
-		frames, places := q.framesFor(s), table.frames.At(s.key.frames)
+		frames, list := q.framesFor(s), s.key.frames
 		if len(frames) == 0 {
-			frames, places = []*resolve.Location{s.leaf}, []int32{s.key.leaf}
+			frames, list = []*resolve.Location{s.leaf}, noFrames
 		}
 		rest := len(frames) - len(path)
 		if rest < 0 || !startsWith(frames, path) {
@@ -50,9 +54,9 @@ func (p *Profile) Flame(q Query, path []string, columns int) *Flame {
 		if len(stacks) == 0 && len(path) > 0 {
 			root.Frame = frameAt(frames[rest])
 		}
-		stacks, total = append(stacks, flameStack{places: places[:rest], amount: a}), total+a.period
+		stacks, total = append(stacks, flameStack{frames: list, left: int32(rest), place: s.key.leaf, amount: a}), total+a.period
 	}
-	b := flameBuilder{places: table.places.first, names: numberNames(table.places.first), least: total / float64(max(columns, 1)) / 2, whole: p.whole(q, shown)}
+	b := flameBuilder{table: table, names: numberNames(table.places.first), least: total / float64(max(columns, 1)) / 2, whole: p.whole(q, shown)}
 	b.grow(root, stacks)
 	return root
 }
@@ -67,12 +71,12 @@ func startsWith(frames []*resolve.Location, path []string) bool {
 }
 
 // numberNames gives locations with the same name the same number.
-func numberNames(locations []*resolve.Location) []int {
-	numbers, byName := make([]int, len(locations)), map[string]int{}
+func numberNames(locations []*resolve.Location) []int32 {
+	numbers, byName := make([]int32, len(locations)), map[string]int32{}
 	for i, l := range locations {
 		name := l.Name()
 		if _, known := byName[name]; !known {
-			byName[name] = len(byName)
+			byName[name] = int32(len(byName))
 		}
 		numbers[i] = byName[name]
 	}
@@ -80,8 +84,8 @@ func numberNames(locations []*resolve.Location) []int {
 }
 
 type flameBuilder struct {
-	places       []*resolve.Location
-	names        []int // by place
+	table        *table
+	names        []int32 // by place
 	least, whole float64
 }
 
@@ -91,15 +95,18 @@ func (b *flameBuilder) grow(f *Flame, stacks []flameStack) {
 	var total, self amount
 	for i := range stacks {
 		s := &stacks[i]
-		if s.name = ended; len(s.places) > 0 {
-			s.name = b.names[s.places[len(s.places)-1]]
-		} else {
+		if total.add(s.amount); s.left == 0 {
+			s.name = ended
 			self.add(s.amount)
+			continue
 		}
-		total.add(s.amount)
+		if s.left--; s.frames != noFrames {
+			s.place = b.table.frames.At(s.frames)[s.left]
+		}
+		s.name = b.names[s.place]
 	}
 	f.Total, f.Self = share(total, b.whole), share(self, b.whole)
-	slices.SortFunc(stacks, func(a, b flameStack) int { return a.name - b.name })
+	slices.SortFunc(stacks, func(a, b flameStack) int { return int(a.name - b.name) })
 	for len(stacks) > 0 {
 		var period float64
 		n, heaviest := 0, stacks[0]
@@ -112,10 +119,7 @@ func (b *flameBuilder) grow(f *Flame, stacks []flameStack) {
 		if stacks = stacks[n:]; heaviest.name == ended || period < b.least {
 			continue
 		}
-		for i, s := range branch {
-			branch[i].places = s.places[:len(s.places)-1]
-		}
-		child := &Flame{Frame: frameAt(b.places[heaviest.places[len(heaviest.places)-1]])}
+		child := &Flame{Frame: frameAt(b.table.places.first[heaviest.place])}
 		b.grow(child, branch)
 		f.Children = append(f.Children, child)
 	}

@@ -44,9 +44,11 @@ func frameAt(l *resolve.Location) Frame {
 	return f
 }
 
-// histogram is the replay of one query, kept for the call trees of its rows.
+// histogram is the replay of one query. For call trees it needs a copy of every
+// stack, so it has those only once a tree is asked for.
 type histogram struct {
 	*hist.Histogram
+	forTrees bool
 	query    Query
 	whole    float64
 	rows     map[hist.Identity]*hist.Row
@@ -57,11 +59,11 @@ type histogram struct {
 func (p *Profile) Functions(q Query) Functions {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.histogram(q).snapshot
+	return p.histogram(q, false).snapshot
 }
 
-func (p *Profile) histogram(q Query) *histogram {
-	if p.cached != nil && p.cached.query == q {
+func (p *Profile) histogram(q Query, forTrees bool) *histogram {
+	if p.cached != nil && p.cached.query == q && (p.cached.forTrees || !forTrees) {
 		return p.cached
 	}
 	p.cached = nil // or two would be in memory at once
@@ -72,7 +74,7 @@ func (p *Profile) histogram(q Query) *histogram {
 	}
 	var trace string
 	h := hist.New(hist.Options{
-		Keys: view.Keys, Children: view.Children, Stacks: hasStacks, StackKey: p.opts.StackKey, FullPaths: p.opts.FullPaths,
+		Keys: view.Keys, Children: view.Children, Stacks: hasStacks && forTrees, StackKey: p.opts.StackKey, FullPaths: p.opts.FullPaths,
 		Cgroup: p.session.Cgroup, Trace: func(*resolve.Sample) string { return trace },
 	})
 	var sample resolve.Sample
@@ -84,14 +86,14 @@ func (p *Profile) histogram(q Query) *histogram {
 			continue
 		}
 		var frames []*resolve.Location
-		if hasStacks {
+		if hasStacks && (forTrees || view.Children) {
 			frames = q.framesFor(s)
 		}
 		s.fill(&sample, frames, amount{a.samples * p.scale(), a.period * p.scale()})
 		trace = s.trace
 		h.Add(&sample)
 	}
-	p.cached = &histogram{Histogram: h, query: q, whole: p.whole(q, shown), rows: map[hist.Identity]*hist.Row{}}
+	p.cached = &histogram{Histogram: h, forTrees: forTrees, query: q, whole: p.whole(q, shown), rows: map[hist.Identity]*hist.Row{}}
 	for _, row := range h.Rows() {
 		if q.keepsPlace(row.Location) && p.shareOf(row.Total, p.cached.whole).Percent >= p.opts.PercentLimit {
 			p.cached.rows[row.Identity] = row
@@ -118,7 +120,7 @@ type Call struct {
 func (p *Profile) Calls(q Query, id hist.Identity) (callers, callees []*Call) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	h := p.histogram(q)
+	h := p.histogram(q, true)
 	row := h.rows[id]
 	if row == nil || !h.snapshot.HasStacks {
 		return nil, nil

@@ -128,12 +128,16 @@ func (p *Profile) Finish(notes ...string) {
 func (p *Profile) advance(span time.Duration, discard bool) {
 	for _, event := range p.session.Header().Events {
 		e, totals := p.event(event.Index), p.session.Totals().Event(event)
-		e.sites.advance(discard)
-		e.calls.advance(discard)
+		for _, t := range []*table{&e.sites, &e.calls} {
+			if p.live == nil {
+				t.finish()
+			} else {
+				t.advance(discard)
+			}
+		}
 		if !discard {
 			e.recent = since(totals, e.counted)
-			e.whole.fresh = amount{float64(e.recent.All.Samples), float64(e.recent.All.Period)}
-			e.whole.advance()
+			e.whole.advance(amount{float64(e.recent.All.Samples), float64(e.recent.All.Period)})
 		}
 		e.counted = totals
 	}

@@ -24,16 +24,14 @@ type amount struct{ samples, period float64 }
 
 func (a *amount) add(b amount) { a.samples, a.period = a.samples+b.samples, a.period+b.period }
 
-// tally follows an amount through the intervals.
+// tally follows an amount through the intervals that have ended.
 type tally struct {
-	fresh   amount // of the interval under way, which no view shows
-	recent  amount // of the last whole interval
-	decayed amount // of all whole intervals
+	recent  amount // of the last
+	decayed amount // of all
 }
 
-func (t *tally) advance() {
-	t.decayed = amount{t.decayed.samples*decay + t.fresh.samples, t.decayed.period*decay + t.fresh.period}
-	t.recent, t.fresh = t.fresh, amount{}
+func (t *tally) advance(fresh amount) {
+	t.recent, t.decayed = fresh, amount{t.decayed.samples*decay + fresh.samples, t.decayed.period*decay + fresh.period}
 }
 
 func (t *tally) get(recent bool) amount {
@@ -46,8 +44,13 @@ func (t *tally) get(recent bool) amount {
 // entry is the sum of the samples that a table cannot tell apart. It holds
 // numbers, not pointers, so that the collector need not read millions of them.
 type entry struct {
-	tally
 	entryKey
+	fresh amount // of the interval under way, or of all of a saved recording
+}
+
+type talliedEntry struct {
+	entryKey
+	tally
 }
 
 type entryKey struct {
@@ -59,6 +62,11 @@ type entryKey struct {
 // them zoom without reading the samples again.
 type table struct {
 	entries []entry
+	// shown has the first entries as they were when the last interval ended.
+	// A finished table shows its entries themselves.
+	shown    []talliedEntry
+	finished bool
+
 	index   intern.Index
 	origins originTable
 	places  placeTable
@@ -89,34 +97,44 @@ func (t *table) find(key entryKey) (i int32, isNew bool) {
 // advance ends an interval. With discard its samples count nowhere. The entries
 // are left heaviest first, so that a row's first sample is a typical one.
 func (t *table) advance(discard bool) {
-	for i := range t.entries {
-		if e := &t.entries[i]; discard {
-			e.fresh = amount{}
-		} else {
-			e.advance()
+	for i, e := range t.entries {
+		if i == len(t.shown) {
+			t.shown = append(t.shown, talliedEntry{entryKey: e.entryKey})
+		}
+		if !discard {
+			t.shown[i].advance(e.fresh)
 		}
 	}
-	slices.SortFunc(t.entries, func(a, b entry) int { return cmp.Compare(b.decayed.period, a.decayed.period) })
-	before, rank := len(t.entries), 0
-	t.entries = slices.DeleteFunc(t.entries, func(e entry) bool {
+	slices.SortFunc(t.shown, func(a, b talliedEntry) int { return cmp.Compare(b.decayed.period, a.decayed.period) })
+	rank := 0
+	t.shown = slices.DeleteFunc(t.shown, func(e talliedEntry) bool {
 		rank++
 		return e.decayed.samples < faded || rank > maxStacks && e.recent.samples == 0
 	})
-	if t.dropped += before - len(t.entries); 4*t.dropped > len(t.entries) {
+	if t.dropped += len(t.entries) - len(t.shown); 4*t.dropped > len(t.shown) {
 		t.renumber()
 	}
 	t.index.Reset()
-	for i := range t.entries {
-		t.find(t.entries[i].entryKey)
+	t.entries = t.entries[:0]
+	for _, e := range t.shown {
+		t.find(e.entryKey)
+		t.entries = append(t.entries, entry{entryKey: e.entryKey})
 	}
+}
+
+// finish is advance for a saved recording, after which nothing can be added.
+func (t *table) finish() {
+	slices.SortFunc(t.entries, func(a, b entry) int { return cmp.Compare(b.fresh.period, a.fresh.period) })
+	t.finished, t.index = true, intern.Index{}
+	t.frames.Freeze()
 }
 
 // renumber lets go of what no entry refers to any more.
 func (t *table) renumber() {
 	old := *t
 	t.origins, t.places, t.frames, t.dropped = originTable{}, placeTable{byAddress: old.places.byAddress}, intern.Lists{}, 0
-	for i := range t.entries {
-		e := &t.entries[i]
+	for i := range t.shown {
+		e := &t.shown[i]
 		t.scratch = t.scratch[:0]
 		for _, place := range old.frames.At(e.frames) {
 			t.scratch = append(t.scratch, t.places.number(old.places.first[place]))
@@ -128,7 +146,7 @@ func (t *table) renumber() {
 // stack is an entry spelled out.
 type stack struct {
 	*origin
-	*tally
+	tally
 	leaf   *resolve.Location
 	frames []*resolve.Location // innermost first
 	key    entryKey
@@ -139,8 +157,14 @@ func (t *table) stacks() iter.Seq[*stack] {
 	return func(yield func(*stack) bool) {
 		var s stack
 		for i := range t.entries {
-			e := &t.entries[i]
-			s = stack{&t.origins.all[e.origin], &e.tally, t.places.first[e.leaf], s.frames[:0], e.entryKey}
+			e := talliedEntry{t.entries[i].entryKey, tally{t.entries[i].fresh, t.entries[i].fresh}}
+			if !t.finished {
+				if i == len(t.shown) {
+					return
+				}
+				e = t.shown[i]
+			}
+			s = stack{&t.origins.all[e.origin], e.tally, t.places.first[e.leaf], s.frames[:0], e.entryKey}
 			for _, place := range t.frames.At(e.frames) {
 				s.frames = append(s.frames, t.places.first[place])
 			}
