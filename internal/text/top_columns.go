@@ -149,7 +149,11 @@ func TopFunctionColumns(view top.Functions, extras TopExtras, short bool) []TopC
 	}
 	columns = append(columns, extraColumns(extras, func(r *row) top.Share { return r.Self })...)
 	for _, key := range view.Keys {
-		columns = append(columns, keyColumn(key, short))
+		c := keyColumn(key, short)
+		if slices.Contains(view.Keys, hist.KeySymbol) { // which a narrow screen must not lose to these
+			c.drop = map[hist.Key]int{hist.KeyObject: 2, hist.KeyComm: 1}[key]
+		}
+		columns = append(columns, c)
 	}
 	return columns
 }
@@ -167,7 +171,10 @@ func keyColumn(key hist.Key, short bool) TopColumn[top.Function] {
 	case hist.KeySymbol:
 		c.Role, c.least = TopName, 20
 		c.text = func(r *row) string { return modeTag(r.Frame) + TopFrameName(r.Frame, short) }
-		c.short = func(r *row) string { return modeTag(r.Frame) + TopFrameName(r.Frame, true) }
+		c.short = func(r *row, width int) string {
+			tag := modeTag(r.Frame)
+			return tag + FitName(TopFrameName(r.Frame, true), width-len(tag))
+		}
 	}
 	return c
 }

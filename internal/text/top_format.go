@@ -6,7 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/bpfprof/bpfprof/internal/safetext"
 	"github.com/bpfprof/bpfprof/internal/top"
 )
 
@@ -76,9 +80,19 @@ func TopCost(e top.EventSummary) string {
 }
 
 // TopSamples says how many samples of an event there were, and how many have been lost.
-func TopSamples(s top.Summary, event int) string {
+// Where that is wider than width, the span goes, and then the end of the event's name.
+func TopSamples(s top.Summary, event, width int) string {
 	e := s.Events[event]
-	return fmt.Sprintf("%s %s samples in %.1fs, %s lost", TopCount(float64(e.Samples)), e.Name, s.Span.Seconds(), TopCount(float64(s.Lost)))
+	count, name, lost := TopCount(float64(e.Samples))+" ", safetext.String(e.Name), ", "+TopCount(float64(s.Lost))+" lost"
+	span := fmt.Sprintf("%.1fs", s.Span.Seconds())
+	if s.Span < 100*time.Millisecond {
+		span = s.Span.Round(100 * time.Microsecond).String()
+	}
+	if whole := count + name + " samples in " + span + lost; ansi.StringWidth(whole) <= width {
+		return whole
+	}
+	const leastName = 10
+	return count + ansi.Truncate(name, max(width-len(count+" samples"+lost), leastName), "…") + " samples" + lost
 }
 
 // TopRunStats says that run statistics are on, and what they counted.

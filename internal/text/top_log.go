@@ -3,11 +3,11 @@ package text
 import (
 	"bufio"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/safetext"
 	"github.com/bpfprof/bpfprof/internal/top"
 )
 
@@ -29,7 +29,7 @@ func (l *TopLog) WriteText(w io.Writer, now time.Time) error {
 	for i, event := range summary.Events {
 		q := l.Query
 		q.Event = i
-		out.WriteString(safetext.String(now.Format(time.DateTime)+"  "+TopCost(event)+"  "+TopSamples(summary, i)) + "\n")
+		out.WriteString(now.Format(time.DateTime) + "  " + TopCost(event) + "  " + TopSamples(summary, i, math.MaxInt) + "\n")
 		programs := l.Profile.Programs(q, l.Copies)
 		if programs.HasStats {
 			out.WriteString(TopRunStats(summary) + "\n")

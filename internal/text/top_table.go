@@ -31,9 +31,9 @@ type TopColumn[Row any] struct {
 	Width   int // set by FitTop
 
 	text  func(*Row) string
-	short func(*Row) string // if set, is tried before text is cut
-	least int               // a number's usual width, or the least that text is cut to
-	drop  int               // the highest goes first when space runs out; 0 stays
+	short func(row *Row, width int) string // if set, stands in for text that is too wide
+	least int                              // a number's usual width, or the least that text is cut to
+	drop  int                              // the highest goes first when space runs out; 0 stays
 }
 
 // FitTop returns the columns that fit into width, with gap spaces between them,
@@ -99,7 +99,7 @@ func (c *TopColumn[Row]) Text(row *Row) string { return c.text(row) }
 func (c *TopColumn[Row]) Cell(row *Row) string {
 	s := safetext.String(c.text(row))
 	if c.short != nil && ansi.StringWidth(s) > c.Width {
-		s = safetext.String(c.short(row))
+		s = c.short(row, c.Width)
 	}
 	if c.Role == TopTrend {
 		s = ansi.TruncateLeft(s, ansi.StringWidth(s)-c.Width, "")

@@ -68,12 +68,16 @@ func (p *Profile) collect(q Query) *annotate.Collector {
 	collector := annotate.NewCollector(p.session)
 	collector.Children = p.opts.AnnotateChildren
 	var sample resolve.Sample
-	zoom := q.Program
-	q.Program = ProgramKey{} // the rest of the samples is what the listing is a part of
-	for s, a := range q.selected(&p.event(q.Event).sites) {
-		if s.fill(&sample, s.frames, amount{a.samples, a.period * p.scale()}); zoom != (ProgramKey{}) && !zoom.matches(runnerOf(s)) {
-			sample.Leaf, sample.Load, sample.Stack = elsewhere, nil, sample.Stack[:0]
-		}
+	e := p.event(q.Event)
+	rest := e.whole.get(q.Recent) // what zooms and filters leave out is still part of the whole
+	for s, a := range q.selected(&e.sites) {
+		s.fill(&sample, s.frames, amount{a.samples, a.period * p.scale()})
+		collector.Add(&sample)
+		rest.add(amount{-a.samples, -a.period})
+	}
+	if rest.samples >= faded && rest.period > 0 {
+		others := stack{origin: &origin{}, leaf: elsewhere}
+		others.fill(&sample, nil, amount{rest.samples, rest.period * p.scale()})
 		collector.Add(&sample)
 	}
 	return collector

@@ -109,6 +109,19 @@ func TestZoomedSharesAddUp(t *testing.T) {
 	}
 }
 
+func TestAnAnnotationIsAShareOfAllSamplesInAnyZoom(t *testing.T) {
+	p := readDemo(t, Options{Keys: []hist.Key{hist.KeySymbol}}, nil)
+	code := p.Programs(Query{}, MergeAll).Rows[0].Code
+	err := p.Annotate(Query{Zoom: Zoom{Thread: Thread{Comm: "nobody", AnyTID: true}}}, code, nil, func(l *annotate.Listing, _ bool) {
+		if all := p.session.Totals().Event(p.session.Header().Events[0]).All; l.Total.Samples != 0 || l.Recorded != all {
+			t.Errorf("%+v of %+v, want nothing of %+v", l.Total, l.Recorded, all)
+		}
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAKnownStackAllocatesNothing(t *testing.T) {
 	checked := false
 	readDemo(t, Options{Stacks: true}, func(p *Profile) func(*resolve.Sample) {

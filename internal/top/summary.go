@@ -23,6 +23,8 @@ type Summary struct {
 type EventSummary struct {
 	Name    string
 	Samples uint64
+	// Unsampled marks an event of a saved profile that has no samples, such as perf's dummy.
+	Unsampled bool
 	// BPF is Self, which is programs and trampolines, and Helpers together.
 	BPF, Self, Helpers Share
 	// CPUs is the number of processors that BPF kept busy. Only a clock event gives it.
@@ -52,6 +54,7 @@ func (p *Profile) summarize(event *perffile.Event) EventSummary {
 	self.CalledByBPF = resolve.Weight{}
 	s := EventSummary{
 		Name: event.Name, Samples: e.recent.All.Samples, IsClock: event.Attr.IsClock(),
+		Unsampled: p.live == nil && e.recent.All.Samples == 0,
 		BPFUnseen: event.Attr.Flags&perffile.FlagExcludeKernel != 0 || p.live != nil && p.live.opts.NoBPF,
 		BPF:       of(e.recent.BPF()), Self: of(self.BPF()), Helpers: of(e.recent.CalledByBPF),
 	}

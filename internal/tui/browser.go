@@ -21,6 +21,8 @@ type page interface {
 	searched()
 	draw(b *browser, height int) []string
 	hints() []hint
+	// nameAtCursor returns the whole name of the function there, or "".
+	nameAtCursor() string
 }
 
 // pageBase is what all pages have.
@@ -34,6 +36,8 @@ type pageBase struct {
 }
 
 func (p *pageBase) base() *pageBase { return p }
+
+func (p *pageBase) nameAtCursor() string { return "" }
 
 // request is what a fetch may know of the browser.
 type request struct {
@@ -58,6 +62,7 @@ type browser struct {
 	width, height int
 
 	pages   []page
+	orders  [Flame]order // the last chosen for each list, which new pages start with
 	summary top.Summary
 	message string // until the next key
 	typing  bool   // after /
@@ -92,6 +97,9 @@ func (b *browser) pop() {
 	if len(b.pages) > 1 {
 		b.pages[len(b.pages)-1] = nil
 		b.pages, b.outdated = b.pages[:len(b.pages)-1], true
+		if code, isCode := b.page().(*codePage); isCode {
+			b.Query.Event = code.event
+		}
 	}
 }
 
@@ -99,9 +107,11 @@ func (b *browser) newPage(view View, zoom top.Zoom) page {
 	base := pageBase{view: view, zoom: zoom}
 	switch view {
 	case Programs:
-		return &programsPage{pageBase: base, copies: b.Copies, extras: b.Extras}
+		p := &programsPage{pageBase: base, copies: b.Copies, extras: b.Extras}
+		p.order = b.orders[Programs]
+		return p
 	case Functions:
-		return newFunctionsPage(base, &b.Options)
+		return b.newFunctionsPage(base)
 	}
 	return &flamePage{pageBase: base}
 }

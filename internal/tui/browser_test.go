@@ -15,6 +15,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/demo"
 	"github.com/bpfprof/bpfprof/internal/hist"
 	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/text"
 	"github.com/bpfprof/bpfprof/internal/top"
@@ -115,6 +116,52 @@ func TestKeysTypedAheadActOnTheScreenTheyLeadTo(t *testing.T) {
 	deliver(b, firstFetch())
 	if screen := ansi.Strip(b.View().Content); !strings.Contains(screen, "bpf_map_lookup_elem(&flows") {
 		t.Errorf("Enter twice did not lead to the program's source:\n%s", screen)
+	}
+}
+
+// screenAfter returns what a terminal of 80 by 24 shows after some keys.
+func screenAfter(opts Options, keys string) string {
+	b := newBrowser(opts, false)
+	b.send = func(tea.Msg) {}
+	deliver(b, tea.WindowSizeMsg{Width: 80, Height: 24})
+	for _, key := range keys {
+		deliver(b, tea.KeyPressMsg{Code: key, Text: strings.TrimSpace(string(key))})
+	}
+	return ansi.Strip(b.View().Content)
+}
+
+func TestWhatARecordingShowsAtEightyColumns(t *testing.T) {
+	const jit = 0xffffffffc0000000
+	long := strings.Repeat("long_", 13) + "name"
+	rec := perffiletest.New()
+	events := rec.Events("cycles", "dummy", strings.Repeat("event", 20))
+	rec.Load(1, long, jit, 0x100)
+	rec.Load(2, "light", jit+0x100, 0x100)
+	for _, rec.Event = range []*perffile.Event{events[0], events[2]} {
+		rec.Sample(jit)
+		rec.Sample(jit)
+		rec.Sample(jit + 0x100)
+	}
+	session, err := resolve.NewSession(rec.Open(t), resolve.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := top.New(session, top.Options{Keys: []hist.Key{hist.KeyObject, hist.KeySymbol}})
+	if err := session.Run(resolve.Handler{Sample: func(s *resolve.Sample) error { p.Add(s); return nil }}); err != nil {
+		t.Fatal(err)
+	}
+	p.Finish()
+	for keys, want := range map[string]string{
+		"":     `…[/a-z]+/perf\.data \n.* 3 cycles samples in 5ms, 0 lost \(Tab: 1/2\)`,
+		"\t":   `3 event\w+… samples, 0 lost \(Tab: 2/2\)`,
+		"?\tq": `Tab: 1/2`,
+		"Rd":   `› \[bpf\]\n.*\n.*_light *\n.*long_`,
+		"i":    `Name\n.*\n.*_name\n`,
+	} {
+		screen := screenAfter(Options{Profile: p, Start: Functions, Title: strings.Repeat("/directory", 9) + "/perf.data"}, keys)
+		if !regexp.MustCompile(want).MatchString(screen) {
+			t.Errorf("after %q, no match for %s in:\n%s", keys, want, screen)
+		}
 	}
 }
 

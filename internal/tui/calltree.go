@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/bpfprof/bpfprof/internal/text"
 	"github.com/bpfprof/bpfprof/internal/top"
 )
@@ -54,13 +56,15 @@ func (t *callTree) appendLines(lines []callLine, calls []*top.Call, parent callL
 	return lines
 }
 
-func (l *callLine) draw(widestIndent int) string {
-	s := spaces(min(l.indent, widestIndent)) + accent.text(l.arrow) + " " + nameInk(l.call.Kind).text(text.TopFrameName(l.call.Frame, true))
+func (l *callLine) draw(width int) string {
+	before, after := spaces(min(l.indent, width/2))+accent.text(l.arrow)+" ", ""
 	if l.call.Place != "" {
-		s += " " + place.text(l.call.Place)
+		after = " " + place.text(l.call.Place)
 	}
-	if s += "  " + faint.text(l.call.Object); !l.open && len(l.call.Next) > 0 {
-		s += faint.text(" +")
+	if after += "  " + faint.text(l.call.Object); !l.open && len(l.call.Next) > 0 {
+		after += faint.text(" +")
 	}
-	return s
+	room := width - ansi.StringWidth(before)
+	name := text.FitName(text.TopFrameName(l.call.Frame, true), max(room-ansi.StringWidth(after), room*2/3))
+	return before + nameInk(l.call.Kind).safe(name) + after
 }

@@ -77,6 +77,8 @@ func (p *codePage) fetch(r request) func() {
 		next.render(l, p.global)
 		if stale {
 			next.heading[1] += faint.text("; idle now")
+		} else if l.Total.Samples == 0 && len(l.Subject.Loads) == 0 && p.given < 0 {
+			next.heading[1] += " of its own" + faint.text("; 'annotate --children' adds those of what it calls")
 		}
 	})
 	return func() {
@@ -174,6 +176,8 @@ func (p *codePage) hottest() []int {
 	}
 	return nil
 }
+
+func (p *codePage) nameAtCursor() string { return p.code.Name }
 
 func (p *codePage) hints() []hint {
 	if p.problem != nil {

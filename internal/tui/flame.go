@@ -146,6 +146,13 @@ func (p *flamePage) move(key string) bool {
 	return true
 }
 
+func (p *flamePage) nameAtCursor() string {
+	if p.cursor == nil || p.cursor.Object == "" {
+		return ""
+	}
+	return p.cursor.Name
+}
+
 func (p *flamePage) hints() []hint {
 	return []hint{{"Enter", "zoom"}, {"a", "code"}, {"/", "find"}, {"H", "hottest"}, {"↑↓←→", "move"}, {"d", "object"}, {"k", "kernel"}}
 }
@@ -163,7 +170,8 @@ func (p *flamePage) draw(b *browser, height int) []string {
 	}
 	x := p.cursor
 	figures := fmt.Sprintf("total %s  self %s", text.TopPercent(x.Total.Percent), text.TopPercent(x.Self.Percent))
-	lines := []string{" " + heat(x.Total.Percent).text(figures) + "  " + bold.text(text.TopFrameName(x.Frame, false)) + "  " + faint.text(x.Object)}
+	name := text.FitName(text.TopFrameName(x.Frame, false), b.width-len(figures)-3)
+	lines := []string{" " + heat(x.Total.Percent).text(figures) + "  " + bold.safe(name) + "  " + faint.text(x.Object)}
 	// What the cursor's frame calls stays in sight.
 	p.scroll.cursor = min(x.depth+min(3, (height-1)/2), len(p.levels)-1)
 	p.scroll.first = min(p.scroll.first, x.depth)
@@ -188,7 +196,7 @@ var (
 
 func (p *flamePage) drawBox(x *box, color bool) string {
 	width := x.end - x.start
-	label := ansi.Truncate(plain.text(text.TopFrameName(x.Frame, true)), width-1, "")
+	label := ansi.Truncate(strings.TrimPrefix(text.FitName(text.TopFrameName(x.Frame, true), width-1), "…"), width-1, "")
 	if !color {
 		label = "[" + label
 		if rest := width - ansi.StringWidth(label); rest > 0 {

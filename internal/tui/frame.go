@@ -43,19 +43,34 @@ func (b *browser) View() tea.View {
 
 func (b *browser) head() []string {
 	event := b.summary.Events[b.Query.Event]
-	samples := text.TopSamples(b.summary, b.Query.Event)
-	if n := len(b.summary.Events); n > 1 {
-		samples += fmt.Sprintf(" (Tab: %d/%d)", b.Query.Event+1, n)
+	cost, choice := " "+bold.text(text.TopCost(event)), ""
+	if events := b.events(); len(events) > 1 {
+		choice = fmt.Sprintf(" (Tab: %d/%d)", slices.Index(events, b.Query.Event)+1, len(events))
 	}
-	totals := spread(" "+bold.text(text.TopCost(event)), ink(either(b.summary.Lost > 0, string(hot), "")).text(samples)+" ", b.width)
+	samples := text.TopSamples(b.summary, b.Query.Event, roomBeside(cost, b.width)-len(choice)-1) + choice
+	totals := spread(cost, ink(either(b.summary.Lost > 0, string(hot), "")).text(samples)+" ", b.width)
 	if b.starting() {
 		totals = " Sampling…"
 	}
-	lines := []string{spread(b.tabs(), b.state()+plain.text(b.Title)+" ", b.width), totals}
+	tabs, state, title := b.tabs(), b.state(), plain.text(b.Title)+" "
+	if b.Live == nil { // a path, whose end says most
+		title = clipLeft(title, roomBeside(tabs, b.width))
+	}
+	lines := []string{spread(tabs, state+title, b.width), totals}
 	if b.Live != nil && b.Live.RunStats && !b.ended {
 		lines = append(lines, " "+faint.text(text.TopRunStats(b.summary)))
 	}
 	return append(lines, b.trail())
+}
+
+// events returns the indexes of the events that Tab goes through.
+func (b *browser) events() (indexes []int) {
+	for i, e := range b.summary.Events {
+		if !e.Unsampled {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
 }
 
 // starting reports whether a live profile's first interval is still under way.
@@ -95,16 +110,13 @@ func (b *browser) trail() string {
 		}
 	}
 	var s string
-	if len(steps) > 0 {
-		s = plain.text(" › " + strings.Join(steps, " › "))
+	for _, step := range steps {
+		s += " › " + text.FitName(step, b.width*2/3)
 	}
 	if search := b.page().base().search; search != "" {
 		s += " " + accent.text("/"+search)
 	}
-	if excess := ansi.StringWidth(s) - b.width; excess > 0 {
-		s = ansi.TruncateLeft(s, excess+1, "…")
-	}
-	return s
+	return clipLeft(s, b.width)
 }
 
 func (b *browser) foot() []string {
@@ -161,7 +173,7 @@ func (b *browser) whyNoSamples() string {
 		return "No sample is left by this zoom. Esc widens it; K and U show kernel and user code again."
 	case sampled:
 		return "No sample passes the filters on the command line."
-	case len(b.summary.Events) > 1:
+	case len(b.events()) > 1:
 		return "This event has no samples. Tab goes to the next."
 	case b.Live != nil:
 		return "No samples: what top is watching has not been running, or the event has not occurred."

@@ -2,6 +2,9 @@ package tui
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/hist"
 	"github.com/bpfprof/bpfprof/internal/text"
@@ -33,18 +36,20 @@ type functionLine struct {
 	callLine
 }
 
-func newFunctionsPage(base pageBase, opts *Options) *functionsPage {
-	return &functionsPage{pageBase: base, extras: opts.Extras, callersFirst: opts.CallersFirst, trees: map[hist.Identity]*callTree{}}
+func (b *browser) newFunctionsPage(base pageBase) *functionsPage {
+	p := &functionsPage{pageBase: base, extras: b.Extras, callersFirst: b.CallersFirst, trees: map[hist.Identity]*callTree{}}
+	p.order = b.orders[Functions]
+	return p
 }
 
 func (p *functionsPage) fetch(r request) func() {
-	view := r.profile.Functions(r.query)
 	trees := make(map[hist.Identity]*callTree, len(p.trees))
 	for id, before := range p.trees {
 		tree := *before
 		tree.callers, tree.callees = r.profile.Calls(r.query, id)
 		trees[id] = &tree
 	}
+	view := r.profile.Functions(r.query) // last, since the replay for the trees serves it too
 	return func() {
 		p.all, p.columns = view.Rows, text.TopFunctionColumns(view, p.extras, p.zoom.Program != top.ProgramKey{})
 		p.keys, p.hasStacks, p.trees = view.Keys, view.HasStacks, trees
@@ -57,6 +62,13 @@ func (p *functionsPage) current() *functionLine {
 		return &p.lines[p.cursor]
 	}
 	return nil
+}
+
+func (p *functionsPage) nameAtCursor() string {
+	if line := p.current(); line != nil && (line.call != nil || slices.Contains(p.keys, hist.KeySymbol)) {
+		return line.frame().Name
+	}
+	return ""
 }
 
 func (p *functionsPage) searched() {
@@ -122,20 +134,21 @@ func (p *functionsPage) open(b *browser, line *functionLine) {
 		b.annotate(line.frame().Code)
 		return
 	}
-	zoom, label := p.zoom, ""
+	zoom := p.zoom
+	var labels []string
 	if has(hist.KeyComm, hist.KeyThread, hist.KeyProcess) {
 		zoom.Thread = threadOf(line.row, p.keys)
-		label = threadLabel(zoom.Thread)
+		labels = append(labels, threadLabel(zoom.Thread))
 	}
 	if has(hist.KeyObject) {
-		zoom.Object, label = line.row.Object, line.row.Object
+		zoom.Object, labels = line.row.Object, append(labels, line.row.Object)
 	}
-	if label == "" {
+	if labels == nil {
 		b.message = "This row is no function, thread or object; add sym to --sort"
 		return
 	}
 	zoom.ByFunction = true
-	b.push(b.newPage(Functions, zoom), label)
+	b.push(b.newPage(Functions, zoom), strings.Join(labels, ", "))
 }
 
 func (p *functionsPage) pressExpand(b *browser, key string, line *functionLine) bool {
@@ -188,7 +201,8 @@ func (p *functionsPage) draw(b *browser, height int) []string {
 		var s string
 		switch {
 		case line.call != nil:
-			s = "  " + faint.safe(p.fitted[0].Percentage(line.call.Share.Percent)) + "  " + line.draw(b.width/2)
+			s = "  " + faint.safe(p.fitted[0].Percentage(line.call.Share.Percent)) + "  "
+			s += line.draw(b.width - ansi.StringWidth(s))
 		case p.hasStacks:
 			s = faint.text(either(p.trees[line.row.Identity] != nil, "- ", "+ ")) + p.line(line.row, nameInk(line.row.Frame.Kind), plain)
 		default:

@@ -58,8 +58,12 @@ func (p *textPage) draw(b *browser, height int) []string {
 // titleMark starts a line that is a title.
 const titleMark = "\x00"
 
-func information(s top.Summary, info []string) []string {
-	lines := []string{titleMark + "Notes"}
+func information(s top.Summary, name string, info []string) []string {
+	var lines []string
+	if name != "" {
+		lines = []string{titleMark + "Name", name, ""}
+	}
+	lines = append(lines, titleMark+"Notes")
 	for _, note := range s.Notes {
 		lines = append(lines, note, "")
 	}
@@ -80,7 +84,7 @@ Tab        next event or, with only one, next view
 Enter      go in: program, function, code
 Esc ←      go back, or zoom out
 /          filter a list; find in code and flame graphs
-i          notes on what is missing, and the recording's header
+i          the whole name, notes on what is missing, the recording's header
 F          shares of all samples, or of those shown
 ? h F1     these keys
 q Ctrl-C   quit; q first leaves code and help

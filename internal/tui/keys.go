@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
@@ -38,7 +39,8 @@ func (b *browser) pressCommon(key string) {
 	case "?", "h", "f1":
 		b.showText("Keys", func(top.Summary) []string { return keyHelp(b.Live != nil) })
 	case "i":
-		b.showText("Notes", func(s top.Summary) []string { return information(s, b.Info) })
+		name := b.page().nameAtCursor()
+		b.showText("Notes", func(s top.Summary) []string { return information(s, name, b.Info) })
 	case "/":
 		b.typing, current.search = true, ""
 		b.page().searched()
@@ -106,10 +108,12 @@ func (b *browser) edit(msg tea.KeyPressMsg) {
 // cycle goes through the events as perf does or, with only one, through the views.
 func (b *browser) cycle(step int) {
 	const views = int(Flame) + 1
-	if n := len(b.summary.Events); n > 1 {
-		b.Query.Event, b.outdated = (b.Query.Event+n+step)%n, true
-	} else {
+	switch events := b.events(); {
+	case len(events) < 2:
 		b.switchTo(View((int(b.page().base().view) + views + step) % views))
+	case !b.page().base().overlay:
+		at := slices.Index(events, b.Query.Event)
+		b.Query.Event, b.outdated = events[(at+len(events)+step)%len(events)], true
 	}
 }
 

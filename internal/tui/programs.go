@@ -64,7 +64,7 @@ func (p *programsPage) press(b *browser, key string) bool {
 		b.message = either(merged, "Identical copies share a row", "Each copy has its own row")
 	case row != nil && (key == "enter" || key == "right"):
 		p.moved = true
-		functions := newFunctionsPage(pageBase{view: Functions, zoom: top.Zoom{Program: row.Key, Thread: p.zoom.Thread}}, &b.Options)
+		functions := b.newFunctionsPage(pageBase{view: Functions, zoom: top.Zoom{Program: row.Key, Thread: p.zoom.Thread}})
 		functions.program = &row.Code
 		b.push(functions, row.Key.Name)
 	case row != nil && key == "a":
@@ -77,6 +77,9 @@ func (p *programsPage) press(b *browser, key string) bool {
 }
 
 func (p *programsPage) hints() []hint {
+	if len(p.all) == 0 {
+		return []hint{{"2", "functions"}}
+	}
 	return []hint{{"Enter", "functions"}, {"a", "code"}, {"/", "filter"}, {"<>", "sort"}, {"m", "merge copies"}}
 }
 

@@ -62,15 +62,26 @@ func spaces(n int) string { return strings.Repeat(" ", max(0, n)) }
 
 func clip(s string, width int) string { return ansi.Truncate(s, width, "…") }
 
+// clipLeft keeps the end of s.
+func clipLeft(s string, width int) string {
+	if excess := ansi.StringWidth(s) - width; excess > 0 {
+		return ansi.TruncateLeft(s, excess+1, "…")
+	}
+	return s
+}
+
 // fill makes s exactly width wide.
 func fill(s string, width int) string {
 	s = clip(s, width)
 	return s + spaces(width-ansi.StringWidth(s))
 }
 
+// roomBeside returns the width that spread has for the right.
+func roomBeside(left string, width int) int { return width - ansi.StringWidth(left) - 2 }
+
 // spread puts left and right at the ends of a line. Right gives way.
 func spread(left, right string, width int) string {
-	room := width - ansi.StringWidth(left) - 2
+	room := roomBeside(left, width)
 	if room < 4 {
 		return left
 	}

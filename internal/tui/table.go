@@ -47,16 +47,21 @@ func (s *scroll) window(length, height int) (first, end int) {
 	return s.first, min(length, s.first+s.height)
 }
 
+// order is how a table is sorted.
+type order struct {
+	sortBy   string // a column's title; "" for the snapshot's order
+	reversed bool
+}
+
 // table filters, sorts and draws the rows of a snapshot.
 type table[Row any] struct {
 	columns []text.TopColumn[Row]
 	all     []Row  // the snapshot's, which must not change
 	rows    []*Row // those shown, in order
 
-	sortBy   string // a column's title; "" for the snapshot's order
-	reversed bool
-	fitted   []text.TopColumn[Row]
-	gap      int
+	order
+	fitted []text.TopColumn[Row]
+	gap    int
 }
 
 func (t *table[Row]) arrange(search string) {
@@ -99,6 +104,7 @@ func (t *table[Row]) pressSort(b *browser, key string) bool {
 		return false
 	}
 	t.sortBy = sortable[at].Title
+	b.orders[b.page().base().view] = t.order
 	b.message = "Sorted by " + t.sortBy + either(t.reversed, ", reversed", "")
 	return true
 }
