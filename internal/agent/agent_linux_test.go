@@ -179,3 +179,14 @@ func TestRetention(t *testing.T) {
 		}
 	}
 }
+
+func TestRetentionReadsAsItWasGiven(t *testing.T) {
+	for want, keep := range map[string]Retention{
+		"24h or 2G": {Size: 2 << 30, Age: 24 * time.Hour}, "30m": {Age: 30 * time.Minute},
+		"1h10m": {Age: 70 * time.Minute}, "1m30s": {Age: 90 * time.Second}, "1500M": {Size: 1500 << 20},
+	} {
+		if got := keep.String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -29,12 +29,17 @@ type Retention struct {
 func (r Retention) String() string {
 	var limits []string
 	if r.Age > 0 {
-		limits = append(limits, r.Age.String())
+		limits = append(limits, ageText(r.Age))
 	}
 	if r.Size > 0 {
 		limits = append(limits, sizeText(r.Size))
 	}
 	return strings.Join(limits, " or ")
+}
+
+// ageText leaves out minutes and seconds that are zero.
+func ageText(age time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(age.String())
 }
 
 // sizeText uses the largest unit that divides the size.
