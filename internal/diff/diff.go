@@ -24,6 +24,7 @@ type Side struct {
 	// it, with the samples that the filter rejected.
 	recorded []uint64
 	objects  map[string]string // the names of renamed objects on the other side
+	nameless map[string]bool   // the objects whose functions are not told apart
 }
 
 // NewSide prepares to take the samples of a session that was made with filter
@@ -70,11 +71,9 @@ func Compare(old, current *Side, opts Options) (*Comparison, error) {
 	if err := c.chooseEvents(opts.Event); err != nil {
 		return nil, err
 	}
+	c.passOnNotes()
 	var withStacks []*Side
 	for _, s := range c.sides() {
-		for _, note := range s.Notes() {
-			c.note("%s: %s", s.Name, note)
-		}
 		if s.Whole = s.Event.Recorded; opts.Relative {
 			s.Whole = s.Event.Weight
 		}
@@ -92,6 +91,7 @@ func Compare(old, current *Side, opts Options) (*Comparison, error) {
 		c.note("only one recording has run statistics; to compare nanoseconds a run, record both with --bpf-stats")
 	}
 	current.objects = pairRenamed(current.functionsByObject(), old.functionsByObject())
+	c.forgetOneSidedNames()
 	return c, nil
 }
 
@@ -99,6 +99,20 @@ func (c *Comparison) sides() [2]*Side { return [2]*Side{c.Old, c.New} }
 
 func (c *Comparison) note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+// passOnNotes says once what holds for both recordings.
+func (c *Comparison) passOnNotes() {
+	notes := [2][]string{c.Old.Notes(), c.New.Notes()}
+	for i, s := range c.sides() {
+		for _, note := range notes[i] {
+			if !slices.Contains(notes[1-i], note) {
+				c.note("%s: %s", s.Name, note)
+			} else if s == c.Old {
+				c.note("both recordings: %s", note)
+			}
+		}
+	}
 }
 
 func (c *Comparison) chooseEvents(name string) error {

@@ -223,10 +223,11 @@ func (c *Comparison) BPFLines() (old, current []*Row) {
 		sites[i] = make([]site, len(s.Profile.Frames))
 		for n, l := range s.Profile.Frames {
 			if l.Object.Load != nil {
-				sites[i][n].line = tables[i].sampled(l)
+				sites[i][n] = site{function: s.FunctionOf(l), line: tables[i].sampled(l)}
 			}
 		}
 	}
+	forgetOneSidedLines(sites)
 	matchLines(tables[0], tables[1])
 	var rows [2][]*Row
 	byKey := map[site]*Row{}

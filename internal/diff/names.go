@@ -12,24 +12,32 @@ import (
 	"github.com/bpfprof/bpfprof/internal/resolve"
 )
 
-const unknownName = "[unknown]"
+// Unknown stands for a name that a recording lacks.
+const Unknown = "[unknown]"
 
 // Function names code in a way that outlasts rebuilds and reboots.
 type Function struct {
 	Object   string
 	Program  string // of BPF code
-	Name     string // "[unknown]" for all of an object's unnamed code
+	Name     string // Unknown for all of an object's unnamed code
 	Category export.Category
 }
 
 // FunctionOf returns the function of one of the side's locations. Equal
 // Functions of the two sides are the same code.
 func (s *Side) FunctionOf(l *resolve.Location) Function {
-	f := Function{Object: cmp.Or(s.objects[objectName(l.Object)], objectName(l.Object)), Name: functionName(l), Category: export.CategoryOf(l)}
+	f := Function{Object: s.objectOf(l), Name: functionName(l), Category: export.CategoryOf(l)}
+	if s.nameless[f.Object] {
+		f.Name = Unknown
+	}
 	if load := l.Object.Load; load != nil {
 		f.Program = ProgramName(load)
 	}
 	return f
+}
+
+func (s *Side) objectOf(l *resolve.Location) string {
+	return cmp.Or(s.objects[objectName(l.Object)], objectName(l.Object))
 }
 
 func objectName(o *resolve.Object) string {
@@ -61,7 +69,7 @@ func functionName(l *resolve.Location) string {
 	f := l.Function
 	switch {
 	case f == nil:
-		return unknownName
+		return Unknown
 	case l.Object.Load != nil:
 		if _, name, _ := resolve.SplitBPFSymbol(f.Name); name == "" {
 			return ProgramName(l.Object.Load)

@@ -54,6 +54,7 @@ func (c *Comparison) Rows(level Level) []*Row {
 	for i, s := range c.sides() {
 		sites[i], siteOf[i] = c.sites(s, level, tables[i])
 	}
+	forgetOneSidedLines(sites)
 	matchLines(tables[0], tables[1])
 
 	byKey := map[site]*tally{}
@@ -117,7 +118,7 @@ func (c *Comparison) sites(s *Side, level Level, lines *lineTable) (sites []site
 			continue
 		}
 		if level == ByCommand {
-			command := cmp.Or(p.Contexts[entry.Context].Thread.Comm, unknownName)
+			command := cmp.Or(p.Contexts[entry.Context].Thread.Comm, Unknown)
 			if atCommand[command] == 0 {
 				atCommand[command], sites = int32(len(sites)), append(sites, site{command: command})
 			}

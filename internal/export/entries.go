@@ -14,6 +14,9 @@ type Entry struct {
 	leaf, callers int32
 }
 
+// Leaf returns the frame in which the samples landed, as an index into Frames.
+func (e *Entry) Leaf() int32 { return e.leaf }
+
 // Entries is a list in blocks: one array would be held twice whenever it grew.
 type Entries struct {
 	blocks [][]Entry

@@ -54,7 +54,7 @@ const maxChangeRows = 2000
 func WriteDiff(w io.Writer, c *diff.Comparison, first diff.Level) error {
 	b := diffBuilder{labels: map[diffLabel]int32{}}
 	b.page = page{
-		Title: text(filepath.Base(c.Old.Name) + " → " + filepath.Base(c.New.Name)), Notes: texts(c.Notes), Frames: []frame{},
+		Title: diffTitle(c.Old.Name, c.New.Name), Notes: texts(c.Notes), Frames: []frame{},
 		Changes: &changes{
 			Level: first.String(), Drift: c.Drift, Runs: []runCost{},
 			Wholes: [2]uint64{c.Old.Whole.Period, c.New.Whole.Period}, Samples: [2]uint64{c.Old.Whole.Samples, c.New.Whole.Samples},
@@ -74,6 +74,16 @@ func WriteDiff(w io.Writer, c *diff.Comparison, first diff.Level) error {
 	b.page.Views = []view{{Event: text(c.New.Event.Name), Stacks: b.data.encode(), Listings: []*listing{}}}
 	b.page.Programs = b.finish(0)
 	return b.page.write(w)
+}
+
+// diffTitle has as much of the end of each path as tells them apart.
+func diffTitle(old, current string) text {
+	a, b := strings.Split(filepath.Clean(old), "/"), strings.Split(filepath.Clean(current), "/")
+	kept := 1
+	for kept < min(len(a), len(b)) && a[len(a)-kept] == b[len(b)-kept] {
+		kept++
+	}
+	return text(path.Join(a[len(a)-kept:]...) + " → " + path.Join(b[len(b)-kept:]...))
 }
 
 type diffBuilder struct {
@@ -100,6 +110,9 @@ func (b *diffBuilder) label(f diff.Function, line *diff.Row) int32 {
 	key := diffLabel{f, line}
 	if _, known := b.labels[key]; !known {
 		added := frame{Name: text(f.Name), Object: text(f.Object), Category: f.Category, Program: b.programNamed(f.Program)}
+		if f.Name == diff.Unknown {
+			added.Name = unnamedFrame(f.Object)
+		}
 		if line != nil {
 			added.Function, added.Name = added.Name, text(line.Line().String()+"  "+strings.TrimSpace(line.Line().Text))
 		}

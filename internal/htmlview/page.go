@@ -61,6 +61,14 @@ type frame struct {
 	Idle     bool            `json:"idle,omitempty"`
 }
 
+// unnamedFrame returns the name of a frame for an object's unnamed code.
+func unnamedFrame(object string) text {
+	if strings.HasPrefix(object, "[") {
+		return "[unknown]"
+	}
+	return text("[" + object + "]")
+}
+
 // view is the samples of one event.
 type view struct {
 	Event    text       `json:"event"`

@@ -76,15 +76,13 @@ var idleFunctions = strings.Fields(`acpi_idle_do_entry acpi_processor_ffh_cstate
 
 func (b *profileBuilder) addFrames() {
 	for i, l := range b.Frames {
-		f := frame{Name: "[unknown]", Object: text(l.Object.Name), Category: export.CategoryOf(l)}
+		f := frame{Name: unnamedFrame(l.Object.Name), Object: text(l.Object.Name), Category: export.CategoryOf(l)}
 		if fn := l.Function; fn != nil {
 			f.Name, f.Inlined = text(fn.ShortName()), fn.Inlined
 			f.Idle = l.Object.Kind == resolve.KindKernel && slices.Contains(idleFunctions, fn.Name)
 			if fn.Name != fn.ShortName() {
 				f.Symbol = text(fn.Name)
 			}
-		} else if !strings.HasPrefix(l.Object.Name, "[") {
-			f.Name = "[" + f.Object + "]"
 		}
 		if load := l.Object.Load; load != nil {
 			f.Program = b.numberOf(load)

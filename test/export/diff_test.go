@@ -168,6 +168,33 @@ func TestDiffMatchesLinesOfARenamedBinary(t *testing.T) {
 	assertEqual(t, "lines", lines, map[int]int{1: 3, 4: 6, 7: 9, 9: 12})
 }
 
+func TestWhatOnlyOneSideKnowsIsNoRegression(t *testing.T) {
+	testenv.NeedSampling(t)
+	t.Parallel()
+	s := testenv.New(t)
+	buildSpinner(t, s, "spin", spinnerSource)
+	// Each build replaces the one before, which only the cache then has.
+	for _, build := range [][2]string{{"stripped", "-s"}, {"lineless", "-g0"}, {"full", "-g"}} {
+		s.Output(testenv.Tool(t, "gcc"), build[1], "-O1", "-o", "spin", "spin.c")
+		s.Bpfprof("record", "-q", "-e", "cpu-clock:u", "-o", build[0]+".data", "--", "./spin")
+	}
+	for _, c := range [][3]string{
+		{"stripped", "full", "function"}, {"full", "stripped", "function"}, {"stripped", "full", "line"},
+		{"lineless", "full", "line"}, {"full", "lineless", "line"},
+	} {
+		rows := compare(t, s, c[0]+".data", c[1]+".data", "--by", c[2], "-d", "spin").Rows
+		for _, row := range rows {
+			if row.Old.Line+row.New.Line != 0 || (row.Function == "[unknown]") != slices.Contains(c[:], "stripped") && row.Old.Samples > 3 {
+				t.Errorf("%v has the row %+v", c, row)
+			}
+		}
+		if !slices.ContainsFunc(rows, func(row diffRow) bool { return row.Old.Samples > 0 && row.New.Samples > 0 }) {
+			t.Errorf("%v matches nothing: %+v", c, rows)
+		}
+	}
+	assertContains(t, s.TryBpfprof("diff", "stripped.data", "full.data").Stderr, "stripped.data has no names in spin")
+}
+
 func TestGateWatchesBPFLinesUnlessToldWhatToWatch(t *testing.T) {
 	s := newSandbox(t)
 	gate := []string{"known.data", "rebuilt.data", "--fail-above", "2"}

@@ -37,6 +37,7 @@ func newTab(t testing.TB) *tab {
 	const patience = 5 * time.Minute
 	b := &tab{TB: t}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.NoSandbox,
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.WSURLReadTimeout(patience))
 	ctx, cancelTimeout := context.WithTimeout(context.Background(), patience)
 	ctx, cancelBrowser := chromedp.NewExecAllocator(ctx, options...)
