@@ -152,7 +152,10 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 		side.Profile.Seal()
 		sides[i] = side
 	}
-	var err error
+	err := f.in.symbols.checkOneKernel(sides[0].Header(), sides[1].Header())
+	if err != nil {
+		return err
+	}
 	if f.view.Comparison, err = diff.Compare(sides[0], sides[1], f.Options); err != nil {
 		return err
 	}

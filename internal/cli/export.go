@@ -50,9 +50,9 @@ type exportFlags struct {
 func newExportCommand() *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
-		Use:   "export",
+		Use:   "export [FILE...]",
 		Short: "Write a recording as a web page, or for pprof, Firefox or a flame graph tool",
-		Long: `Write one or more recordings in another format:
+		Long: `Write one or more recordings, named with -i or as arguments, in another format:
 
   html     one page with a flame graph, a timeline and annotated BPF source (.html)
   pprof    for go tool pprof and profile stores (.pb.gz, .pprof)
@@ -60,14 +60,17 @@ func newExportCommand() *cobra.Command {
   firefox  for profiler.firefox.com (.json, .json.gz)`,
 		Example: `  bpfprof export -o profile.html
   bpfprof export -i a.data -i b.data --prog my_prog -o both.pb.gz
+  bpfprof export -o night.html /var/lib/bpfprof/agent.data.2026122503*
   bpfprof export --format folded | flamegraph.pl > flame.svg`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q; name each recording with -i, and the output with -o", args[0])
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, path := range args { // as a shell's pattern gives them
+				if err := cmd.Flags().Set("input", path); err != nil {
+					return err
+				}
 			}
-			return nil
+			return f.run(cmd.ErrOrStderr())
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.ErrOrStderr()) },
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "read the recording or archive `FILE`; repeat it to merge several; - is standard input (default perf.data)")
@@ -160,6 +163,15 @@ func checkOneStdin(inputs []string) error {
 	return nil
 }
 
+// checkOneKernel refuses --kallsyms for recordings of two kernels, one of which it would name wrongly.
+func (f *symbolFlags) checkOneKernel(a, b *perffile.Header) error {
+	if f.kallsyms == "" || a.OSRelease == "" || b.OSRelease == "" || a.OSRelease == b.OSRelease {
+		return nil
+	}
+	return fmt.Errorf("--kallsyms fits one kernel, and the recordings are from %s and %s; "+
+		"pack each with its own, by 'bpfprof archive --kallsyms FILE', and give the bundles instead", a.OSRelease, b.OSRelease)
+}
+
 func compressed(render func(io.Writer) error) func(io.Writer) error {
 	return func(w io.Writer) error {
 		zip := gzip.NewWriter(w)
@@ -196,6 +208,9 @@ func (j *exportJob) read(f *exportFlags) error {
 			return err
 		}
 		j.recordings = append(j.recordings, r)
+		if err := f.in.symbols.checkOneKernel(j.recordings[0].Header(), r.Header()); err != nil {
+			return err
+		}
 		part := j.profile.Begin(r.name, r.Session, r.filter)
 		err = r.run(resolve.Handler{Sample: func(s *resolve.Sample) error {
 			if event := part.Add(s); j.format == formatHTML {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/perffile"
@@ -124,9 +125,13 @@ func (p *Profile) Duration() uint64 {
 
 // Notes says what is missing from the recordings or unknown in them, each thing once.
 func (p *Profile) Notes() []string {
+	const enough = 10 // each of a flight recorder's files may have its own count of losses
 	var notes []string
 	said := map[string]bool{}
-	for _, r := range p.Recordings {
+	for i, r := range p.Recordings {
+		if len(notes) >= enough {
+			return append(notes, fmt.Sprintf("any notes on the last %d of the recordings are left out; report shows them", len(p.Recordings)-i))
+		}
 		for _, note := range r.Notes() {
 			if said[note] {
 				continue

@@ -108,6 +108,31 @@ func TestFirefoxFormat(t *testing.T) {
 	assertEqual(t, "interval", p.Meta.Interval, float64(want.Period/want.Samples)/1e6)
 }
 
+func TestFirefoxHasTheStacksOfFolded(t *testing.T) {
+	s := newSandbox(t)
+	inputs := []string{"known.data", "rebuilt.data", "known.data"}
+	got, want := map[string]uint64{}, map[string]uint64{}
+	for _, thread := range decode[geckoProfile](t, s.Bpfprof(append([]string{"export", "--format", "firefox"}, inputs...)...)).Threads {
+		thread.check(t)
+		var paths []string
+		for row, cells := range thread.StackTable.Data {
+			path := ""
+			if cells[thread.StackTable.Schema["prefix"]] != nil {
+				path = paths[thread.StackTable.index(row, "prefix")]
+			}
+			location := thread.StringTable[thread.FrameTable.index(thread.StackTable.index(row, "frame"), "location")]
+			paths = append(paths, path+";"+location[:strings.LastIndex(location, " (in ")])
+		}
+		for i := range thread.Samples.Data {
+			got[paths[thread.Samples.index(i, "stack")]]++
+		}
+	}
+	for stack, count := range folded(t, s, inputs...) {
+		want[stack[strings.IndexByte(stack, ';'):]] += count
+	}
+	assertEqual(t, "samples by stack", got, want)
+}
+
 func TestFirefoxMarksLoadsAndUnloads(t *testing.T) {
 	s := newSandbox(t)
 	p := decode[geckoProfile](t, s.Bpfprof("export", "-i", "two.data", "-i", "known.data", "--prog", "timed,known", "--format", "firefox"))

@@ -95,5 +95,5 @@ func TestFoldedIsRootFirstAndHoldsOneEvent(t *testing.T) {
 	first := s.TryBpfprof("export", "-i", "two.data", "--format", "folded")
 	assertEqual(t, "the first event", first.Stdout, ":100;bpf_prog_0101010101010101_timed 30\n")
 	assertContains(t, first.Stderr, "page-faults with --event")
-	assertEqual(t, "the second, twice", folded(t, s, "-i", "two.data", "-i", "two.data", "-e", "page-faults"), map[string]uint64{":100;bpf_prog_0202020202020202_faulty": 20})
+	assertEqual(t, "the second, twice", folded(t, s, "-i", "two.data", "two.data", "-e", "page-faults"), map[string]uint64{":100;bpf_prog_0202020202020202_faulty": 20})
 }
