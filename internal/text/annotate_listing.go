@@ -206,8 +206,9 @@ func (a *Annotation) Summary() []string {
 		} else if line.Function != a.Listing.Functions[0] {
 			remarks = append(remarks, "in "+line.Function.Name)
 		}
-		for _, callee := range line.Callees[:min(len(line.Callees), maxCalleesNamed)] {
-			if callee.Weight.Period >= line.Total.Period/5 {
+		mostlyCalls := line.Self.Period < line.Total.Period/2
+		for i, callee := range line.Callees[:min(len(line.Callees), maxCalleesNamed)] {
+			if callee.Weight.Period >= line.Total.Period/5 || i == 0 && mostlyCalls {
 				remarks = append(remarks, a.name(callee.Name)+" "+a.figureText(callee.Weight))
 			}
 		}
