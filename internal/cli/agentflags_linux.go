@@ -35,7 +35,7 @@ func (f *agentFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.dir, "dir", "", "write a recording for each interval into `DIR`")
 	flags.StringSliceVar(&f.keep, "keep", nil, "remove recordings beyond `LIMIT`: a size (500M), an age (30m, 7d) or both (default 1G)")
 	flags.IntVarP(&f.compression, "compression-level", "z", 0, "compress the recordings with zstd at `LEVEL` 1 to 22")
-	flags.Lookup("compression-level").NoOptDefVal = "1"
+	takesNextWord(flags, "compression-level", "1")
 	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics on `HOST:PORT`")
 	flags.StringArrayVar(&f.labels, "label", nil, "add `KEY=VALUE` to every profile; may be repeated")
 	flags.StringVar(&f.interval, "interval", "10s", "cut a profile after each `DURATION`")
@@ -126,6 +126,9 @@ func (f *agentFlags) chooseLabels(o *agent.Options) (err error) {
 			return fmt.Errorf("--label needs KEY=VALUE, not %q", label)
 		}
 		o.Labels = append(o.Labels, otlp.Attribute{Key: key, Value: value})
+	}
+	if len(f.labels) > 0 && o.OTLP == nil && o.Metrics == "" {
+		return errors.New("--label is for --otlp and --metrics; the recordings of --dir have no labels")
 	}
 	return nil
 }

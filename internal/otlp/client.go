@@ -122,6 +122,9 @@ func (c *client) judge(response *http.Response, answer []byte) outcome {
 	case len(answer) > maxResponse:
 		o.problem = "its answer is larger than 4 MB"
 		return o
+	case o.status/100 == 2 && len(answer) > 0 && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
+		o.problem = "it answers with a web page, as a login or a user interface does; give the address of an OTLP receiver"
+		return o
 	case o.status/100 == 2:
 		var decoded collectorpb.ExportProfilesServiceResponse
 		if o.verdict = accepted; proto.Unmarshal(answer, &decoded) == nil {

@@ -91,6 +91,18 @@ func TestOnlyTheSpecifiedFailuresAreRetried(t *testing.T) {
 	}
 }
 
+func TestAWebPageIsNoDelivery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{status: failing(0, 0), header: http.Header{"Content-Type": {"text/html; charset=utf-8"}}, body: "<p>Log in"}
+		e := s.exporter(t)
+		export(e, 1, "")
+		e.Close(time.Minute)
+		if e.Stats() != (Stats{Refused: 1}) || !strings.Contains(strings.Join(s.log, ""), "web page") {
+			t.Errorf("%+v, %q", e.Stats(), s.log)
+		}
+	})
+}
+
 func TestBackoffGrowsWithJitterUpToALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{status: failing(12, 0)}

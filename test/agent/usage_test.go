@@ -32,6 +32,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"", url + "-e no-such-event", "no-such-event"},
 		{"", "--dir parts --keep 100", "a size (500M, 2G) or an age"},
 		{"", "--dir parts --keep -1h", "a size (500M, 2G) or an age"},
+		{"", "--dir parts --label a=b", "--label is for --otlp and --metrics"},
+		{"", "--dir parts -z 30", "22"},
 		{"", "--dir file/parts", "not a directory"},
 		{"", "--metrics 9464", "HOST:PORT"},
 		{"", "--metrics " + taken.Addr().String(), "address already in use"},
