@@ -1,6 +1,7 @@
 package elfobj
 
 import (
+	"debug/elf"
 	"iter"
 	"sync"
 
@@ -98,7 +99,9 @@ func (t *LineTable) Lookup(addr uint64) (frames []Frame) {
 func (f *File) lazySection(name string) dwarfline.Section {
 	var read prefixReader
 	return func(size uint64) []byte {
-		if read == nil {
+		if read == nil && f.elf.Type == elf.ET_REL {
+			read = ready(f.relocated(f.section(name)))
+		} else if read == nil {
 			read = f.openSection(f.section(name))
 		}
 		data, err := read(size)

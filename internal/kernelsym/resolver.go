@@ -48,11 +48,12 @@ type Resolver struct {
 	modules []Module // by address
 	saved   saved
 
-	givenTable *Table
-	givenImage *elfobj.File
-	given      func() *placedTable
-	found      func() search
-	vmlinux    func() *image
+	givenTable  *Table
+	givenImage  *elfobj.File
+	given       func() *placedTable
+	found       func() search
+	vmlinux     func() *image
+	moduleFiles moduleFiles
 
 	problems []string
 	missed   bool // an address had no source to ask
@@ -75,8 +76,8 @@ func NewResolver(opts Options) (*Resolver, error) {
 	}
 	if opts.Vmlinux != "" && !opts.IgnoreVmlinux {
 		var err error
-		if r.givenImage, err = elfobj.Open(opts.Vmlinux); err != nil {
-			return nil, fmt.Errorf("cannot use --vmlinux: %w", err)
+		if r.givenImage, err = openGivenVmlinux(opts.Vmlinux); err != nil {
+			return nil, err
 		}
 	}
 	r.SetKernel(Kernel{})
@@ -160,8 +161,13 @@ func (r *Resolver) Lookup(addr uint64) (Symbol, bool) {
 	return r.vmlinux().lookup(addr)
 }
 
-// Lines returns the source position of addr from vmlinux, innermost first.
-func (r *Resolver) Lines(addr uint64) []elfobj.Frame { return r.vmlinux().lines(addr) }
+// Lines returns the source position of addr from vmlinux or a module's file, innermost first.
+func (r *Resolver) Lines(addr uint64) []elfobj.Frame {
+	if m := r.ModuleAt(addr); m != nil {
+		return r.moduleLines(m, addr)
+	}
+	return r.vmlinux().lines(addr)
+}
 
 // SavedCode returns up to size bytes at addr from the first copy that the
 // recorder made since a time, or nil.
@@ -175,12 +181,18 @@ func (r *Resolver) Code(addr, size uint64) ([]byte, error) {
 	if code := r.SavedCode(addr, size, 0); code != nil {
 		return code, nil
 	}
-	if img := r.vmlinux(); img != nil {
-		if code, err := img.file.Code(addr-img.slide, size); err == nil {
-			return code, nil
-		}
+	if r.ModuleAt(addr) != nil {
+		return nil, errors.New("the recording does not have the code of this module; record with --kcore")
 	}
-	return nil, errors.New("the recording does not have this kernel code; record with --kcore, or give --vmlinux FILE (modules need --kcore)")
+	img := r.vmlinux()
+	if img == nil {
+		return nil, errors.New("the recording does not have this kernel code; record with --kcore, or give --vmlinux FILE")
+	}
+	code, err := img.codeFile().Code(addr-img.slide, size)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; record with --kcore, or give a whole vmlinux", img.codeFile().Path(), err)
+	}
+	return code, nil
 }
 
 // Problems describes files that could not be used.

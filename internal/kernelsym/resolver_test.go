@@ -1,6 +1,8 @@
 package kernelsym
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -119,5 +121,74 @@ func TestPrecedence(t *testing.T) {
 	r = newResolver(t, Options{Vmlinux: vmlinux}, kernel)
 	if got := nameAt(r, text+slide+0x104); got != "" || len(r.Problems()) != 1 {
 		t.Errorf("another build's vmlinux gave %q, with notes %q", got, r.Problems())
+	}
+}
+
+// markedSource has each function in a section of its own, and its work on a known line.
+const markedSource = `int elsewhere(int);
+static inline int twice(int n) { return elsewhere(n) * 2; }
+int first(int n) { return n + 1; }
+__attribute__((section(".text.unlikely"))) int second(int n) { return twice(n) + 1; }
+`
+
+// linesIn returns the distinct positions of the 64 bytes at addr, as "inner:2 outer:4".
+func linesIn(r *Resolver, addr uint64) map[string]bool {
+	found := map[string]bool{}
+	for offset := range uint64(64) {
+		var frames []string
+		for _, f := range r.Lines(addr + offset) {
+			frames = append(frames, fmt.Sprintf("%s:%d", f.Function, f.Line))
+		}
+		found[strings.Join(frames, " ")] = true
+	}
+	return found
+}
+
+func TestModuleLines(t *testing.T) {
+	const start = 0xffffffffc0700000
+	for _, prefix := range []string{"x86_64-linux-gnu-", "aarch64-linux-gnu-"} {
+		s := testenv.New(t)
+		s.Write("m.c", []byte(markedSource))
+		s.Output(testenv.Tool(t, prefix+"gcc"), "-O2", "-g", "-r", "-nostdlib", "-Wl,--build-id=0x0102030405060708", "m.c", "-o", "m.ko")
+		const dir = "usr/lib/debug/lib/modules/1.0/kernel/net/"
+		s.Output("/bin/mkdir", "-p", dir)
+		s.Output(testenv.Tool(t, prefix+"objcopy"), "--only-keep-debug", "--compress-debug-sections", "m.ko", dir+"my-mod.ko.debug")
+		for _, id := range []elfobj.BuildID{{1, 2, 3, 4, 5, 6, 7, 8}, {9, 9, 9, 9}} {
+			r := newResolver(t, Options{Symfs: s.Dir}, Kernel{Release: "1.0"})
+			r.AddModule(Module{Name: "my_mod", Start: start, End: start + 0x1000, BuildID: id})
+			if err := r.AddSymbols(EncodeSymbols([]Symbol{{"second", "my_mod", start, 0x100}, {"first", "my_mod", start + 0x100, 0x100}})); err != nil {
+				t.Fatal(err)
+			}
+			wantFirst, wantSecond := map[string]bool{"": true}, map[string]bool{"": true}
+			if id[0] == 1 {
+				wantFirst["first:3"], wantSecond["second:4"], wantSecond["twice:2 second:4"] = true, true, true
+			}
+			if first, second := linesIn(r, start+0x100), linesIn(r, start); !maps.Equal(first, wantFirst) || !maps.Equal(second, wantSecond) {
+				t.Errorf("%s, build id %v: first has %v, and second %v", prefix, id, first, second)
+			}
+		}
+	}
+}
+
+func TestVmlinuxWithCodeAndDWARFApart(t *testing.T) {
+	s := testenv.New(t)
+	s.Write("k.c", []byte("int _text(int n) { return n + 1; }\n"))
+	s.Output(testenv.Tool(t, "gcc"), "-O2", "-g", "-nostdlib", "-static", "-Wl,-Ttext=0xffffffff81000000,-e,_text,--build-id=0x0102030405060708", "k.c", "-o", "whole")
+	s.Output("/bin/mkdir", "-p", "boot", "usr/lib/debug/boot")
+	const debug = "usr/lib/debug/boot/vmlinux-1.0.debug"
+	s.Output(testenv.Tool(t, "objcopy"), "--only-keep-debug", "whole", debug)
+	s.Output(testenv.Tool(t, "objcopy"), "--strip-debug", "whole", "boot/vmlinux-1.0")
+	kernel := Kernel{Release: "1.0", BuildID: elfobj.BuildID{1, 2, 3, 4, 5, 6, 7, 8}, Anchor: "_text", AnchorAddr: text + slide}
+	for _, given := range []string{"", s.Path(debug)} {
+		r := newResolver(t, Options{Symfs: s.Dir, Vmlinux: given}, kernel)
+		if code, err := r.Code(text+slide, 2); len(code) != 2 || !linesIn(r, text+slide)["_text:1"] {
+			t.Errorf("given %q: code %x, error %v, lines %v", given, code, err, linesIn(r, text+slide))
+		}
+	}
+	if _, err := newResolver(t, Options{Vmlinux: s.Path(debug)}, kernel).Code(text+slide, 2); err == nil || !strings.Contains(err.Error(), debug+": it is a debug file") {
+		t.Errorf("with only the debug file: %v", err)
+	}
+	if _, err := NewResolver(Options{Vmlinux: s.Write("image", []byte("MZ and a packed kernel"))}); err == nil || !strings.Contains(err.Error(), "vmlinuz") {
+		t.Errorf("with a boot image: %v", err)
 	}
 }

@@ -1,17 +1,22 @@
 package kernelsym
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/elfobj"
 )
 
 // image is a vmlinux, with the shift from its addresses to a recording's.
 // A nil image knows nothing.
 type image struct {
-	file      *elfobj.File
+	codeFile  func() *elfobj.File
 	symbols   *elfobj.Symbols
 	lineTable func() *elfobj.LineTable
 	slide     uint64
@@ -23,15 +28,18 @@ func (r *Resolver) openVmlinux() *image {
 	case r.opts.IgnoreVmlinux:
 		return nil
 	case file == nil:
-		if file = findVmlinux(k, r.opts); file == nil || k.AnchorAddr == 0 {
+		if file = r.findVmlinux((*elfobj.File).HasSymtab); file == nil || k.AnchorAddr == 0 {
 			return nil
 		}
 	case k.BuildID.Known() && !k.BuildID.Matches(file.BuildID()):
 		r.problem(fmt.Sprintf("%s is not used: its build id is %q, and the recorded kernel's is %v", file.Path(), file.BuildID(), k.BuildID))
 		return nil
 	}
-	img := &image{file: file, symbols: elfobj.NewSymbols(nil, file)}
-	img.lineTable = sync.OnceValue(func() *elfobj.LineTable { return elfobj.NewLineTable(nil, file, nil) })
+	img := &image{symbols: elfobj.NewSymbols(nil, file)}
+	img.codeFile = sync.OnceValue(func() *elfobj.File { return r.fileWith((*elfobj.File).HasCode, file) })
+	img.lineTable = sync.OnceValue(func() *elfobj.LineTable {
+		return elfobj.NewLineTable(nil, r.fileWith((*elfobj.File).HasDWARF, file), nil)
+	})
 	anchor, ok := img.symbols.AddressOf(k.Anchor)
 	switch {
 	case k.Anchor == "": // the recording makes no claim, so the user's word stands
@@ -47,27 +55,60 @@ func (r *Resolver) openVmlinux() *image {
 	return img
 }
 
-// findVmlinux searches the places where distributions install it. Only a
-// build id can tell that a file is the right one.
-func findVmlinux(k Kernel, opts Options) *elfobj.File {
-	paths := cachePaths(k, opts.CacheDirs, "elf")
-	if !k.BuildID.Known() {
-		return nil
-	}
-	id, release := k.BuildID.String(), filepath.Base(k.Release)
+// findVmlinux returns a file that has a part of the recorded kernel, from the
+// places where distributions install it. Some keep code and DWARF apart.
+func (r *Resolver) findVmlinux(hasPart func(*elfobj.File) bool) *elfobj.File {
+	paths, release := r.pathsByID(r.kernel.BuildID), filepath.Base(r.kernel.Release)
 	for _, path := range []string{
 		"/boot/vmlinux", "/boot/vmlinux-" + release, "/usr/lib/debug/boot/vmlinux-" + release,
 		"/usr/lib/debug/boot/vmlinux-" + release + ".debug", "/lib/modules/" + release + "/build/vmlinux",
-		"/usr/lib/debug/lib/modules/" + release + "/vmlinux", "/usr/lib/debug/.build-id/" + id[:2] + "/" + id[2:] + ".debug",
+		"/usr/lib/debug/lib/modules/" + release + "/vmlinux", "/boot/vmlinux-" + release + ".gz",
+		"/lib/modules/" + release + "/vmlinux.xz",
 	} {
-		paths = append(paths, filepath.Join(opts.Symfs, path))
+		paths = append(paths, filepath.Join(r.opts.Symfs, path))
 	}
-	for _, path := range append(paths, "vmlinux") {
-		if file, err := elfobj.Open(path); err == nil && k.BuildID.Matches(file.BuildID()) {
+	return openBuild(r.kernel.BuildID, append(paths, "vmlinux"), hasPart)
+}
+
+// pathsByID returns where caches and debug packages keep the files with a build id.
+func (r *Resolver) pathsByID(id elfobj.BuildID) (paths []string) {
+	for _, dir := range r.opts.CacheDirs {
+		paths = slices.Concat(paths, buildcache.Dir(dir).Binaries(id), buildcache.Dir(dir).DebugFiles(id))
+	}
+	return append(paths, buildcache.Dir(filepath.Join(r.opts.Symfs, buildcache.SystemDebugDir)).DebugFiles(id)...)
+}
+
+// openBuild returns the first file that has a part of a build, or nil. Only a
+// build id can tell that a file is the right one.
+func openBuild(id elfobj.BuildID, paths []string, hasPart func(*elfobj.File) bool) *elfobj.File {
+	if !id.Known() {
+		return nil
+	}
+	for _, path := range paths {
+		if file, err := elfobj.Open(path); err == nil && id.Matches(file.BuildID()) && hasPart(file) {
 			return file
 		}
 	}
 	return nil
+}
+
+// fileWith returns file if it has a part, or else another of its build that has, or else file.
+func (r *Resolver) fileWith(hasPart func(*elfobj.File) bool, file *elfobj.File) *elfobj.File {
+	if hasPart(file) {
+		return file
+	}
+	return cmp.Or(r.findVmlinux(hasPart), file)
+}
+
+// openGivenVmlinux opens the file that --vmlinux names.
+func openGivenVmlinux(path string) (*elfobj.File, error) {
+	file, err := elfobj.Open(path)
+	if _, namesPath := errors.AsType[*fs.PathError](err); namesPath {
+		return nil, fmt.Errorf("cannot use --vmlinux: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot use --vmlinux: %s: %w; give the vmlinux of the kernel's build or debug package, as a boot image (vmlinuz) has no symbols", path, err)
+	}
+	return file, nil
 }
 
 func (img *image) lookup(addr uint64) (Symbol, bool) {
