@@ -157,8 +157,10 @@ func addObjects(bundle *archive.Writer, objects []*resolve.Object, hasKernelSymb
 		if binary := o.Binary(); binary != nil {
 			bundle.AddBinary(o.BinaryRef(), binary)
 			packed++
-		} else if symbols, pid := o.PerfMap(); symbols != nil {
-			bundle.AddPerfMap(pid, symbols)
+		} else if perfMaps := o.PerfMaps(); len(perfMaps) > 0 {
+			for pid, symbols := range perfMaps {
+				bundle.AddPerfMap(pid, symbols)
+			}
 			packed++
 		} else if o.Name == kernelObject && !hasKernelSymbols {
 			if text := kallsymsOf(o.BuildID); text != nil {

@@ -14,7 +14,7 @@ func (s *Session) apply(rec *perffile.Record) error {
 	case perffile.RecordComm:
 		return with(rec.Comm, s.tasks.rename)
 	case perffile.RecordFork:
-		return with(rec.Task, s.tasks.fork)
+		return with(rec.Task, s.fork)
 	case perffile.RecordExit:
 		return with(rec.Task, func(t perffile.Task) { s.tasks.exit(t, s.now) })
 	case perffile.RecordKsymbol:

@@ -87,11 +87,13 @@ func (t *tasks) rename(c perffile.Comm) {
 	t.put(th)
 }
 
-func (t *tasks) fork(f perffile.Task) {
+func (s *Session) fork(f perffile.Task) {
+	t := &s.tasks
 	parent := t.thread(f.ParentPID, f.ParentTID)
 	// The fork of a task that was already running says nothing of its memory.
 	if f.PID == f.TID && f.PID != f.ParentPID && !f.Synthesized {
 		t.processes[f.PID] = &process{pid: f.PID, mappings: parent.process.mappings.share()}
+		s.inheritGenerated(t.processes[f.PID], parent.process)
 	}
 	th := unnamed(f.PID, f.TID, t.process(f.PID))
 	if parent.named {

@@ -8,13 +8,16 @@ import (
 	"github.com/bpfprof/bpfprof/internal/usym"
 )
 
-// PerfMap returns the map that names an object of generated user code, and the
-// process that it belongs to; nil if there is none.
-func (o *Object) PerfMap() (m *usym.PerfMap, pid int) {
-	if p, ok := o.source.(*perfMapSource); ok {
-		return p.open(), p.pid
+// PerfMaps returns the maps that name an object of generated user code, by the
+// process that wrote each: its own, and those of the processes it was forked from.
+func (o *Object) PerfMaps() map[int]*usym.PerfMap {
+	found := map[int]*usym.PerfMap{}
+	for p, _ := o.source.(*perfMapSource); p != nil; p = p.parent {
+		if m := p.open(); m != nil {
+			found[p.pid] = m
+		}
 	}
-	return nil, 0
+	return found
 }
 
 // perfMapSource is the code that a process generated, named by its perf map.
@@ -22,6 +25,7 @@ type perfMapSource struct {
 	session *Session
 	object  *Object
 	pid     int
+	parent  *perfMapSource // names the code from before a fork, or is nil
 
 	unwinding sync.Mutex // held by the core that looks up a frame
 	sought    bool
@@ -45,6 +49,26 @@ func (p *perfMapSource) open() *usym.PerfMap {
 		u.noteOutcome(p.object.Path, nil, err)
 	}
 	return p.symbols
+}
+
+// inheritGenerated gives a child the inherited memory that its own map speaks
+// of. Both processes go on filling that memory, each with other code.
+func (s *Session) inheritGenerated(child, parent *process) {
+	if parent.generated == nil {
+		return
+	}
+	own, err := s.user.finder.PerfMap(int(child.pid), s.user.local())
+	if err != nil {
+		return
+	}
+	source := s.generatedObject(child).source.(*perfMapSource)
+	source.parent, source.symbols, source.sought = parent.generated.source.(*perfMapSource), own, true
+	for _, m := range parent.mappings.list {
+		if _, generated := m.object.source.(*perfMapSource); generated && own.NamesAnyOf(m.start, m.end()) {
+			m.object = child.generated
+			child.mappings.add(m)
+		}
+	}
 }
 
 // refresh reports whether the map has grown.
@@ -73,7 +97,10 @@ func (p *perfMapSource) lookup(addr uint64) (sym usym.Symbol, ok bool) {
 func (p *perfMapSource) nameForUnwinding(addr uint64) string {
 	p.unwinding.Lock()
 	defer p.unwinding.Unlock()
-	sym, _ := p.lookup(addr)
+	sym, ok := p.lookup(addr)
+	if !ok && p.parent != nil {
+		return p.parent.nameForUnwinding(addr)
+	}
 	return sym.Name
 }
 
@@ -84,6 +111,9 @@ func (p *perfMapSource) symbol(addr uint64, _ bool) (name string, start, size ui
 			p.answers = map[uint64]usym.Symbol{}
 		}
 		p.answers[addr] = sym
+	}
+	if !ok && p.parent != nil {
+		return p.parent.symbol(addr, false)
 	}
 	return sym.Name, sym.Start, sym.Size, ok
 }

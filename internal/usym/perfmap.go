@@ -100,10 +100,20 @@ func (m *PerfMap) IsEmpty() bool {
 
 // Symbol returns the code at an address.
 func (m *PerfMap) Symbol(addr uint64) (Symbol, bool) {
+	return m.firstIn(addr, addr+1)
+}
+
+// NamesAnyOf reports whether the map has code in a range of addresses.
+func (m *PerfMap) NamesAnyOf(start, end uint64) bool {
+	_, ok := m.firstIn(start, end)
+	return ok
+}
+
+func (m *PerfMap) firstIn(start, end uint64) (Symbol, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	i := sort.Search(len(m.pieces), func(i int) bool { return m.pieces[i].end > addr })
-	if i == len(m.pieces) || addr < m.pieces[i].start {
+	i := sort.Search(len(m.pieces), func(i int) bool { return m.pieces[i].end > start })
+	if i == len(m.pieces) || end <= m.pieces[i].start {
 		return Symbol{}, false
 	}
 	return *m.pieces[i].symbol, true
