@@ -25,7 +25,7 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	}
 	sample.Thread = s.tasks.thread(sample.PID, sample.TID)
 	mode := sample.Mode()
-	if p := sample.Thread.process; mode == perffile.ModeUser && p.beforeExec.list != nil {
+	if p := sample.Thread.process; p.beforeExec.list != nil && s.followsUserCode(sample) {
 		if err := s.flushUnwinds(); err != nil {
 			return err
 		}
@@ -55,6 +55,16 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		return err
 	}
 	return s.deliver(sample)
+}
+
+// followsUserCode reports whether a sample is in user code or in a trap out of
+// it, such as the page faults that a new program starts with.
+func (s *Session) followsUserCode(sample *Sample) bool {
+	if mode := sample.Mode(); mode != perffile.ModeKernel {
+		return mode == perffile.ModeUser
+	}
+	chain := kernelPart(sample.Callchain)
+	return len(chain) > 1 && s.kernelLocation(chain[len(chain)-1], sample.Time, returnAddress).trap
 }
 
 func (s *Session) locateLeaf(sample *Sample) {

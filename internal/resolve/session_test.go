@@ -158,13 +158,15 @@ func TestMappingsFollowForkExecAndOverlap(t *testing.T) {
 	b.Add(perffile.Comm{PID: child, TID: child, Name: "ls", Exec: true})
 	b.Sample(helper, 0x2010) // still inside exec
 	b.Add(mapFile(child, 0x2000, 0x10, 0, "/none/c"))
-	b.Sample(helper, 0x2008) // either program's
+	b.Sample(helper, 0x2008)                       // either program's
+	b.Sample(irqHandler, irqEntry, helper, 0x2008) // an interrupt during exec
+	b.Sample(irqHandler, irqEntry, 0x2008)         // one in the new program
 	b.Sample(0x2010)
 	got, _ := run(t, b, Options{}, func(s *Sample) string {
 		last := s.Stack[len(s.Stack)-1]
 		return fmt.Sprintf("%s %s+%x", s.Thread.Comm, last.Object.Name, last.Addr)
 	})
-	expect(t, got, "sh a+10010", "sh b+10", "sh a+12010", "sh a+11010", "ls a+11010", "ls [unknown]+2008", "ls [unknown]+2010")
+	expect(t, got, "sh a+10010", "sh b+10", "sh a+12010", "sh a+11010", "ls a+11010", "ls [unknown]+2008", "ls [unknown]+2008", "ls c+8", "ls [unknown]+2010")
 }
 
 func TestDeferredCallchains(t *testing.T) {
