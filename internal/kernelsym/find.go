@@ -29,8 +29,30 @@ func (r *Resolver) placeGiven() *placedTable {
 	if r.givenTable == nil {
 		return nil
 	}
-	t, _ := place(r.givenTable, r.kernel) // without an anchor, the user's word stands
+	t, placed := place(r.givenTable, r.kernel) // without an anchor, the user's word stands
+	if placed && t.endsElsewhere(r.kernel) {
+		r.doubtGiven()
+	}
 	return t
+}
+
+// endsElsewhere reports whether a kernel's mapping ends near one of the two symbols that
+// recorders end it at, yet at neither. Old ones end it much further on, which tells nothing.
+func (t *placedTable) endsElsewhere(k Kernel) (near bool) {
+	for _, name := range []string{"_etext", "_edata"} {
+		end, listed := t.Address(name)
+		length := end + t.slide - k.AnchorAddr
+		if listed && length == k.Length {
+			return false
+		}
+		near = near || listed && k.Length > length/2 && k.Length < length+length/2
+	}
+	return near
+}
+
+func (r *Resolver) doubtGiven() {
+	r.problem(fmt.Sprintf("%s does not fit the recorded kernel (%s), so kernel names may be wrong; give the kallsyms of that kernel, or none",
+		r.opts.Kallsyms, cmp.Or(r.kernel.Release, "release not recorded")))
 }
 
 // lookup finds addr, which the recording has in module m or, if m is nil, in none.

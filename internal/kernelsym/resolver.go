@@ -28,6 +28,7 @@ type Kernel struct {
 	// the kernel. The address is 0 if it was hidden from the recorder.
 	Anchor     string
 	AnchorAddr uint64
+	Length     uint64 // of its mapping from there on, or 0
 	// Saves says that the recording carries the symbols that it uses.
 	Saves bool
 }
@@ -141,6 +142,9 @@ func (r *Resolver) Lookup(addr uint64) (Symbol, bool) {
 	}
 	table := r.given()
 	if s, ok := table.lookup(addr, r.ModuleAt(addr)); ok {
+		if own, saved := r.saved.lookup(addr); saved && own.Addr != s.Addr && own.Name != s.Name {
+			r.doubtGiven()
+		}
 		return s, true
 	}
 	if s, ok := r.saved.lookup(addr); ok {

@@ -192,3 +192,26 @@ func TestVmlinuxWithCodeAndDWARFApart(t *testing.T) {
 		t.Errorf("with a boot image: %v", err)
 	}
 }
+
+func TestKallsymsOfAnotherKernelIsDoubted(t *testing.T) {
+	path := testenv.New(t).Write("kallsyms", []byte("ffffffff81000000 T _text\nffffffff81000100 T helper\nffffffff81010000 T _etext\nffffffff81020000 D _edata\n"))
+	for _, test := range []struct {
+		length  uint64
+		saved   Symbol
+		doubted bool
+	}{
+		{length: 0x10000}, {length: 0x20000}, {length: 1 << 30}, {},
+		{length: 0x11000, doubted: true}, {length: 0x21000, doubted: true},
+		{length: 0x10000, saved: Symbol{Addr: text + slide + 0x100, Size: 0x100, Name: "alias"}},
+		{length: 0x10000, saved: Symbol{Addr: text + slide + 0x108, Size: 0x100, Name: "other"}, doubted: true},
+	} {
+		r := newResolver(t, Options{Kallsyms: path}, Kernel{Anchor: "_text", AnchorAddr: text + slide, Length: test.length})
+		if err := r.AddSymbols(EncodeSymbols([]Symbol{test.saved})); err != nil {
+			t.Fatal(err)
+		}
+		name := nameAt(r, text+slide+0x110)
+		if doubted := strings.Contains(strings.Join(r.Problems(), "\n"), "does not fit"); name != "helper" || doubted != test.doubted {
+			t.Errorf("%+v: got %q and %q", test, name, r.Problems())
+		}
+	}
+}

@@ -54,7 +54,7 @@ func (s *Session) describeKernel(m perffile.Mmap) {
 	_, anchor, _ := strings.Cut(m.Path, "]")
 	s.kernel.symbols.SetKernel(kernelsym.Kernel{
 		Hostname: s.header.Hostname, Release: s.header.OSRelease, BuildID: core.BuildID,
-		Anchor: anchor, AnchorAddr: m.Offset, Saves: s.header.Native,
+		Anchor: anchor, AnchorAddr: m.Offset, Length: m.Len, Saves: s.header.Native,
 	})
 }
 
