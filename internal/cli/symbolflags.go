@@ -10,10 +10,12 @@ import (
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/usym"
 )
 
 // symbolFlags say where names come from.
 type symbolFlags struct {
+	binaries          usym.Pool // of all the recordings that a command reads
 	kallsyms, vmlinux string
 	ignoreVmlinux     bool
 	prefer            string
@@ -50,6 +52,6 @@ func (f *symbolFlags) apply(opts *resolve.Options) error {
 		Kallsyms: f.kallsyms, Vmlinux: f.vmlinux,
 		IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefer == "vmlinux", CacheDirs: caches, Symfs: f.symfs,
 	}
-	opts.User.Symfs, opts.User.NoDemangle = f.symfs, f.noDemangle
+	opts.User.Symfs, opts.User.NoDemangle, opts.User.Pool = f.symfs, f.noDemangle, &f.binaries
 	return nil
 }

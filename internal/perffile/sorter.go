@@ -102,6 +102,7 @@ func (s *Sorter) refill() *Record {
 	s.batch, s.next = s.batch[:0], 0
 	for !s.releasing {
 		if s.done {
+			s.batch, s.record, s.reader.record = nil, Record{}, Record{} // they would keep buffers alive
 			return nil
 		}
 		if rec := s.collect(); rec != nil {

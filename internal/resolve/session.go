@@ -142,6 +142,7 @@ func (s *Session) Run(h Handler) error {
 			return err
 		}
 	}
+	s.sample = Sample{} // it would keep a buffer of the reader alive
 	if err := s.flushUnwinds(); err != nil {
 		return err
 	}

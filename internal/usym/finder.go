@@ -10,11 +10,8 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"sync"
 	"time"
-	"weak"
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/elfobj"
@@ -36,6 +33,8 @@ type Options struct {
 	NoDemangle bool
 	// NoDebuginfod ignores DEBUGINFOD_URLS, for callers that must not wait on a network.
 	NoDebuginfod bool
+	// Pool, if set, is shared with Finders that have the same options.
+	Pool *Pool
 	// Warn, if set, is told in one line of a fault found after Open or PerfMap
 	// returned: damaged data, rejected lines, a failing server. Any goroutine may call it.
 	Warn func(message string)
@@ -63,14 +62,14 @@ type Finder struct {
 	opts   Options
 	caches []buildcache.Dir
 	server *debuginfod // nil if there is none
-
-	mu      sync.Mutex
-	objects map[string]weak.Pointer[Object] // by build id, for as long as someone uses them
 }
 
 // NewFinder returns a Finder. It touches no file yet.
 func NewFinder(opts Options) *Finder {
-	f := &Finder{opts: opts, objects: map[string]weak.Pointer[Object]{}}
+	f := &Finder{opts: opts}
+	if opts.Pool == nil || len(opts.BuildIDDirs) > 0 { // a bundle has debug files that others lack
+		f.opts.Pool = &Pool{}
+	}
 	if opts.Warn == nil {
 		f.opts.Warn = func(string) {}
 	}
@@ -93,39 +92,19 @@ func (f *Finder) Open(ref Ref) (*Object, error) {
 	if ref.Local && ref.Inode != 0 && f.opts.Symfs == "" && isSuccessorsID(ref, f.caches[len(f.caches)-1]) {
 		ref.BuildID = nil
 	}
-	if o := f.shared(ref.BuildID); o != nil {
+	if o := f.opts.Pool.find(ref.BuildID); o != nil {
 		return o, nil
 	}
 	file, err := f.findBinary(ref)
 	if err != nil {
 		return nil, err
 	}
-	if o := f.shared(file.BuildID()); o != nil {
+	if o := f.opts.Pool.find(file.BuildID()); o != nil {
 		return o, nil
 	}
 	o := newObject(f, ref, file)
-	if file.BuildID().Known() {
-		key := string(file.BuildID().Recorded())
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.objects[key] = weak.Make(o)
-		runtime.AddCleanup(o, f.forget, key)
-	}
+	f.opts.Pool.add(o)
 	return o, nil
-}
-
-func (f *Finder) shared(id elfobj.BuildID) *Object {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.objects[string(id.Recorded())].Value()
-}
-
-func (f *Finder) forget(key string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.objects[key].Value() == nil {
-		delete(f.objects, key)
-	}
 }
 
 func (f *Finder) findBinary(ref Ref) (*elfobj.File, error) {
