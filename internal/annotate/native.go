@@ -35,7 +35,7 @@ func (b *Builder) buildNative(l *Listing, session *resolve.Session) error {
 	if len(sources.files) == 0 && object.Kind == resolve.KindUser {
 		l.note("no source lines: %s has no debug info for it; compile with -g, install its debug package, or set DEBUGINFOD_URLS", object.Name)
 	} else if len(sources.files) == 0 && object.Kind == resolve.KindKernel {
-		l.note("no source lines: they need a vmlinux or module with debug info; name one with --vmlinux")
+		l.note("no source lines: they need a vmlinux or module with debug info; install the kernel's debug package, or name a vmlinux with --vmlinux")
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
 	if f.maxSize != "" {
 		var ok bool
 		if o.MaxSize, ok = parseByteSize(f.maxSize); !ok {
-			return o, fmt.Errorf("--max-size needs a size with a unit (B, K, M or G), not %q", f.maxSize)
+			return o, fmt.Errorf("--max-size needs a size with a unit (B, K, M, G or T), not %q", f.maxSize)
 		}
 	}
 	return o, errors.Join(f.chooseFields(&o.Sampling), f.chooseRotation(&o.Rotation))

@@ -103,12 +103,17 @@ func (f eventFilter) Set(expression string) error {
 	return err
 }
 
-// parseByteSize reads a number of bytes with one of perf's units: B, K, M or G.
+// parseByteSize reads a number of bytes with a unit, from B to T, as in 100M or 1.5GiB.
 func parseByteSize(text string) (int64, bool) {
-	digits := strings.TrimRight(text, "BKMGkbi")
-	unit, known := map[string]int{"B": 0, "K": 10, "KB": 10, "KIB": 10, "M": 20, "MB": 20, "MIB": 20, "G": 30, "GB": 30, "GIB": 30}[strings.ToUpper(text[len(digits):])]
-	n, err := strconv.ParseInt(digits, 10, 64)
-	return n << unit, known && err == nil && n > 0 && n <= math.MaxInt64>>unit
+	number := strings.TrimRight(text, "BKMGTkbi")
+	units := map[string]int{"B": 0}
+	for i, letter := range []string{"K", "M", "G", "T"} {
+		units[letter], units[letter+"B"], units[letter+"IB"] = 10*(i+1), 10*(i+1), 10*(i+1)
+	}
+	shift, known := units[strings.ToUpper(text[len(number):])]
+	n, err := strconv.ParseFloat(number, 64)
+	size := math.Ldexp(n, shift)
+	return int64(size), known && err == nil && size >= 1 && size < math.MaxInt64
 }
 
 // parseRingPages rounds up to a power of two, as perf does.

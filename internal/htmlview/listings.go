@@ -3,7 +3,6 @@ package htmlview
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -130,16 +129,16 @@ func newListing(c *annotate.Collector, s *annotate.Subject) *listing {
 	}
 	l.cost, l.Notes = costOf(built.Cost), texts(built.Notes)
 	for _, f := range built.Functions {
-		l.Functions = append(l.Functions, newFunction(f))
+		l.Functions = append(l.Functions, newFunction(built, f))
 	}
 	return l
 }
 
-func newFunction(f *annotate.Function) *listingFunction {
+func newFunction(of *annotate.Listing, f *annotate.Function) *listingFunction {
 	out := &listingFunction{Name: text(f.Name), Signature: text(f.Signature), cost: costOf(f.Cost), Lines: []*listingLine{}}
 	byPosition := map[annotate.Position]*listingLine{}
 	for _, line := range f.Lines {
-		byPosition[line.Position] = &listingLine{File: text(path.Base(line.File)), Number: line.Number, Text: text(line.Text)}
+		byPosition[line.Position] = &listingLine{File: text(of.FileName(line.File)), Number: line.Number, Text: text(line.Text)}
 		out.Lines = append(out.Lines, byPosition[line.Position])
 	}
 	var unplaced *listingLine

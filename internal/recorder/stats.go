@@ -46,7 +46,11 @@ func (s Stats) Losses() []string {
 		lines = append(lines, fmt.Sprintf("lost %d samples (%.2f%%): %s", s.LostSamples, share, cause))
 	}
 	if s.Throttled > 0 {
-		lines = append(lines, fmt.Sprintf("the kernel throttled sampling %d times; lower -F, or raise kernel.perf_event_max_sample_rate", s.Throttled))
+		often := fmt.Sprintf("%d times", s.Throttled)
+		if s.Throttled == 1 {
+			often = "once"
+		}
+		lines = append(lines, "the kernel throttled sampling "+often+"; lower -F, or raise kernel.perf_event_max_sample_rate")
 	}
 	for _, note := range s.notes() {
 		lines = append(lines, note.Text)

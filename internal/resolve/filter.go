@@ -76,7 +76,7 @@ func (f *compiledFilter) keepsLoad(l *Load) bool {
 // Matches reports whether a user who types name means this program: by its
 // name, its name cut short as bpftool shows it, its symbol, its id or its tag.
 func (l *Load) Matches(name string) bool {
-	if p := l.Program(); p != nil && name != "" && name == p.ShortName() {
+	if p := l.Program(); p != nil && name != "" && p.MayBeCalled(name) {
 		return true
 	}
 	return name == l.Name() || name == l.Tag || l.ID != 0 && name == strconv.FormatUint(uint64(l.ID), 10) ||

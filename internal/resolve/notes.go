@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bpfprof/bpfprof/internal/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/perffile"
@@ -172,7 +173,9 @@ func (s *Session) unseenBPFNotes() []string {
 		return notes
 	}
 	for _, load := range s.programs.all {
-		if p := load.Program(); p != nil && s.runsUninterrupted(p) {
+		// Loaders try the kernel's features with programs that they drop at once.
+		isTrial := load.Attach() == "" && load.UnloadedAt != 0 && load.UnloadedAt-load.LoadedAt < uint64(100*time.Millisecond)
+		if p := load.Program(); p != nil && !isTrial && s.runsUninterrupted(p) {
 			return append(notes, fmt.Sprintf("a timer cannot sample programs that run with interrupts off, such as %s (%s), so their time shows on other code; "+
 				"record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1), or time them with --bpf-stats", load.Name(), cmp.Or(p.Attach, p.Type.String())))
 		}
