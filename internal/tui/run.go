@@ -66,7 +66,7 @@ type Live struct {
 func Run(opts Options) error {
 	colors := colorProfile()
 	b := newBrowser(opts, colors >= colorprofile.ANSI)
-	program := tea.NewProgram(b, tea.WithoutSignalHandler(), tea.WithColorProfile(colors), tea.WithFPS(20))
+	program := tea.NewProgram(b, tea.WithoutSignalHandler(), tea.WithColorProfile(colors), tea.WithFPS(frameRate(opts.Live != nil)))
 	b.send = program.Send
 
 	signals := make(chan os.Signal, 1)
@@ -83,6 +83,15 @@ func Run(opts Options) error {
 		err = nil // the terminal has been closed
 	}
 	return errors.Join(b.failure, err)
+}
+
+// frameRate is low in a live profile: after each update the renderer wakes for
+// half a second of empty frames, which can cost more than the samples do.
+func frameRate(live bool) int {
+	if live {
+		return 11
+	}
+	return 30
 }
 
 // colorProfile goes by the environment alone: detection would run tmux. Without
