@@ -163,6 +163,7 @@ func (a *annotation) addListings(event *perffile.Event, c *annotate.Collector, s
 			}
 			continue
 		}
+		listing.Recorded = a.recording.Totals().Event(event).All // as in report, a filter changes no share
 		if a.listings = append(a.listings, eventListing{listing, event, c}); symbol == "" {
 			break
 		}

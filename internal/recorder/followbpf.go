@@ -46,7 +46,7 @@ func (s *starter) followBPF() error {
 func (s *starter) watchPrograms() (err error) {
 	var runs *runCounter
 	if s.options.BPFStats {
-		if runs, err = newRunCounter(); errors.Is(err, unix.EINVAL) {
+		if runs, err = newRunCounter(s.hurry); errors.Is(err, unix.EINVAL) {
 			return errors.New("BPF run statistics need Linux 5.8 or later")
 		} else if err != nil {
 			return fmt.Errorf("%w; that needs CAP_SYS_ADMIN: run with sudo", err)

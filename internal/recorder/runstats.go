@@ -22,6 +22,7 @@ const (
 // A runCounter follows the kernel's run statistics.
 type runCounter struct {
 	enabled io.Closer
+	hurry   func() // asks for a round, whose advance makes room
 	last    map[uint32]bpfprog.RunStats
 	held    map[uint32]*heldProgram
 }
@@ -31,12 +32,12 @@ type heldProgram struct {
 	active time.Time
 }
 
-func newRunCounter() (*runCounter, error) {
+func newRunCounter(hurry func()) (*runCounter, error) {
 	enabled, err := bpfprog.EnableRunStats()
 	if err != nil {
 		return nil, err
 	}
-	c := &runCounter{enabled: enabled, held: map[uint32]*heldProgram{}}
+	c := &runCounter{enabled: enabled, hurry: hurry, held: map[uint32]*heldProgram{}}
 	if c.last, err = bpfprog.ReadAllRunStats(); err != nil {
 		enabled.Close()
 		return nil, err
@@ -50,6 +51,9 @@ func (c *runCounter) hold(id uint32, fd int) bool {
 		return false
 	}
 	c.held[id] = &heldProgram{fd, time.Now()}
+	if len(c.held) > maxHeld*3/4 {
+		c.hurry()
+	}
 	return true
 }
 
@@ -72,7 +76,7 @@ func (c *runCounter) advance() map[uint32]bpfprog.RunStats {
 		}
 	}
 	c.last = current
-	crowded := len(c.held) >= maxHeld
+	crowded := len(c.held) >= maxHeld/2
 	for id, held := range c.held {
 		if idle := now.Sub(held.active); idle > holdIdle || crowded && idle > 0 {
 			unix.Close(held.fd)

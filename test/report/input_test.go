@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,5 +66,10 @@ func TestFiltersThatMatchNothingAreBlamed(t *testing.T) {
 	}
 	if listing := s.Bpfprof("annotate", "known", "--prog", "known_tail"); !strings.Contains(listing, "no samples that pass the filters") {
 		t.Errorf("%.300s", listing)
+	}
+	share := regexp.MustCompile(`[\d.]+% of cpu-clock`)
+	all, filtered := s.Bpfprof("annotate", "known_tail"), s.Bpfprof("annotate", "known_tail", "--prog", "known_tail")
+	if got, want := share.FindString(filtered), share.FindString(all); got != want || want == "" {
+		t.Errorf("with a filter the program has %q, and without %q", got, want)
 	}
 }
