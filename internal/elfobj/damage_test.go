@@ -26,7 +26,7 @@ func smallLibrary(t testing.TB, command string) []byte {
 static inline int twice(int n) { return n ? elsewhere(n) * 2 : elsewhere(7) + 1; }
 int entry(int n) { return twice(n) + twice(n + 1); }`))
 	s.Output(testenv.Tool(t, words[0]), append(words[1:], "-O2", "-g", "-shared", "-fPIC", "-nostdlib", "-o", "a.so", "a.c",
-		"-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=4096")...)
+		"-Wl,--build-id,-z,noseparate-code,-z,norelro,-z,max-page-size=4096")...) // with -c, it stays unlinked
 	data, err := os.ReadFile(s.Path("a.so"))
 	if err != nil {
 		t.Fatal(err)
@@ -46,6 +46,13 @@ func askEverything(data []byte) (inlined int, f *File) {
 	f.DebugFrame()
 	symbols, lines := NewSymbols(nil, f, f.MiniDebugInfo()), NewLineTable(nil, f, f)
 	symbols.AddressOf("entry")
+	for _, function := range f.UnlinkedFunctions() {
+		for offset := range min(function.Size, 64) {
+			if len(lines.Lookup(function.Addr+offset)) > 1 {
+				inlined++
+			}
+		}
+	}
 	for offset := uint64(0); offset < 0x600; offset += 8 {
 		addr, _ := f.Address(offset)
 		symbols.Lookup(addr)
@@ -59,7 +66,7 @@ func askEverything(data []byte) (inlined int, f *File) {
 	return inlined, f
 }
 
-var builds = []string{"gcc -gdwarf-4", "gcc -gz", "clang -fuse-ld=lld", "aarch64-linux-gnu-gcc"}
+var builds = []string{"gcc -gdwarf-4", "gcc -gz", "gcc -c", "clang -fuse-ld=lld", "aarch64-linux-gnu-gcc"}
 
 func TestDamagedFilesAreSurvived(t *testing.T) {
 	for _, command := range builds {
