@@ -16,7 +16,7 @@ func BriefName(name string) string {
 	}
 	name = withoutTypeArguments(name, elidedArguments)
 	// Rust writes the method of a trait as <Type as Trait>::method.
-	if end := closingBracket(name, 0); end > 0 {
+	if end := Bracketed(name) - 1; name[0] == '<' && end > 0 {
 		if kind, _, _ := strings.Cut(name[1:end], " as "); isBalanced(kind) {
 			name = kind + name[end+1:]
 		}
@@ -40,12 +40,12 @@ func withoutTypeArguments(name, replacement string) string {
 	var out strings.Builder
 	for i := 0; i < len(name); i++ {
 		if name[i] == '<' && i > 0 && strings.IndexByte("<: &(", name[i-1]) < 0 && !strings.HasSuffix(name[:i], "operator") {
-			end := closingBracket(name, i)
-			if end < 0 {
+			length := Bracketed(name[i:])
+			if length == 0 {
 				return out.String() + name[i:]
 			}
 			out.WriteString(replacement)
-			i = end
+			i += length - 1
 		} else {
 			out.WriteByte(name[i])
 		}
@@ -53,21 +53,20 @@ func withoutTypeArguments(name, replacement string) string {
 	return out.String()
 }
 
-// closingBracket returns the index of the > that closes a < at start, or -1.
-func closingBracket(name string, start int) int {
-	if name[start] != '<' {
-		return -1
-	}
-	for i, depth := start, 0; i < len(name); i++ {
-		if name[i] == '<' {
+// Bracketed returns the length of s up to the bracket that closes the < or [ it starts with, or 0.
+func Bracketed(s string) int {
+	const opensToCloses = '>' - '<' // as for [ and ]
+	depth := 0
+	for i := range len(s) {
+		if s[i] == s[0] {
 			depth++
-		} else if name[i] == '>' && name[i-1] != '-' {
+		} else if s[i] == s[0]+opensToCloses && s[i-1] != '-' {
 			if depth--; depth == 0 {
-				return i
+				return i + 1
 			}
 		}
 	}
-	return -1
+	return 0
 }
 
 // FileName returns the shortest end of a source file's path that no other file

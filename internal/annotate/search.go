@@ -2,7 +2,6 @@ package annotate
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/resolve"
@@ -68,12 +67,10 @@ var addedSuffix = regexp.MustCompile(`(\.(abi0|cold|constprop|isra|llvm|localali
 func sourceName(symbol string) string { return symbol[:addedSuffix.FindStringIndex(symbol)[0]] }
 
 // Search is Find for a name that a user wrote. It adds the pieces and copies
-// that a compiler made of a function. Failing those, the name may lack its
-// scope, or be longer than what the kernel kept of a program's.
+// that a compiler made of a function. Failing those, the name may lack its scope.
 func (c *Collector) Search(q Query) []*Subject {
 	if found := c.find(q.name, q.names); len(found) > 0 {
 		return found
 	}
-	cut := slices.DeleteFunc(c.knownLoads(), func(l *resolve.Load) bool { return l.Program() == nil || !l.Program().MayBeCalled(q.name) })
-	return sampledIfAny(append(c.programs(cut), c.otherFunctions(q.ends)...))
+	return sampledIfAny(c.otherFunctions(q.ends))
 }

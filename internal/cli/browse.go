@@ -56,7 +56,7 @@ func browseReport(f *reportFlags) error {
 		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: annotate.Builder{Syntax: syntax},
 	}
 	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true, JoinCores: true}
-	opts.Filter.AnyFrame = f.children && !report.ByProgram()
+	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, f.children && !report.ByProgram()
 	if err := f.stacks.apply(&opts); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func browseReport(f *reportFlags) error {
 		view.Start, model.Keys = tui.Programs, functionKeys()
 	}
 	view.Profile = top.New(r.Session, model)
-	if err := r.run(f.handler(func(s *resolve.Sample) error { view.Profile.Add(s); return nil }, r)); err != nil {
+	if err := r.run(f.handler(func(s *resolve.Sample) error { view.Profile.Add(s); return nil })); err != nil {
 		return err
 	}
 	sampled := func(e *perffile.Event) bool { return r.Totals().Event(e).All.Samples > 0 }

@@ -163,15 +163,6 @@ func checkOneStdin(inputs []string) error {
 	return nil
 }
 
-// checkOneKernel refuses --kallsyms for recordings of two kernels, one of which it would name wrongly.
-func (f *symbolFlags) checkOneKernel(a, b *perffile.Header) error {
-	if f.kallsyms == "" || a.OSRelease == "" || b.OSRelease == "" || a.OSRelease == b.OSRelease {
-		return nil
-	}
-	return fmt.Errorf("--kallsyms fits one kernel, and the recordings are from %s and %s; "+
-		"pack each with its own, by 'bpfprof archive --kallsyms FILE', and give the bundles instead", a.OSRelease, b.OSRelease)
-}
-
 func compressed(render func(io.Writer) error) func(io.Writer) error {
 	return func(w io.Writer) error {
 		zip := gzip.NewWriter(w)

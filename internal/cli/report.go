@@ -127,7 +127,7 @@ func (f *reportFlags) run(args []string) error {
 		report.Paths = text.ObjectPaths{}
 		add = func(s *resolve.Sample) error { report.Paths.Add(s); return report.Set.Add(s) }
 	}
-	if err := r.run(f.handler(add, r)); err != nil {
+	if err := r.run(f.handler(add)); err != nil {
 		return err
 	}
 	err = f.output.write(func(w io.Writer) error {
@@ -159,10 +159,7 @@ func (f *reportFlags) usesBrowser() (bool, error) {
 		f.stdio || f.json || f.csv || f.stats || f.header.wanted() || f.fields != "")
 }
 
-func (f *reportFlags) handler(add func(*resolve.Sample) error, r *recording) resolve.Handler {
-	if f.symbolFilter != "" {
-		add = onlySymbolsWith(f.symbolFilter, r.filter.AnyFrame, add)
-	}
+func (f *reportFlags) handler(add func(*resolve.Sample) error) resolve.Handler {
 	if f.hideUnresolved {
 		add = withoutUnresolved(add)
 	}
@@ -218,7 +215,7 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(text.Keys(report.Named()), byLine) {
 		opts.Whole = func(*resolve.Function) bool { return true }
 	}
-	opts.Filter.AnyFrame = histOpts.Children
+	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, histOpts.Children
 	if err := f.stacks.apply(&opts); err != nil {
 		return nil, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/buildcache"
 	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/perffile"
 	"github.com/bpfprof/bpfprof/internal/resolve"
 	"github.com/bpfprof/bpfprof/internal/usym"
 )
@@ -54,4 +55,13 @@ func (f *symbolFlags) apply(opts *resolve.Options) error {
 	}
 	opts.User.Symfs, opts.User.NoDemangle, opts.User.Pool = f.symfs, f.noDemangle, &f.binaries
 	return nil
+}
+
+// checkOneKernel refuses --kallsyms for recordings of two kernels, one of which it would name wrongly.
+func (f *symbolFlags) checkOneKernel(a, b *perffile.Header) error {
+	if f.kallsyms == "" || a.OSRelease == "" || b.OSRelease == "" || a.OSRelease == b.OSRelease {
+		return nil
+	}
+	return fmt.Errorf("--kallsyms fits one kernel, and the recordings are from %s and %s; "+
+		"pack each with its own, by 'bpfprof archive --kallsyms FILE', and give the bundles instead", a.OSRelease, b.OSRelease)
 }

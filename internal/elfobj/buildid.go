@@ -80,3 +80,21 @@ func BuildIDInNotes(notes []byte, order binary.ByteOrder) BuildID {
 	}
 	return nil
 }
+
+// OpenBuild returns the first of the named files that has the build id, or nil.
+func OpenBuild(id BuildID, names ...string) *File {
+	return OpenBuildWith(func(*File) bool { return true }, id, names...)
+}
+
+// OpenBuildWith is OpenBuild for a file that also has some part, such as DWARF.
+func OpenBuildWith(hasPart func(*File) bool, id BuildID, names ...string) *File {
+	if !id.Known() {
+		return nil
+	}
+	for _, name := range names {
+		if file, err := Open(name); err == nil && id.Matches(file.BuildID()) && hasPart(file) {
+			return file
+		}
+	}
+	return nil
+}

@@ -44,7 +44,7 @@ func (r *Resolver) moduleDWARF(m *Module) *moduleDWARF {
 		files.installed, files.opened = installedModules(r.opts.Symfs, r.kernel.Release), map[string]*moduleDWARF{}
 	}
 	paths := slices.Concat(r.pathsByID(m.BuildID), files.installed[m.Name], []string{m.Name + ".ko", strings.ReplaceAll(m.Name, "_", "-") + ".ko"})
-	if file := openBuild(m.BuildID, paths, (*elfobj.File).HasDWARF); file != nil {
+	if file := elfobj.OpenBuildWith((*elfobj.File).HasDWARF, m.BuildID, paths...); file != nil {
 		debug = &moduleDWARF{file.UnlinkedFunctions(), elfobj.NewLineTable(nil, file, nil)}
 	}
 	files.opened[string(m.BuildID)] = debug

@@ -67,7 +67,7 @@ func (r *Resolver) findVmlinux(hasPart func(*elfobj.File) bool) *elfobj.File {
 	} {
 		paths = append(paths, filepath.Join(r.opts.Symfs, path))
 	}
-	return openBuild(r.kernel.BuildID, append(paths, "vmlinux"), hasPart)
+	return elfobj.OpenBuildWith(hasPart, r.kernel.BuildID, append(paths, "vmlinux")...)
 }
 
 // pathsByID returns where caches and debug packages keep the files with a build id.
@@ -76,20 +76,6 @@ func (r *Resolver) pathsByID(id elfobj.BuildID) (paths []string) {
 		paths = slices.Concat(paths, buildcache.Dir(dir).Binaries(id), buildcache.Dir(dir).DebugFiles(id))
 	}
 	return append(paths, buildcache.Dir(filepath.Join(r.opts.Symfs, buildcache.SystemDebugDir)).DebugFiles(id)...)
-}
-
-// openBuild returns the first file that has a part of a build, or nil. Only a
-// build id can tell that a file is the right one.
-func openBuild(id elfobj.BuildID, paths []string, hasPart func(*elfobj.File) bool) *elfobj.File {
-	if !id.Known() {
-		return nil
-	}
-	for _, path := range paths {
-		if file, err := elfobj.Open(path); err == nil && id.Matches(file.BuildID()) && hasPart(file) {
-			return file
-		}
-	}
-	return nil
 }
 
 // fileWith returns file if it has a part, or else another of its build that has, or else file.

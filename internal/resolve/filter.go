@@ -3,6 +3,7 @@ package resolve
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Filter selects samples. An empty field selects all.
@@ -17,7 +18,8 @@ type Filter struct {
 	Programs   []string // names, ids or tags of BPF programs
 	Objects    []string // short or long names
 	Symbols    []string // for BPF functions also without the kernel's prefix
-	// AnyFrame lets Objects and Symbols match anywhere in the stack, not just at the leaf.
+	SymbolPart string   // text that a function's name must contain
+	// AnyFrame lets Objects, Symbols and SymbolPart match anywhere in the stack, not just at the leaf.
 	AnyFrame bool
 }
 
@@ -34,7 +36,7 @@ type compiledFilter struct {
 func (f Filter) compile() compiledFilter {
 	c := compiledFilter{Filter: f, symbols: map[string]bool{}}
 	c.windowed = len(f.CPUs)+len(f.Times) > 0
-	c.active = len(f.PIDs)+len(f.TIDs)+len(f.Comms)+len(f.Programs)+len(f.Objects)+len(f.Symbols) > 0
+	c.active = len(f.PIDs)+len(f.TIDs)+len(f.Comms)+len(f.Programs)+len(f.Objects)+len(f.Symbols)+len(f.SymbolPart) > 0
 	for _, name := range f.Symbols {
 		c.symbols[name] = true
 	}
@@ -85,6 +87,9 @@ func (l *Load) Matches(name string) bool {
 
 func (f *compiledFilter) keepsLocation(l *Location) bool {
 	if !admits(f.Objects, l.Object.Name) && !admits(f.Objects, l.Object.Path) {
+		return false
+	}
+	if f.SymbolPart != "" && (l.Function == nil || !strings.Contains(l.Function.Name, f.SymbolPart)) {
 		return false
 	}
 	return len(f.symbols) == 0 || f.symbols[l.Name()] || l.Function != nil && f.symbols[l.Function.ShortName()]

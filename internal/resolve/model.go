@@ -197,7 +197,7 @@ type Location struct {
 	Return bool
 	// Interrupt marks kernel code that runs whatever the frames above it were doing.
 	Interrupt bool
-	// Excluded marks a location that the Filter's Objects or Symbols reject.
+	// Excluded marks a location that the Filter's Objects, Symbols or SymbolPart reject.
 	Excluded bool
 	trap     bool // the next frame is where a trap struck, and no return address
 

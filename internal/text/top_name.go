@@ -5,6 +5,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/bpfprof/bpfprof/internal/annotate"
 	"github.com/bpfprof/bpfprof/internal/safetext"
 )
 
@@ -43,28 +44,12 @@ func withoutTypeArguments(name string) string {
 		if !isArguments {
 			continue
 		}
-		if length := bracketed(name[i:]); length > len("<T>") {
+		if length := annotate.Bracketed(name[i:]); length > len("<T>") {
 			s.WriteString("…")
 			i += length - 2
 		}
 	}
 	return s.String()
-}
-
-// bracketed returns the length of s up to the bracket that closes its first, or 0.
-func bracketed(s string) int {
-	const opensToCloses = '>' - '<' // as for [ and ]
-	depth := 0
-	for i := range len(s) {
-		if s[i] == s[0] {
-			depth++
-		} else if s[i] == s[0]+opensToCloses && s[i-1] != '-' {
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return 0
 }
 
 func startsOperator(name string, i int) bool {

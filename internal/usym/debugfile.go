@@ -91,7 +91,7 @@ func (f *Finder) findSharedDebugFile(ref Ref, debug *elfobj.File) *elfobj.File {
 	} else if resolved, err := filepath.EvalSymlinks(debug.Path()); err == nil {
 		names = append(names, filepath.Join(filepath.Dir(resolved), path))
 	}
-	if file := openBuild(id, names...); file != nil {
+	if file := elfobj.OpenBuild(id, names...); file != nil {
 		return file
 	}
 	return f.server.fetch(id, "debuginfo")

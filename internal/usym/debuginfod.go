@@ -81,7 +81,7 @@ func (d *debuginfod) fetch(id elfobj.BuildID, kind string) *elfobj.File {
 		return nil
 	}
 	name := filepath.Join(d.cacheDir, id.String(), kind)
-	if file := openBuild(id, name); file != nil {
+	if file := elfobj.OpenBuild(id, name); file != nil {
 		return file
 	}
 	if info, err := os.Stat(name); err == nil && info.Size() == 0 && time.Since(info.ModTime()) < missLifetime {
@@ -169,7 +169,7 @@ func (d *debuginfod) download(from *url.URL, id elfobj.BuildID, name string) (*e
 	if !errors.Is(err, io.EOF) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	if openBuild(id, temp.Name()) == nil {
+	if elfobj.OpenBuild(id, temp.Name()) == nil {
 		return nil, fmt.Errorf("what it sent for build id %s is not that build", id)
 	}
 	if err := os.Rename(temp.Name(), name); err != nil {

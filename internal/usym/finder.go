@@ -130,7 +130,7 @@ func (f *Finder) findBinary(ref Ref) (*elfobj.File, error) {
 		}
 	}
 	for _, cache := range f.caches {
-		if file := openBuild(ref.BuildID, cache.Binaries(ref.BuildID)...); file != nil {
+		if file := elfobj.OpenBuild(ref.BuildID, cache.Binaries(ref.BuildID)...); file != nil {
 			return file, nil
 		}
 	}
@@ -202,14 +202,4 @@ func withoutPath(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// openBuild returns the first of the named files that has the build id, or nil.
-func openBuild(id elfobj.BuildID, names ...string) *elfobj.File {
-	for _, name := range names {
-		if file, err := elfobj.Open(name); err == nil && file.BuildID().Matches(id) {
-			return file
-		}
-	}
-	return nil
 }
