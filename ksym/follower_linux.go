@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/recorder"
-	"github.com/bpfprof/bpfprof/internal/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 const (

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/timeline"
+	"github.com/bpfprof/bpfprof/internal/base/timeline"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 )
 
 // generatedCode is what the recorder tells of code made at run time. A

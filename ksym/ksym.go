@@ -9,7 +9,7 @@ package ksym
 import (
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 // A Symbol is the function at an address. It is the caller's to keep.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 )
 
 // staticSymbols are those of the running kernel and its modules.

@@ -3,9 +3,9 @@ package ksym
 import (
 	"sync"
 
-	"github.com/bpfprof/bpfprof/internal/input"
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/pipeline/input"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 )
 
 // Options configure a [Table]. A recording by bpfprof needs none for BPF code,

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // These keep a record within the 65,535 bytes that its header can count.

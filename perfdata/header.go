@@ -6,7 +6,7 @@
 package perfdata
 
 import (
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // A Header describes a recording. One that came from a [Reader] also carries the

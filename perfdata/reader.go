@@ -7,8 +7,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/input"
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/input"
 )
 
 // A Reader reads a recording once, from start to end. Only Close may be called

@@ -1,6 +1,6 @@
 package perfdata
 
-import "github.com/bpfprof/bpfprof/internal/perffile"
+import "github.com/bpfprof/bpfprof/internal/format/perffile"
 
 // A Record is one entry of a recording.
 type Record struct {

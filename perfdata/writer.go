@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // A Writer writes a recording, which is valid after every Flush. Give it records

@@ -5,8 +5,8 @@ import (
 	"io"
 	"iter"
 
-	"github.com/bpfprof/bpfprof/internal/input"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/pipeline/input"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 // Options configure a [Reader], which uses no network. It looks for binaries at

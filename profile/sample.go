@@ -4,7 +4,7 @@
 package profile
 
 import (
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/ksym"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os/exec"
 
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // Options say what to record and where to put it. They need a target (Command,

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/agent"
+	"github.com/bpfprof/bpfprof/internal/app/agent"
 )
 
 func init() { register(newAgentCommand) }

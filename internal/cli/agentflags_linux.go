@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/agent"
-	"github.com/bpfprof/bpfprof/internal/otlp"
-	"github.com/bpfprof/bpfprof/internal/perfevent"
+	"github.com/bpfprof/bpfprof/internal/app/agent"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+	"github.com/bpfprof/bpfprof/internal/view/otlp"
 )
 
 const noAgentDestination = `the agent needs a destination; give it one or more of

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/annotate"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/listing"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newAnnotateCommand) }
@@ -47,7 +47,7 @@ program is shown, or the hottest function if there is none.`,
 // annotation is a recording that has been read, with the listings that were asked for.
 type annotation struct {
 	recording *recording
-	builder   annotate.Builder
+	builder   listing.Builder
 	options   text.AnnotateOptions
 	listings  []eventListing
 	observe   func(*resolve.Sample) // if set, sees each sample that read counts
@@ -55,9 +55,9 @@ type annotation struct {
 
 // eventListing is a listing with the samples that it was made from.
 type eventListing struct {
-	*annotate.Listing
+	*listing.Listing
 	event     *perffile.Event
-	collector *annotate.Collector
+	collector *listing.Collector
 }
 
 func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
@@ -72,7 +72,7 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	}
 	opts := resolve.Options{NoStacks: !flags.children, BPFStacks: true, JoinCores: true, Inline: resolve.InlineNever}
 	if flags.symbol != "" {
-		query := annotate.NewQuery(flags.symbol)
+		query := listing.NewQuery(flags.symbol)
 		opts.Whole = func(f *resolve.Function) bool { return !query.MayMean(f) }
 	}
 	if a.recording, err = flags.in.open(opts); err != nil {
@@ -101,16 +101,16 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 // read reads the recording and makes the listings for symbol, for each event
 // that has samples in it. It returns the matches that cannot be shown apart.
 func (a *annotation) read(symbol string, children bool) (skipped []error, err error) {
-	collectors := map[*perffile.Event]*annotate.Collector{}
-	collectorFor := func(event *perffile.Event) *annotate.Collector {
+	collectors := map[*perffile.Event]*listing.Collector{}
+	collectorFor := func(event *perffile.Event) *listing.Collector {
 		if collectors[event] == nil {
-			collectors[event] = annotate.NewCollector(a.recording.Session)
+			collectors[event] = listing.NewCollector(a.recording.Session)
 			collectors[event].Children = children
 		}
 		return collectors[event]
 	}
 	var event *perffile.Event
-	var current *annotate.Collector
+	var current *listing.Collector
 	err = a.recording.run(resolve.Handler{Sample: func(s *resolve.Sample) error {
 		if s.Event != event {
 			event, current = s.Event, collectorFor(s.Event)
@@ -146,14 +146,14 @@ func (a *annotation) read(symbol string, children bool) (skipped []error, err er
 }
 
 // addListings adds every match for symbol or, without one, the hottest subject that has code.
-func (a *annotation) addListings(event *perffile.Event, c *annotate.Collector, symbol string) (skipped []error) {
+func (a *annotation) addListings(event *perffile.Event, c *listing.Collector, symbol string) (skipped []error) {
 	const maxAttempts = 100
-	var subjects []*annotate.Subject
+	var subjects []*listing.Subject
 	if symbol == "" {
 		subjects = c.Hottest()
 		subjects = subjects[:min(len(subjects), maxAttempts)]
 	} else {
-		subjects = c.Search(annotate.NewQuery(symbol))
+		subjects = c.Search(listing.NewQuery(symbol))
 	}
 	for _, subject := range subjects {
 		listing, err := a.builder.Build(c, subject)
@@ -197,9 +197,9 @@ func (a *annotation) checkObjects() error {
 }
 
 // nothingToShow explains an empty result. c is nil if there were no samples.
-func (a *annotation) nothingToShow(symbol string, c *annotate.Collector) error {
+func (a *annotation) nothingToShow(symbol string, c *listing.Collector) error {
 	const maxSuggestions = 5
-	var all []*annotate.Subject
+	var all []*listing.Subject
 	if c != nil {
 		all = c.Hottest()
 	}
@@ -215,7 +215,7 @@ func (a *annotation) nothingToShow(symbol string, c *annotate.Collector) error {
 	}
 	if problem == "" {
 		problem = "did you mean "
-		similar := slices.DeleteFunc(slices.Clone(all), func(s *annotate.Subject) bool {
+		similar := slices.DeleteFunc(slices.Clone(all), func(s *listing.Subject) bool {
 			return !strings.Contains(strings.ToLower(s.Name), strings.ToLower(symbol))
 		})
 		if len(similar) == 0 {
@@ -223,7 +223,7 @@ func (a *annotation) nothingToShow(symbol string, c *annotate.Collector) error {
 		}
 		var names []string
 		for _, s := range similar {
-			if name := annotate.BriefName(s.Name); len(names) < maxSuggestions && !slices.Contains(names, name) {
+			if name := listing.BriefName(s.Name); len(names) < maxSuggestions && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -249,8 +249,8 @@ func (a *annotation) writeText(w io.Writer) error {
 }
 
 type annotationJSON struct {
-	Listings []annotate.ListingJSON `json:"listings"`
-	Notes    []string               `json:"notes"`
+	Listings []listing.ListingJSON `json:"listings"`
+	Notes    []string              `json:"notes"`
 }
 
 func (a *annotation) json() annotationJSON {

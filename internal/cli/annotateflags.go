@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/annotate"
-	"github.com/bpfprof/bpfprof/internal/bpfobj"
-	"github.com/bpfprof/bpfprof/internal/disasm"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/model/listing"
+	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 type annotateFlags struct {
@@ -68,7 +68,7 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 		}
 		f.symbol = args[0]
 	}
-	a := &annotation{builder: annotate.Builder{SourceDirs: f.sourceDirs}}
+	a := &annotation{builder: listing.Builder{SourceDirs: f.sourceDirs}}
 	var err error
 	if a.options, err = f.textOptions(); err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 
 func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
 	options := text.AnnotateOptions{
-		View:      annotate.View{Full: f.full, Limit: f.limit},
+		View:      listing.View{Full: f.full, Limit: f.limit},
 		NoSummary: !f.summary, FullPaths: f.fullPaths, RawBytes: f.rawBytes,
 		Color: f.color.isOn(), Filtered: f.in.filter.selects(),
 	}
@@ -101,11 +101,11 @@ func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
 		options.Figure = text.AnnotatePeriod
 	}
 	var err error
-	if options.Levels, err = annotate.ParseLevels(f.show); err != nil {
+	if options.Levels, err = listing.ParseLevels(f.show); err != nil {
 		return options, fmt.Errorf("--show: %w", err)
 	}
 	if !f.source {
-		if options.Levels &^= annotate.SourceLevel; options.Levels == 0 {
+		if options.Levels &^= listing.SourceLevel; options.Levels == 0 {
 			return options, errors.New("--show source and --no-source leave nothing to show")
 		}
 	}

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
-	"github.com/bpfprof/bpfprof/internal/buildcache"
-	"github.com/bpfprof/bpfprof/internal/elfobj"
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/format/elfobj"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/archive"
+	"github.com/bpfprof/bpfprof/internal/source/buildcache"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 )
 
 func init() { register(newArchiveCommand) }

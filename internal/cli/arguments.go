@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
+	"github.com/bpfprof/bpfprof/internal/source/archive"
 )
 
 // noArguments is cobra.NoArgs, which would call the word an unknown command.

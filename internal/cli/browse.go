@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/annotate"
-	"github.com/bpfprof/bpfprof/internal/disasm"
-	"github.com/bpfprof/bpfprof/internal/hist"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/text"
-	"github.com/bpfprof/bpfprof/internal/top"
-	"github.com/bpfprof/bpfprof/internal/tui"
+	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/app/tui"
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/listing"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func addTUIFlag(flags *pflag.FlagSet) {
@@ -53,7 +53,7 @@ func browseReport(f *reportFlags) error {
 	}
 	model := top.Options{
 		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key, FullPaths: f.fullPaths,
-		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: annotate.Builder{Syntax: syntax},
+		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: listing.Builder{Syntax: syntax},
 	}
 	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true, JoinCores: true}
 	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, f.children && !report.ByProgram()
@@ -102,7 +102,7 @@ func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
 	r := a.recording
 	defer r.close()
 	view := tui.Options{Annotation: a.options, Copies: top.MergeAll}
-	if len(f.show) == 0 && f.source && !f.rawBytes && a.builder.Syntax == (annotate.Builder{}).Syntax {
+	if len(f.show) == 0 && f.source && !f.rawBytes && a.builder.Syntax == (listing.Builder{}).Syntax {
 		view.Annotation.Levels = 0
 	}
 	view.Profile = top.New(r.Session, top.Options{

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/elfobj"
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/safetext"
-	"github.com/bpfprof/bpfprof/internal/usym"
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/format/elfobj"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
 func init() { register(newBuildIDListCommand) }

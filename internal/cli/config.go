@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/config"
-	"github.com/bpfprof/bpfprof/internal/safetext"
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 )
 
 func init() { register(newConfigCommand) }

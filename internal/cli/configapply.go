@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/config"
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 )
 
 func init() { beforeRun = append(beforeRun, applyConfig) }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/config"
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 )
 
 // configKey is a key of perf's configuration that has a meaning here.

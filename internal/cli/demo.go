@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/demo"
+	"github.com/bpfprof/bpfprof/internal/app/demo"
 )
 
 func init() { register(newDemoCommand) }

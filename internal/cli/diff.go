@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/diff"
-	"github.com/bpfprof/bpfprof/internal/htmlview"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/app/page"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/view/diff"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newDiffCommand) }
@@ -108,16 +108,16 @@ func (f *diffFlags) check(paths []string) error {
 	if !f.flags.Changed("percent-limit") && !f.json && !f.csv {
 		f.view.PercentLimit = 0.1
 	}
-	page := exportFile(f.html)
+	file := exportFile(f.html)
 	switch {
 	case !known:
 		return fmt.Errorf("diff compares by function, program, line, object or command, not by %q", f.by)
 	case !(f.failAbove >= 0 && f.failAbove < 100):
 		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
-	case page.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || page == "" && f.flags.Changed("html"):
+	case file.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || file == "" && f.flags.Changed("html"):
 		return errors.New("--html needs a file to write to, as in --html diff.html")
-	case page != "":
-		return errors.Join(checkOneStdin(paths), page.check(paths))
+	case file != "":
+		return errors.Join(checkOneStdin(paths), file.check(paths))
 	}
 	return checkOneStdin(paths)
 }
@@ -178,13 +178,13 @@ func (f *diffFlags) run(args []string, stderr io.Writer) error {
 }
 
 func (f *diffFlags) write() error {
-	if page := exportFile(f.html); page != "" {
+	if file := exportFile(f.html); file != "" {
 		first := f.view.Level
 		if first == diff.ByObject || first == diff.ByCommand { // the page has no such tables
 			first = diff.ByFunction
 		}
-		err := page.write(func(w io.Writer) error { return htmlview.WriteDiff(w, f.view.Comparison, first) })
-		if err != nil || page.isStdout() {
+		err := file.write(func(w io.Writer) error { return page.WriteDiff(w, f.view.Comparison, first) })
+		if err != nil || file.isStdout() {
 			return err
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/recorder/diagnose"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newDoctorCommand) }

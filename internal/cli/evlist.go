@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/safetext"
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 func init() { register(newEvlistCommand) }

@@ -11,10 +11,10 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/export"
-	"github.com/bpfprof/bpfprof/internal/htmlview"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/app/page"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/view/export"
 )
 
 func init() { register(newExportCommand) }
@@ -177,7 +177,7 @@ func compressed(render func(io.Writer) error) func(io.Writer) error {
 type exportJob struct {
 	format     exportFormat
 	profile    export.Profile
-	annotator  htmlview.Annotator
+	annotator  page.Annotator
 	recordings []*recording
 	inlines    bool
 }
@@ -242,7 +242,7 @@ func (j *exportJob) write(w io.Writer, events []*export.Event) error {
 	case formatFirefox:
 		return j.profile.WriteFirefox(w, events[0])
 	}
-	return htmlview.WriteProfile(w, &j.profile, events, &j.annotator)
+	return page.WriteProfile(w, &j.profile, events, &j.annotator)
 }
 
 func (j *exportJob) close() {

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
+	"github.com/bpfprof/bpfprof/internal/source/archive"
 )
 
 // exportFile is where export and diff write a document: a path, or - for standard output.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/demo"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/app/demo"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 	"github.com/bpfprof/bpfprof/perfdata"
 	"github.com/bpfprof/bpfprof/test/export/fixtures"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/input"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/input"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 const (

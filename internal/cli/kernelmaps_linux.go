@@ -3,8 +3,8 @@ package cli
 import (
 	"fmt"
 
-	"github.com/bpfprof/bpfprof/internal/elfobj"
-	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/format/elfobj"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
 func kernelMapLines() (lines []string, err error) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newListCommand) }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
+	"github.com/bpfprof/bpfprof/internal/source/archive"
 )
 
 // checkOverwrite refuses to put output over a recording or a bundle, unless that is what the output is.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/disasm"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newProgCommand) }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/annotate"
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/disasm"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/model/listing"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // progSelector is bpftool's "id N", "tag T" or "name NAME". The zero value selects all.
@@ -110,7 +110,7 @@ func (f *progFlags) find(cmd *cobra.Command, selector progSelector, forDump bool
 }
 
 func describeProgram(p *bpfprog.Program, arch string, stats bpfprog.RunStats) text.ProgramDump {
-	d := text.ProgramDump{Info: text.DescribeProgram(p), Code: annotate.ProgramCode{Program: p}}
+	d := text.ProgramDump{Info: text.DescribeProgram(p), Code: listing.ProgramCode{Program: p}}
 	d.Info.Runs, d.Info.RunTime, d.Info.Misses = stats.Runs, stats.RunTime.Nanoseconds(), stats.Misses
 	d.Code.Arch, _ = disasm.ParseArch(arch)
 	return d
@@ -133,7 +133,7 @@ func recordedPrograms(session *resolve.Session) []text.ProgramDump {
 		if p := session.Catalog().ByID(load.ID); p != nil {
 			stats, _ := session.Catalog().RunStats(p.ID)
 			d = describeProgram(p, session.Header().Arch, stats)
-			d.Code.KernelSymbol = annotate.KernelSymbols(session, load)
+			d.Code.KernelSymbol = listing.KernelSymbols(session, load)
 		} else {
 			d.Info = text.ProgramInfo{ID: load.ID, Name: load.Name(), Tag: load.Tag}
 		}

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // livePrograms reads programs from the kernel the way the recorder does, and

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func livePrograms(io.Writer, progSelector, bool) ([]text.ProgramDump, error) {

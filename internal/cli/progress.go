@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // progressBar shows how much of a file has been read, once reading has taken

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
 func init() { register(newRecordCommand) }

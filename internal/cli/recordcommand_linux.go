@@ -8,8 +8,8 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/bpfprof/bpfprof/internal/recorder"
-	"github.com/bpfprof/bpfprof/internal/regfile"
+	"github.com/bpfprof/bpfprof/internal/base/files"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
 // newRecordedCommand finds a command as the user's shell would.
@@ -28,7 +28,7 @@ func newRecordedCommand(args []string, stdout *os.File) *exec.Cmd {
 // isBareScript reports whether path is executable text without "#!", which the kernel will not run.
 func isBareScript(path string) bool {
 	const mayExecute = 1
-	f, err := regfile.Open(path)
+	f, err := files.Open(path)
 	if err != nil {
 		return false
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/buildcache"
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/source/buildcache"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 type recordFlags struct {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // usualCallThreshold is the percentage under which the branches of call trees are left out.

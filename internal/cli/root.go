@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/safetext"
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 )
 
 // Each command's file adds to these from init, so that build tags alone decide

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 // sampledObjects reads a recording, and returns the objects that its samples and their stacks touch.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/recorder"
-	"github.com/bpfprof/bpfprof/internal/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // samplingFlags choose what is sampled. Every command that records shares them.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
+	"github.com/bpfprof/bpfprof/internal/source/archive"
 )
 
 // stdinState tells "record -o - | report" from a pipe that ssh, CI or a test

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bpfprof/bpfprof/internal/archive"
+	"github.com/bpfprof/bpfprof/internal/source/archive"
 )
 
 // pipeHoldsRecording looks at the data that waits on standard input, and leaves it there.

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/buildcache"
-	"github.com/bpfprof/bpfprof/internal/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
-	"github.com/bpfprof/bpfprof/internal/usym"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/buildcache"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
 // symbolFlags say where names come from.

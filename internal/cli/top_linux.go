@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/recorder"
-	"github.com/bpfprof/bpfprof/internal/top"
-	"github.com/bpfprof/bpfprof/internal/tui"
+	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/app/tui"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
 func init() { register(newTopCommand) }

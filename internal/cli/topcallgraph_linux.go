@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/text"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // splitTopCallGraph parts perf's METHOD[,SIZE],STYLE,THRESHOLD,ORDER,KEY into how

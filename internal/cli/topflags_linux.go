@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bpfprof/bpfprof/internal/disasm"
-	"github.com/bpfprof/bpfprof/internal/hist"
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/recorder"
-	"github.com/bpfprof/bpfprof/internal/text"
-	"github.com/bpfprof/bpfprof/internal/top"
+	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // topFrequency is prime, so that samples do not keep step with timers, and low

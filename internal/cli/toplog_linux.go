@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/bpfprof/bpfprof/internal/perfevent"
-	"github.com/bpfprof/bpfprof/internal/recorder"
-	"github.com/bpfprof/bpfprof/internal/text"
-	"github.com/bpfprof/bpfprof/internal/top"
+	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 var errEnoughIntervals = errors.New("enough intervals")

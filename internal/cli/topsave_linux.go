@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/recorder"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
 // historySaver saves top's recent past, one file at a time.

@@ -1,6 +1,6 @@
 package cli
 
-import "github.com/bpfprof/bpfprof/internal/resolve"
+import "github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 
 // withoutUnresolved passes on the samples that landed in a known function,
 // with only the frames that did.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 

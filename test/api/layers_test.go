@@ -18,18 +18,14 @@ const module = "github.com/bpfprof/bpfprof/"
 
 var publicPackages = []string{"perfdata", "ksym", "profile", "record"}
 
-// layers lists the packages from the bottom up, without "internal/". None imports
-// one of a later layer. A package that is not listed has the layer of its parent.
+// layers lists the folders from the bottom up, without "internal/". No package
+// imports one of a later layer, and each has the layer of its nearest listed folder.
 var layers = [][]string{
-	{"disasm", "dwarfdata", "dwarfline", "elfobj", "inflate", "intern", "intmap", "payload", "perffile", "prefetch", "procfile", "regfile", "relay", "safetext", "timeline", "tracefmt"}, // formats and tables
-	{"bpfobj", "bpfprog", "buildcache", "kernelsym", "perfevent", "unwind", "usym"},                                                                                                      // sources of names and events
-	{"recorder", "resolve"}, // the pipeline
-	{"agent", "annotate", "archive", "demo", "diff", "export", "hist", "input", "otlp", "top"}, // models
+	{"base"}, {"format"}, {"source"}, {"pipeline"}, {"model"},
 	publicPackages,
-	{"htmlview", "text", "tui"}, // rendering
-	{"cli", "config"},
+	{"view"}, {"app"}, {"cli"},
 	{"cmd", "packaging"},
-	{"test", "testenv", "disasm/disasmtest", "perffile/perffiletest"},
+	{"test", "testenv", "format/disasm/disasmtest", "format/perffile/perffiletest"},
 }
 
 func layerOf(pkg string) int {

@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // scan visits a recording's records. The sample is nil for the other kinds.

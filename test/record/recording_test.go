@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/resolve"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
 // A sample is what the tests compare of one sample.

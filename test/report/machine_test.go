@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/perffile"
-	"github.com/bpfprof/bpfprof/internal/perffile/perffiletest"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/export/fixtures"
 	"github.com/bpfprof/bpfprof/test/workload/programs"

@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/hist"
-	"github.com/bpfprof/bpfprof/internal/perffile"
+	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/app/tui"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/testenv"
-	"github.com/bpfprof/bpfprof/internal/top"
-	"github.com/bpfprof/bpfprof/internal/tui"
 )
 
 func TestTheTerminalIsRestored(t *testing.T) {

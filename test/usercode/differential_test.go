@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bpfprof/bpfprof/internal/source/usym"
 	"github.com/bpfprof/bpfprof/internal/testenv"
-	"github.com/bpfprof/bpfprof/internal/usym"
 )
 
 // Each tool records one of the two kinds of stack, and both read it.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/usym"
+	"github.com/bpfprof/bpfprof/internal/source/usym"
 	"github.com/bpfprof/bpfprof/perfdata"
 )
 

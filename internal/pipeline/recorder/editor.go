@@ -1,0 +1,264 @@
+//go:build linux
+
+package recorder
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+)
+
+// An editor turns the source's rounds into batches.
+type editor struct {
+	source        *source
+	programs      *capturer // nil when they cannot be read
+	kernel        *kernel
+	notes         *notebook
+	state         *state
+	describer     describer
+	scanner       scanner
+	events        map[*perfevent.Event]*perffile.Event // dummies stand for the first event
+	first         *perffile.Event
+	samplesKernel bool
+
+	loaders           map[int32]int32 // the process of each thread that only nameLoaders knows
+	described         []byte          // records made from /proc, for the next batch
+	listing           *listing        // for the next batch
+	announcedKallsyms bool
+	started           bool
+	overflowed        bool
+	roundTime         uint64    // when the last round was taken
+	sweepAt           time.Time // zero unless exits may have been lost
+	reportedLost      losses    // by the kernel's records; samples includes mappings
+
+	round   round
+	entries []entry
+}
+
+// An entry is a side-band record and its time.
+type entry struct {
+	time   uint64
+	record perffile.Record
+}
+
+func readClock(id int32) uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(id, &now) // perf_event_open has accepted the id
+	return uint64(now.Nano())
+}
+
+func (e *editor) now() uint64 { return readClock(e.source.clock) }
+
+// next returns the next batch. Its samples are valid until the next call.
+func (e *editor) next(last bool) *batch {
+	b := &batch{time: time.Now()}
+	e.state.processes.settle()
+	if !e.started && e.samplesKernel {
+		e.described = append(e.kernel.load().appendKernel(nil, e.first), e.described...)
+	}
+	taken := e.now()
+	e.takeRound()
+	e.adoptIDs(b)
+	e.split(b)
+	e.editSideBand(b)
+	e.state.applyRecords(b.sideBand)
+	e.nameLoaders(b)
+	e.reconcile(b)
+	if last {
+		e.countUnreported(b)
+	}
+	if e.programs != nil {
+		if last {
+			e.programs.refresh()
+		}
+		e.programs.take(b, e.kernel)
+	}
+	e.scanner.scan(b, &e.state.processes)
+	e.nameKernel(b)
+	b.notes = e.notes.take()
+	e.state.applyPrivate(b)
+	e.started, e.roundTime = true, taken
+	return b
+}
+
+func (e *editor) nameKernel(b *batch) {
+	if !e.samplesKernel {
+		return
+	}
+	modules := e.kernel.update(b.kernel, e.state.jitPages)
+	image := e.kernel.load()
+	e.add(b, image.appendModules(nil, e.first, modules, e.roundTime))
+	e.announceKallsyms(b)
+	b.table = image.table
+}
+
+// takeRound also looks afresh at whatever the round may have missed.
+func (e *editor) takeRound() {
+	r := &e.round
+	r.reset()
+	e.source.take(r)
+	if len(r.overflows) > 0 {
+		e.relist(e.timeOfRecordBefore(r.overflows[0]))
+	} else if r.replugged != 0 {
+		e.relist(r.replugged)
+	} else {
+		return
+	}
+	if r.replugged != 0 && e.source.coverage.cpuWide {
+		e.described = e.describer.appendProcesses(e.described, allProcesses(), r.replugged)
+		e.sweepAt = time.Now()
+	}
+	e.source.take(r) // what happened meanwhile
+}
+
+func (e *editor) timeOfRecordBefore(offset int) (time uint64) {
+	for rec := range records(e.round.sideBand[:offset]) {
+		time = e.first.ParseSampleID(rec).Time
+	}
+	return time
+}
+
+func (e *editor) adoptIDs(b *batch) {
+	for _, d := range e.round.newIDs {
+		if b.newIDs == nil {
+			b.newIDs = map[*perffile.Event][]uint64{}
+		}
+		event := e.addDescriptor(d)
+		b.newIDs[event] = append(b.newIDs[event], d.ID)
+	}
+}
+
+func (e *editor) addDescriptor(d perfevent.Descriptor) *perffile.Event {
+	event := cmp.Or(e.events[d.Event], e.first)
+	event.IDs = append(event.IDs, d.ID)
+	e.scanner.events[d.ID] = event
+	return event
+}
+
+// split moves the side-band records to e.entries, and leaves the rest in b.samples.
+func (e *editor) split(b *batch) {
+	sideBand := e.round.sideBand
+	b.samples = e.round.records[:0]
+	for rest := e.round.records; len(rest) > 0; {
+		rec, after, _ := perffile.SplitRecord(rest)
+		whole := rest[:len(rest)-len(after)]
+		switch rest = after; rec.Type {
+		case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit,
+			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup:
+			sideBand = append(sideBand, whole...)
+			continue
+		case perffile.RecordLost:
+			lost, _ := rec.Lost()
+			b.stats.LostSamples += lost.Count
+			e.reportedLost.samples, e.overflowed = e.reportedLost.samples+lost.Count, true
+			e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay))
+		case perffile.RecordLostSamples: // by the processor, as with PEBS
+			lost, _ := rec.Lost()
+			b.stats.LostSamples += lost.Count
+		case perffile.RecordThrottle:
+			b.stats.Throttled++
+		}
+		b.samples = append(b.samples, whole...)
+	}
+	e.overflowed = e.overflowed || e.round.crowded || e.round.dropped > 0
+	e.addLost(b, e.round.dropped)
+
+	e.entries = e.entries[:0]
+	for rec := range records(sideBand) {
+		e.entries = append(e.entries, entry{e.first.ParseSampleID(rec).Time, *rec})
+	}
+	slices.SortStableFunc(e.entries, func(a, b entry) int { return cmp.Compare(a.time, b.time) })
+}
+
+func (e *editor) addLost(b *batch, count uint64) {
+	if count > 0 {
+		b.stats.LostSamples += count
+		id := e.first.IDs[0]
+		lost := perffile.Lost{ID: id, Count: count, Skipped: !e.overflowed}
+		b.samples = lost.Append(b.samples, e.first, perffile.SampleID{Time: e.now(), ID: id})
+	}
+	b.stats.Overflowed = e.overflowed && b.stats.LostSamples > 0
+}
+
+// editSideBand copies the entries to b, and adds what the kernel left out.
+func (e *editor) editSideBand(b *batch) {
+	b.sideBand, e.described = e.described, nil
+	for i := range e.entries {
+		rec := &e.entries[i].record
+		if isOfHiddenProcess(rec) {
+			continue
+		}
+		switch rec.Type {
+		case perffile.RecordLost:
+			lost, _ := rec.Lost()
+			b.stats.LostSideBand += lost.Count
+			e.reportedLost.sideBand += lost.Count
+			continue
+		case perffile.RecordFork:
+			if e.source.tracker.Attr.Flags&perffile.FlagInherit == 0 && !e.source.coverage.cpuWide {
+				e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay)) // no record will tell of this one's exit
+			}
+		case perffile.RecordMmap2:
+			if m, _ := rec.Mmap(); e.describer.buildIDs.complete(&m) {
+				b.sideBand = m.Append(b.sideBand, e.first, e.first.ParseSampleID(rec))
+				continue
+			}
+		case perffile.RecordKsymbol:
+			if symbol, _ := rec.Ksymbol(); symbol.Name == "" && e.nameSymbol(&symbol, e.entries[i:]) {
+				b.sideBand = symbol.Append(b.sideBand, e.first, e.first.ParseSampleID(rec))
+				continue
+			}
+		case perffile.RecordBPFEvent:
+			event, _ := rec.BPFEvent()
+			if event.Type == perffile.BPFUnload {
+				b.unloaded = append(b.unloaded, event.ID)
+			} else if e.programs != nil && e.programs.find(event.ID, e.first.ParseSampleID(rec).TID) == nil {
+				b.stats.MissedPrograms++
+			}
+		}
+		b.sideBand = rec.Append(b.sideBand)
+	}
+	clear(e.entries)
+}
+
+// isOfHiddenProcess reports whether a record is about a process outside our PID
+// namespace. All those have the id 0, so one's mappings would name another's samples.
+func isOfHiddenProcess(rec *perffile.Record) bool {
+	switch rec.Type {
+	case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit:
+		return int32(binary.NativeEndian.Uint32(rec.Body)) <= 0
+	}
+	return false
+}
+
+// nameSymbol names the code of a program that an unprivileged user loaded, which
+// the kernel announces without a name. Its program's record follows closely.
+func (e *editor) nameSymbol(symbol *perffile.Ksymbol, later []entry) bool {
+	const near = 64
+	for _, next := range later[:min(len(later), near)] {
+		if e.programs == nil || next.record.Type != perffile.RecordBPFEvent {
+			continue
+		}
+		event, _ := next.record.BPFEvent()
+		if known := e.programs.find(event.ID, e.first.ParseSampleID(&next.record).TID); known != nil && len(known.symbols) > 0 && known.symbols[0].Addr == symbol.Addr {
+			symbol.Name = known.symbols[0].Name // such a user may not have subprograms
+			return true
+		}
+	}
+	return false
+}
+
+// countUnreported adds the losses after which no record came to report them.
+func (e *editor) countUnreported(b *batch) {
+	lost := e.source.lost()
+	b.stats.LostMappings = lost.mappings
+	b.stats.LostSideBand += lost.sideBand - min(lost.sideBand, e.reportedLost.sideBand)
+	all := lost.samples + lost.mappings
+	e.addLost(b, all-min(all, e.reportedLost.samples))
+}

@@ -1,0 +1,44 @@
+//go:build linux
+
+package recorder
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+)
+
+// threadName returns "" for a thread that has ended, or is outside our PID namespace.
+func threadName(tid int32) string {
+	if tid <= 0 {
+		return ""
+	}
+	return readText(procPath(int(tid), "task/"+strconv.Itoa(int(tid))+"/comm"))
+}
+
+// nameLoaders names the threads that loaded this batch's programs and that no
+// event follows: loads are seen on the whole machine, whatever the target.
+func (e *editor) nameLoaders(b *batch) {
+	if e.programs == nil || e.source.coverage.cpuWide {
+		return
+	}
+	for rec := range records(b.sideBand) {
+		if rec.Type != perffile.RecordBPFEvent {
+			continue
+		}
+		event, _ := rec.BPFEvent()
+		known, at := e.programs.lookup(event.ID), e.first.ParseSampleID(rec)
+		if event.Type != perffile.BPFLoad || known == nil || known.loader == "" {
+			continue
+		}
+		if p := e.state.processes.byPID[at.PID]; p != nil && (len(p.mappings) > 0 || p.threads[at.TID] == known.loader) {
+			continue
+		}
+		at.Time--
+		e.add(b, perffile.Comm{PID: at.PID, TID: at.TID, Name: known.loader}.Append(nil, e.first, at))
+		e.loaders[at.TID] = at.PID
+	}
+	// No record will tell of their exits.
+	maps.DeleteFunc(e.loaders, func(tid, pid int32) bool { return e.retireIfEnded(b, pid, tid) })
+}

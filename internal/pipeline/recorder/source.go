@@ -1,0 +1,246 @@
+//go:build linux
+
+package recorder
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/bpfwatch"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
+)
+
+// While an output is slow, records wait in memory. Samples beyond the first
+// limit are dropped, so that what names later samples still has room.
+const (
+	maxWaitingSamples = 8 << 20
+	maxWaitingRecords = 64 << 20
+)
+
+// worthWriting is how much is written without waiting for the next flush.
+const worthWriting = 512 << 10
+
+// A round is what the rings have yielded since the editor last asked.
+type round struct {
+	records  []byte // from the sampling rings
+	sideBand []byte
+	dropped  uint64 // samples for which there was no room
+	crowded  bool   // a sampling ring was so full that a record may not have fitted
+	// overflows are the offsets in sideBand after which a ring was full.
+	overflows []int
+	// newIDs are the descriptors of CPUs that came online.
+	newIDs []perfevent.Descriptor
+	// replugged is the time just before the first of those was opened.
+	replugged uint64
+}
+
+func (r *round) reset() {
+	const keep = 2 << 20 // one stall must not pin its memory
+	if cap(r.records) > keep && len(r.records) < keep/4 {
+		r.records = nil
+	}
+	*r = round{records: r.records[:0]}
+}
+
+// A ring is one CPU's events of one kind.
+type ring struct {
+	*perfevent.CPU
+	generation uint64
+	stopWatch  func()
+	unread     int
+}
+
+func (r *ring) close() {
+	if r.stopWatch != nil {
+		r.stopWatch()
+	}
+	r.Close()
+}
+
+// A source owns the events, and keeps their rings empty.
+type source struct {
+	events   []*perfevent.Event
+	tracker  *perfevent.Event
+	sideBand *perfevent.Event  // nil when there is none
+	watcher  *bpfwatch.Watcher // nil when programs cannot be read
+	coverage coverage
+	clock    int32
+	notes    *notebook
+	poller   *perfevent.Poller
+
+	mu              sync.Mutex
+	pages           int
+	sidePages       int
+	sampling, side  []*ring
+	threads         int // the trackers that hang up when their thread ends
+	enabled, closed bool
+	listed          bool // the descriptors are in the header, so new ones must be announced
+	pending         round
+	lostByClosed    losses
+}
+
+// losses are the records that the kernel could not write.
+type losses struct{ samples, mappings, sideBand uint64 }
+
+// run empties the rings whenever one fills, until the source is closed. It calls
+// filled when much has gathered, and ended when all sampled threads have ended.
+func (s *source) run(cpuCheckInterval time.Duration, filled, ended func()) {
+	for nextCheck := time.Now().Add(cpuCheckInterval); ; {
+		s.poller.Wait(nextCheck)
+		if !time.Now().Before(nextCheck) {
+			s.followCPUs()
+			nextCheck = time.Now().Add(cpuCheckInterval)
+		}
+		s.mu.Lock()
+		s.drain()
+		closed, threads, waiting := s.closed, s.threads, len(s.pending.records)+len(s.pending.sideBand)
+		s.mu.Unlock()
+		switch {
+		case closed:
+			return
+		case threads > 0 && s.poller.Ended() >= threads:
+			ended()
+		case waiting >= worthWriting:
+			filled()
+		}
+	}
+}
+
+// take empties the rings, and moves all that has gathered to the end of r.
+func (s *source) take(r *round) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drain()
+	p := &s.pending
+	if len(r.records) == 0 {
+		r.records, p.records = p.records, r.records
+	} else {
+		r.records = append(r.records, p.records...)
+	}
+	for _, offset := range p.overflows {
+		r.overflows = append(r.overflows, len(r.sideBand)+offset)
+	}
+	r.sideBand = append(r.sideBand, p.sideBand...)
+	r.dropped, r.replugged = r.dropped+p.dropped, cmp.Or(r.replugged, p.replugged)
+	r.crowded = r.crowded || p.crowded
+	r.newIDs = append(r.newIDs, p.newIDs...)
+	*p = round{records: p.records[:0]}
+}
+
+// drain reads the side band after it has noted how far the samples go, so that
+// every program that one of them hit has been announced.
+func (s *source) drain() {
+	p := &s.pending
+	if len(p.records)+len(p.sideBand) > maxWaitingRecords+s.ringBytes() {
+		return // the kernel counts what no longer fits
+	}
+	for _, r := range s.sampling {
+		const largestSample = 64 << 10
+		r.unread = r.Ring.Unread()
+		p.crowded = p.crowded || r.unread > r.Ring.Size()-largestSample
+	}
+	for _, r := range s.side {
+		const largestRecord = 1024
+		unread := r.Ring.Unread()
+		p.sideBand = r.Ring.Take(p.sideBand, unread)
+		if unread > r.Ring.Size()-largestRecord {
+			p.overflows = append(p.overflows, len(p.sideBand))
+		}
+	}
+	full := len(p.records) > maxWaitingSamples+s.ringBytes()
+	for _, r := range s.sampling {
+		start := len(p.records)
+		if p.records = r.Ring.Take(p.records, r.unread); full {
+			p.dropSamples(start)
+		}
+	}
+}
+
+func (s *source) ringBytes() int {
+	if len(s.sampling) == 0 {
+		return 0
+	}
+	return len(s.sampling) * s.sampling[0].Ring.Size()
+}
+
+// dropSamples removes the samples from an offset on.
+func (r *round) dropSamples(start int) {
+	kept := r.records[:start]
+	for rest := r.records[start:]; len(rest) > 0; {
+		rec, after, _ := perffile.SplitRecord(rest)
+		if rec.Type == perffile.RecordSample {
+			r.dropped++
+		} else {
+			kept = append(kept, rest[:len(rest)-len(after)]...)
+		}
+		rest = after
+	}
+	r.records = kept
+}
+
+func (s *source) isTracker(e *perfevent.Event) bool { return e == s.tracker }
+func (s *source) isSampled(e *perfevent.Event) bool { return e != s.tracker }
+
+// setSampling starts or stops the samples.
+func (s *source) setSampling(on bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.enabled = on
+	var err error
+	for _, r := range s.sampling {
+		if on {
+			err = errors.Join(err, r.Enable(s.isSampled))
+		} else {
+			err = errors.Join(err, r.Disable(s.isSampled))
+		}
+	}
+	return err
+}
+
+// lost asks the kernel for its count of losses, which includes those that no
+// later record had the chance to report.
+func (s *source) lost() losses {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.addLosses(s.lostByClosed, slices.Concat(s.sampling, s.side))
+}
+
+func (s *source) addLosses(sum losses, rings []*ring) losses {
+	for _, r := range rings {
+		sum.mappings += r.Lost(s.isTracker)
+		sum.sideBand += r.Lost(func(e *perfevent.Event) bool { return e == s.sideBand })
+		sum.samples += r.Lost(func(e *perfevent.Event) bool { return e != s.sideBand && e != s.tracker })
+	}
+	return sum
+}
+
+// descriptors returns every open descriptor. From then on, CPUs are followed.
+func (s *source) descriptors() []perfevent.Descriptor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listed = true
+	var all []perfevent.Descriptor
+	for _, r := range slices.Concat(s.sampling, s.side) {
+		all = append(all, r.Descriptors...)
+	}
+	return all
+}
+
+// close ends run and frees the events.
+func (s *source) close() {
+	s.mu.Lock()
+	for _, r := range slices.Concat(s.sampling, s.side) {
+		r.close()
+	}
+	s.sampling, s.side, s.closed = nil, nil, true
+	s.mu.Unlock()
+	s.poller.Wake()
+	if s.watcher != nil {
+		s.watcher.Close()
+	}
+	s.coverage.close()
+}

@@ -1,0 +1,143 @@
+package resolve
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+)
+
+var errUnknownEvent = errors.New("it belongs to none of the recording's events")
+
+func (s *Session) takeSample(rec *perffile.Record) error {
+	sample := &s.sample
+	err := errUnknownEvent
+	if rec.Event != nil {
+		err = s.sorter.ParseSample(rec, &sample.Sample)
+	}
+	if err != nil {
+		s.trouble.damaged(s, rec, err)
+		return nil
+	}
+	s.totals.noteTime(sample.Time)
+	if !s.filter.inWindow(sample) {
+		return nil
+	}
+	sample.Thread = s.tasks.thread(sample.PID, sample.TID)
+	mode := sample.Mode()
+	if p := sample.Thread.process; p.beforeExec.list != nil && s.followsUserCode(sample) {
+		if err := s.flushUnwinds(); err != nil {
+			return err
+		}
+		p.beforeExec = addressSpace{}
+	}
+	s.locateLeaf(sample)
+	sample.Stack = sample.Stack[:0]
+	if s.opts.NoStacks {
+		if mode == perffile.ModeKernel && s.mayHaveBPF() && (sample.Load == nil || s.opts.BPFStacks) {
+			s.attributeToProgram(sample)
+		}
+		return s.deliver(sample)
+	}
+	cookie, deferred := s.walkStack(sample)
+	if sample.Load == nil && mode == perffile.ModeKernel {
+		sample.Load = callingLoad(sample)
+	}
+	switch {
+	case deferred:
+		return s.deferStack(sample, cookie)
+	case len(sample.UserStack) > 0 && len(sample.UserRegs) > 0:
+		return s.queueUnwind(sample)
+	case len(sample.UserRegs) > 0:
+		s.addLeafCaller(sample)
+	}
+	if err := s.flushUnwinds(); err != nil {
+		return err
+	}
+	return s.deliver(sample)
+}
+
+// followsUserCode reports whether a sample is in user code or in a trap out of
+// it, such as the page faults that a new program starts with.
+func (s *Session) followsUserCode(sample *Sample) bool {
+	if mode := sample.Mode(); mode != perffile.ModeKernel {
+		return mode == perffile.ModeUser
+	}
+	chain := kernelPart(sample.Callchain)
+	return len(chain) > 1 && s.kernelLocation(chain[len(chain)-1], sample.Time, returnAddress).trap
+}
+
+func (s *Session) locateLeaf(sample *Sample) {
+	if sample.Mode() == perffile.ModeUser {
+		if m := sample.Thread.process.mappings.findAgain(sample.IP); m != nil {
+			slot := m.object.whole.at(sample.IP - m.bias)
+			if slot == nil {
+				slot = m.object.locations[exact].near(sample.IP - m.bias)
+			}
+			if slot != nil {
+				sample.Leaf, sample.userLeafID, sample.Load = slot.location, slot.id, nil
+				return
+			}
+		}
+	}
+	sample.Leaf = s.locate(sample, sample.Mode(), sample.IP, exact)
+	sample.userLeafID, sample.Load = 0, sample.Leaf.Object.Load
+}
+
+// deliver hands a sample whose stack is complete to the handler.
+func (s *Session) deliver(sample *Sample) error {
+	if s.opts.Inline == InlineAlways || s.opts.Inline == InlineUnwound && len(sample.UserRegs) > 0 && sample.Event.Attr.UserStackSize > 0 {
+		s.addInlinedFrames(sample)
+	}
+	if limit := s.opts.MaxStack; limit > 0 && len(sample.Stack) > limit {
+		sample.Stack = sample.Stack[:limit]
+	}
+	if len(sample.Counters) > 0 && sample.Event.Attr.ReadFormat&perffile.ReadID != 0 {
+		return s.deliverCounters(sample)
+	}
+	return s.count(sample)
+}
+
+func (s *Session) count(sample *Sample) error {
+	s.totals.add(sample)
+	if s.handler.Sample == nil || s.filter.active && !s.filter.keeps(sample) {
+		return nil
+	}
+	return s.handler.Sample(sample)
+}
+
+type counterKey struct {
+	id  uint64
+	tid int32 // of an inherited event, which counts for each thread apart
+}
+
+// deliverCounters makes a sample for each counter that was read along with
+// this one, weighted by what it has counted since its last reading.
+func (s *Session) deliverCounters(sample *Sample) error {
+	inherited := sample.Event.Attr.Flags&perffile.FlagInherit != 0
+	for _, counter := range sample.Counters {
+		key := counterKey{id: counter.ID}
+		if inherited {
+			key.tid = sample.TID
+		}
+		event, before := s.reader.EventByID(counter.ID), s.counters[key]
+		if s.counters[key] = counter.Value; event == nil || counter.Value <= before {
+			continue
+		}
+		sample.Event, sample.ID, sample.Period = event, counter.ID, counter.Value-before
+		if err := s.count(sample); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clone returns a copy that outlives the record.
+func (sample *Sample) clone() *Sample {
+	c := &Sample{Thread: sample.Thread, Leaf: sample.Leaf, Load: sample.Load, Stack: slices.Grow(slices.Clone(sample.Stack), 1)}
+	c.Sample = sample.Sample
+	c.Callchain, c.Raw = nil, slices.Clone(c.Raw)
+	c.Counters, c.Branches = slices.Clone(c.Counters), slices.Clone(c.Branches)
+	c.UserRegs, c.UserStack = slices.Clone(c.UserRegs), slices.Clone(c.UserStack)
+	return c
+}

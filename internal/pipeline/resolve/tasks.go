@@ -1,0 +1,123 @@
+package resolve
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+)
+
+// tasks tracks threads and their processes.
+type tasks struct {
+	threads   map[int32]*Thread
+	processes map[int32]*process
+	recent    [64]*Thread // a cache in front of threads, by the low bits of the tid
+	serial    uint32
+}
+
+// process is an address space.
+type process struct {
+	pid      int32
+	mappings addressSpace
+	// beforeExec holds the mappings that exec replaced, until the new program
+	// runs: up to then, user frames are those of the call to exec.
+	beforeExec addressSpace
+	generated  *Object // code that no file backs
+}
+
+func (t *tasks) init() {
+	t.threads, t.processes = map[int32]*Thread{}, map[int32]*process{}
+}
+
+// Thread returns the thread with these ids under its current name.
+func (s *Session) Thread(pid, tid int32) *Thread { return s.tasks.thread(pid, tid) }
+
+func (t *tasks) recentSlot(tid int32) **Thread { return &t.recent[uint32(tid)%uint32(len(t.recent))] }
+
+func (t *tasks) thread(pid, tid int32) *Thread {
+	slot := t.recentSlot(tid)
+	if th := *slot; th != nil && th.TID == tid && th.PID == pid {
+		return th
+	}
+	th := t.threads[tid]
+	switch {
+	case th != nil && (th.PID == pid || pid == -1):
+	case th != nil && (th.PID == -1 || tid == -1):
+		th = t.put(Thread{PID: pid, TID: tid, Comm: th.Comm, named: th.named, process: t.process(pid)})
+	case tid == 0:
+		th = t.put(Thread{PID: pid, Comm: "swapper", named: true, process: t.process(pid)})
+	default:
+		th = t.put(unnamed(pid, tid, t.process(pid)))
+	}
+	*slot = th
+	return th
+}
+
+func unnamed(pid, tid int32, p *process) Thread {
+	return Thread{PID: pid, TID: tid, Comm: ":" + strconv.Itoa(int(tid)), process: p}
+}
+
+func (t *tasks) put(th Thread) *Thread {
+	t.serial++
+	if th.Serial = t.serial; th.latest == nil {
+		th.latest = new(string)
+	}
+	*th.latest = th.Comm
+	t.threads[th.TID] = &th
+	*t.recentSlot(th.TID) = &th
+	return &th
+}
+
+func (t *tasks) process(pid int32) *process {
+	p := t.processes[pid]
+	if p == nil {
+		p = &process{pid: pid}
+		t.processes[pid] = p
+	}
+	return p
+}
+
+func (t *tasks) rename(c perffile.Comm) {
+	th := *t.thread(c.PID, c.TID)
+	if p := th.process; c.Exec {
+		p.beforeExec, p.mappings, p.generated = p.mappings, addressSpace{}, nil
+		th.exited = 0 // a thread that runs exec takes over the id of the leader, which exits
+	}
+	th.Comm, th.named = c.Name, true
+	t.put(th)
+}
+
+func (s *Session) fork(f perffile.Task) {
+	t := &s.tasks
+	parent := t.thread(f.ParentPID, f.ParentTID)
+	// The fork of a task that was already running says nothing of its memory.
+	if f.PID == f.TID && f.PID != f.ParentPID && !f.Synthesized {
+		t.processes[f.PID] = &process{pid: f.PID, mappings: parent.process.mappings.share()}
+		s.inheritGenerated(t.processes[f.PID], parent.process)
+	}
+	th := unnamed(f.PID, f.TID, t.process(f.PID))
+	if parent.named {
+		th.Comm, th.named = parent.Comm, true
+	}
+	t.put(th)
+}
+
+func (t *tasks) exit(e perffile.Task, now uint64) {
+	if th := t.threads[e.TID]; th != nil {
+		th.exited = now
+	}
+}
+
+// forget drops the threads that exited before a time, and processes left with none.
+func (t *tasks) forget(before uint64) {
+	inUse := make(map[*process]bool, len(t.processes))
+	maps.DeleteFunc(t.threads, func(_ int32, th *Thread) bool {
+		if th.exited != 0 && th.exited < before {
+			return true
+		}
+		inUse[th.process] = true
+		return false
+	})
+	maps.DeleteFunc(t.processes, func(_ int32, p *process) bool { return !inUse[p] })
+	clear(t.recent[:])
+}

@@ -1,0 +1,131 @@
+package resolve
+
+import "github.com/bpfprof/bpfprof/internal/format/perffile"
+
+// Weight is a number of samples and the sum of their periods.
+type Weight struct {
+	Samples, Period uint64
+}
+
+// Add adds other to w.
+func (w *Weight) Add(other Weight) {
+	w.Samples += other.Samples
+	w.Period += other.Period
+}
+
+// Weight returns what the sample adds to a total.
+func (s *Sample) Weight() Weight { return Weight{1 + s.Repeats, s.Period} }
+
+// EventTotals sums up the samples of one event, before the filter.
+type EventTotals struct {
+	All         Weight
+	InBPF       Weight // in the code of BPF programs
+	CalledByBPF Weight // in helpers and other kernel code that they called
+	Trampolines Weight
+	Interpreter Weight // in BPF programs that were not compiled
+	// WithStack counts the samples that have a call chain.
+	WithStack uint64
+}
+
+// BPF returns the whole cost of BPF.
+func (t EventTotals) BPF() Weight {
+	w := t.InBPF
+	w.Add(t.CalledByBPF)
+	w.Add(t.Trampolines)
+	w.Add(t.Interpreter)
+	return w
+}
+
+// Totals sums up what a Session has read.
+type Totals struct {
+	events      []EventTotals
+	First, Last uint64 // the times of the first and last sample
+	LostRecords uint64 // that did not fit into the buffers of sampling events
+	// LostSamples is the recorder's or the processor's own count, which may
+	// include LostRecords.
+	LostSamples   uint64
+	LostSideBand  uint64
+	Throttled     uint64 // how often the kernel paused sampling
+	unknownKernel uint64
+	bareBPF       uint64 // in programs whose code was not saved
+	lastBare      *Load
+}
+
+// Totals returns the running totals.
+func (s *Session) Totals() *Totals { return &s.totals }
+
+// Event returns the totals of one event.
+func (t *Totals) Event(e *perffile.Event) EventTotals {
+	if e.Index < len(t.events) {
+		return t.events[e.Index]
+	}
+	return EventTotals{}
+}
+
+// Lost returns the number of samples that were lost.
+func (t *Totals) Lost() uint64 { return max(t.LostRecords, t.LostSamples) }
+
+// Samples returns the number of samples of all events.
+func (t *Totals) Samples() uint64 {
+	var n uint64
+	for _, e := range t.events {
+		n += e.All.Samples
+	}
+	return n
+}
+
+func (t *Totals) noteTime(time uint64) {
+	if t.First == 0 || time < t.First {
+		t.First = time
+	}
+	t.Last = max(t.Last, time)
+}
+
+func (t *Totals) addLost(rec *perffile.Record, lost perffile.Lost) {
+	const miscFilteredByBPF = 1 << 15 // dropped on purpose, by perf's --filter
+	switch {
+	case rec.Type == perffile.RecordLostSamples && rec.Misc&miscFilteredByBPF != 0:
+	case rec.Event != nil && rec.Event.Attr.IsDummy():
+		if rec.Type == perffile.RecordLost {
+			t.LostSideBand += lost.Count
+		}
+	case rec.Type == perffile.RecordLost:
+		t.LostRecords += lost.Count
+	default:
+		t.LostSamples += lost.Count
+	}
+}
+
+const interpreterSymbol = "___bpf_prog_run"
+
+func (t *Totals) add(s *Sample) {
+	for s.Event.Index >= len(t.events) {
+		t.events = append(t.events, EventTotals{})
+	}
+	e, w := &t.events[s.Event.Index], s.Weight()
+	e.All.Add(w)
+	if len(s.Callchain) > 0 {
+		e.WithStack++
+	}
+	if _, inKernel := s.LeafID(); !inKernel {
+		return
+	}
+	switch leaf := s.Leaf; {
+	case leaf.Object.Kind == KindBPF:
+		e.InBPF.Add(w)
+	case s.Load != nil:
+		e.CalledByBPF.Add(w)
+	case leaf.Object.Kind == KindTrampoline:
+		e.Trampolines.Add(w)
+	case leaf.Object.Kind == KindUnknown:
+		t.unknownKernel++
+	case leaf.Function != nil && leaf.Function.Name == interpreterSymbol:
+		e.Interpreter.Add(w)
+	}
+	if s.Load != nil {
+		s.Load.Samples++
+		if s.Load.Program() == nil {
+			t.bareBPF, t.lastBare = t.bareBPF+1, s.Load
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package export
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+)
+
+// track is what one thread did. Times are on the profile's clock.
+type track struct {
+	trackKey
+	contexts []int32
+	ticks    Ticks
+	markers  []marker
+}
+
+type trackKey struct {
+	pid, tid int32
+	name     string
+}
+
+type marker struct {
+	name string
+	time uint64
+	load *resolve.Load
+}
+
+// interval returns the nanoseconds that a sample stands for.
+func interval(event *Event, tracks []*track) uint64 {
+	if event.Attr.IsClock() && event.Period >= event.Samples {
+		return event.Period / event.Samples
+	}
+	var gaps []uint64
+	for _, t := range tracks {
+		var before uint64
+		for i, tick := range t.ticks.All() {
+			if i > 0 {
+				gaps = append(gaps, tick.Time-before)
+			}
+			before = tick.Time
+		}
+	}
+	if len(gaps) == 0 {
+		return untimedInterval
+	}
+	slices.Sort(gaps)
+	return max(gaps[len(gaps)/2], 1)
+}
+
+// untimedInterval spaces out the samples of a recording that has no times.
+const untimedInterval = 1e6
+
+// tracks returns the threads that have samples, each under its last name.
+func (p *Profile) tracks(event *Event) []*track {
+	var tracks []*track
+	byKey := map[trackKey]*track{}
+	var homeless []marker
+	for _, r := range p.Recordings {
+		own := r.tracks(event)
+		for _, m := range r.markers() {
+			if loader := m.load.Loader; loader != nil && own[trackKey{pid: loader.PID, tid: loader.TID}] != nil {
+				t := own[trackKey{pid: loader.PID, tid: loader.TID}]
+				t.markers = append(t.markers, m)
+			} else {
+				homeless = append(homeless, m)
+			}
+		}
+		for _, t := range own {
+			if known := byKey[t.trackKey]; known != nil {
+				known.contexts, known.markers = append(known.contexts, t.contexts...), append(known.markers, t.markers...)
+				for _, tick := range t.ticks.All() {
+					known.ticks.Append(tick)
+				}
+			} else {
+				tracks, byKey[t.trackKey] = append(tracks, t), t
+			}
+		}
+	}
+	slices.SortFunc(tracks, func(a, b *track) int {
+		return cmp.Or(cmp.Compare(a.pid, b.pid), cmp.Compare(a.tid, b.tid), strings.Compare(a.name, b.name))
+	})
+	busiest := slices.MaxFunc(tracks, func(a, b *track) int { return a.ticks.Len() - b.ticks.Len() })
+	busiest.markers = append(busiest.markers, homeless...)
+	for _, t := range tracks {
+		t.ticks.sortByTime()
+		slices.SortStableFunc(t.markers, func(a, b marker) int { return cmp.Compare(a.time, b.time) })
+	}
+	return tracks
+}
+
+// tracks returns the recording's threads by their ids alone.
+func (r *Recording) tracks(event *Event) map[trackKey]*track {
+	p, tracks := r.profile, map[trackKey]*track{}
+	trackOf := map[int32]*track{} // by context
+	for i, tick := range r.Ticks.All() {
+		entry := p.Entries.At(tick.Entry)
+		if p.EventOf(entry) != event {
+			continue
+		}
+		thread, t := p.Contexts[entry.Context].Thread, trackOf[entry.Context]
+		if t == nil {
+			key := trackKey{pid: thread.PID, tid: thread.TID}
+			t = cmp.Or(tracks[key], &track{trackKey: key})
+			tracks[key], trackOf[entry.Context], t.contexts = t, t, append(t.contexts, entry.Context)
+		}
+		if tick.Time = r.Elapsed(tick.Time); r.End == 0 {
+			tick.Time += uint64(i) * untimedInterval
+		}
+		t.name = thread.Comm
+		t.ticks.Append(tick)
+	}
+	return tracks
+}
+
+func (r *Recording) markers() []marker {
+	var markers []marker
+	for _, load := range r.SelectedLoads() {
+		if load.LoadedAt != 0 && r.filter.InTimes(load.LoadedAt) {
+			markers = append(markers, marker{"BPF load", r.Elapsed(load.LoadedAt), load})
+		}
+		if load.UnloadedAt != 0 && r.filter.InTimes(load.UnloadedAt) {
+			markers = append(markers, marker{"BPF unload", r.Elapsed(load.UnloadedAt), load})
+		}
+	}
+	return markers
+}
