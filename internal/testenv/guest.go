@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -13,20 +14,42 @@ import (
 
 // Guest describes a throw-away virtual machine, for whatever would affect a whole system.
 type Guest struct {
-	Kernel string   // "6.1" or "6.12"
+	Kernel string   // as scripts/guest-run takes it, such as "6.12" or "6.1.0-47"
 	Arch   string   // "amd64" or "arm64"
 	CPUs   int      // 2 if zero
 	Files  []string // copied to the working directory, which is on PATH; host binaries bring their libraries
 	Roots  []string // directories copied over the guest's /
+	Disk   string   // a directory whose copy is mounted at /mnt, from a virtio disk
 }
 
 // guestHangLimit ends a guest that hangs. On a busy host one takes ten times its usual minute.
 const guestHangLimit = 15 * time.Minute
 
-// Guests are the four supported combinations of kernel and architecture.
+// Guests are the combinations of kernel and architecture that every test run boots.
 var Guests = []Guest{
 	{Kernel: "6.1", Arch: "amd64"}, {Kernel: "6.12", Arch: "amd64"},
 	{Kernel: "6.1", Arch: "arm64"}, {Kernel: "6.12", Arch: "arm64"},
+}
+
+// The guests beyond Guests. Most tests that boot them call NeedAllGuests.
+var (
+	// OldestGuest has the oldest kernel that bpfprof supports.
+	OldestGuest = Guest{Kernel: "5.10", Arch: "amd64"}
+	// LeakyGuest has a kernel in which the listeners of a side-band event share a record header.
+	LeakyGuest = Guest{Kernel: "6.1.0-47", Arch: "amd64"}
+	// NewestGuest has the newest kernel that is tested, which has sched_ext.
+	NewestGuest = Guest{Kernel: "7.3", Arch: "amd64"}
+)
+
+// AllGuests has every kernel that is tested.
+var AllGuests = slices.Concat([]Guest{OldestGuest, LeakyGuest}, Guests, []Guest{NewestGuest})
+
+// NeedAllGuests skips a test that boots more guests than every run can afford.
+func NeedAllGuests(t testing.TB) {
+	t.Helper()
+	if os.Getenv("BPFPROF_TEST_GUESTS") != "all" {
+		t.Skip("runs only with BPFPROF_TEST_GUESTS=all, which scripts/test-guests sets")
+	}
 }
 
 // String returns a name for a subtest, such as "6.12-amd64".
@@ -88,6 +111,10 @@ func (g Guest) RunBare(t testing.TB, script string) GuestResult {
 	}
 	for _, dir := range g.Roots {
 		args = append(args, "--root", dir)
+	}
+	if g.Disk != "" {
+		Tool(t, "mke2fs")
+		args = append(args, "--disk", g.Disk)
 	}
 	cmd := exec.Command(Root(t, "scripts", "guest-run"), append(args, "--", "sh", "-c", script)...)
 	cmd.Env = startEnv
