@@ -5,9 +5,7 @@ import "github.com/bpfprof/bpfprof/internal/format/perffile"
 // attributeToProgram walks only as much of the stack as can hold BPF frames.
 func (s *Session) attributeToProgram(sample *Sample) {
 	s.appendFrames(sample, s.bpfPart(sample.Callchain), perffile.ModeKernel)
-	if sample.Load == nil {
-		sample.Load = callingLoad(sample)
-	}
+	s.mark(sample)
 	if sample.Load == nil || !s.opts.BPFStacks {
 		sample.Stack = sample.Stack[:0]
 	}
@@ -33,8 +31,28 @@ func (s *Session) bpfPart(chain []uint64) []uint64 {
 	return chain[:end]
 }
 
-// callingLoad finds the innermost program on the stack that is not behind an interrupt.
-func callingLoad(sample *Sample) *Load {
+func (s *Session) mark(sample *Sample) {
+	leaf := sample.Leaf
+	if sample.Caller = callingFrame(sample); sample.Caller != nil {
+		sample.Load = sample.Caller.Object.Load
+	}
+	switch {
+	case leaf.Object.Kind == KindBPF:
+		sample.charge(PartSelf, sample.Load.alone())
+	case sample.Load != nil:
+		sample.charge(PartHelpers, sample.Load.alone())
+	case leaf.Object.Kind == KindTrampoline && leaf.Function != nil:
+		sample.charge(PartHook, s.programs.standInFor(trampolineStandIn(leaf.Function.Name)))
+	case leaf.Function != nil && leaf.Function.Name == interpreterSymbol:
+		sample.charge(PartSelf, s.programs.standInFor(interpreterStandIn))
+	}
+}
+
+// callingFrame finds the innermost BPF frame that is not behind an interrupt.
+func callingFrame(sample *Sample) *Location {
+	if sample.Leaf.Object.Load != nil {
+		return sample.Leaf
+	}
 	if sample.Leaf.Interrupt {
 		return nil
 	}
@@ -43,7 +61,7 @@ func callingLoad(sample *Sample) *Load {
 			break
 		}
 		if frame.Object.Load != nil {
-			return frame.Object.Load
+			return frame.Location
 		}
 	}
 	return nil

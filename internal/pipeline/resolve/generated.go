@@ -22,11 +22,16 @@ type programs struct {
 	// announced holds each thread's new functions until the record that
 	// follows them says which program they belong to.
 	announced map[int32][]*Function
+	standIns  map[standIn]*Load
+	onARM     bool
 	strays    map[uint32]bool // programs in the catalog that no load claimed at the last sweep
 }
 
-func (p *programs) init() {
-	p.byID, p.announced = map[uint32]*Load{}, map[int32][]*Function{}
+func (p *programs) init(arch string) {
+	p.byID = map[uint32]*Load{}
+	p.announced = map[int32][]*Function{}
+	p.standIns = map[standIn]*Load{}
+	p.onARM = arch == "aarch64" || arch == "arm64"
 }
 
 // Loads returns the programs that records have announced, in that order.
@@ -34,7 +39,7 @@ func (s *Session) Loads() []*Load { return s.programs.all }
 
 func (p *programs) newLoad(id uint32, tag string) *Load {
 	p.serial++
-	return &Load{ID: id, Tag: tag, Serial: p.serial, catalog: &p.catalog}
+	return &Load{ID: id, Tag: tag, Serial: p.serial, catalog: &p.catalog, onARM: p.onARM}
 }
 
 // newGeneratedObject describes one symbol's worth of code made at run time.

@@ -25,8 +25,17 @@ type Load struct {
 
 	catalog *bpfprog.Catalog
 	program *bpfprog.Program
+	standIn standIn
+	onARM   bool
+	self    [1]*Load // backs alone
 	// selected caches whether the filter wants this load, once judged.
 	judged, selected bool
+}
+
+// alone returns the list that holds only l.
+func (l *Load) alone() []*Load {
+	l.self[0] = l
+	return l.self[:]
 }
 
 // Program returns the program's code and lines, or nil if the recording lacks them.
@@ -39,7 +48,7 @@ func (l *Load) Program() *bpfprog.Program {
 
 // Name returns the program's name or, for one that has none, the kernel's symbol.
 func (l *Load) Name() string {
-	var name string
+	name := l.standIn.name
 	if p := l.Program(); p != nil {
 		name = p.Name
 	} else if len(l.Functions) > 0 {
@@ -53,7 +62,7 @@ func (l *Load) Type() string {
 	if p := l.Program(); p != nil {
 		return p.Type.String()
 	}
-	return ""
+	return l.standIn.kind
 }
 
 // Attach returns the program's attach point, or "" if unknown.

@@ -24,6 +24,15 @@ type Sample struct {
 	// was, and nil if there is none. An interrupt belongs to no program that
 	// it merely landed on.
 	Load *Load
+	// Part is what the sample is to the bill of the loads in Charged, which share
+	// it evenly. Charged is empty exactly for PartNone, may hold stand-ins, and
+	// is never changed, so it may be kept.
+	Part    Part
+	Charged []*Load
+	// Caller is the innermost frame in Load's code, and nil without a Load.
+	Caller *Location
+	// InLock marks a sample of PartHelpers that was taking or releasing a lock.
+	InLock bool
 	// Repeats is the number of further samples that this one stands for, where
 	// summed samples are replayed. Period covers them all.
 	Repeats uint64

@@ -32,16 +32,19 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		p.beforeExec = addressSpace{}
 	}
 	s.locateLeaf(sample)
+	sample.clearMarks()
 	sample.Stack = sample.Stack[:0]
 	if s.opts.NoStacks {
-		if mode == perffile.ModeKernel && s.mayHaveBPF() && (sample.Load == nil || s.opts.BPFStacks) {
+		if mode == perffile.ModeKernel && s.mayHaveBPF() && (sample.Leaf.Object.Load == nil || s.opts.BPFStacks) {
 			s.attributeToProgram(sample)
+		} else if mode == perffile.ModeKernel {
+			s.mark(sample)
 		}
 		return s.deliver(sample)
 	}
 	cookie, deferred := s.walkStack(sample)
-	if sample.Load == nil && mode == perffile.ModeKernel {
-		sample.Load = callingLoad(sample)
+	if mode == perffile.ModeKernel {
+		s.mark(sample)
 	}
 	switch {
 	case deferred:
@@ -75,13 +78,14 @@ func (s *Session) locateLeaf(sample *Sample) {
 				slot = m.object.locations[exact].near(sample.IP - m.bias)
 			}
 			if slot != nil {
-				sample.Leaf, sample.userLeafID, sample.Load = slot.location, slot.id, nil
+				sample.Leaf = slot.location
+				sample.userLeafID = slot.id
 				return
 			}
 		}
 	}
 	sample.Leaf = s.locate(sample, sample.Mode(), sample.IP, exact)
-	sample.userLeafID, sample.Load = 0, sample.Leaf.Object.Load
+	sample.userLeafID = 0
 }
 
 // deliver hands a sample whose stack is complete to the handler.
@@ -134,8 +138,8 @@ func (s *Session) deliverCounters(sample *Sample) error {
 
 // clone returns a copy that outlives the record.
 func (sample *Sample) clone() *Sample {
-	c := &Sample{Thread: sample.Thread, Leaf: sample.Leaf, Load: sample.Load, Stack: slices.Grow(slices.Clone(sample.Stack), 1)}
-	c.Sample = sample.Sample
+	c := new(*sample)
+	c.Stack = slices.Grow(slices.Clone(sample.Stack), 1)
 	c.Callchain, c.Raw = nil, slices.Clone(c.Raw)
 	c.Counters, c.Branches = slices.Clone(c.Counters), slices.Clone(c.Branches)
 	c.UserRegs, c.UserStack = slices.Clone(c.UserRegs), slices.Clone(c.UserStack)

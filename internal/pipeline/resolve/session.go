@@ -21,7 +21,7 @@ type Options struct {
 	Kernel kernelsym.Options
 	User   usym.Options
 	Filter Filter
-	// NoStacks leaves Sample.Stack empty, which is much faster. Sample.Load is still set.
+	// NoStacks leaves Sample.Stack empty, which is much faster. Sample.Load and the other marks are still set.
 	NoStacks bool
 	// BPFStacks makes an exception to NoStacks for samples that have a Load:
 	// they get their kernel frames, up to the outermost in BPF code.
@@ -104,7 +104,7 @@ func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
 	s.filter = opts.Filter.compile()
 	s.sample.Stack = make([]Frame, 0, 256)
 	s.tasks.init()
-	s.programs.init()
+	s.programs.init(s.header.Arch)
 	s.initUser()
 	s.nameTracepoints()
 	return s, s.initKernel()

@@ -13,27 +13,50 @@ func (w *Weight) Add(other Weight) {
 	w.Period += other.Period
 }
 
+func (w *Weight) subtract(other Weight) {
+	w.Samples -= other.Samples
+	w.Period -= other.Period
+}
+
 // Weight returns what the sample adds to a total.
 func (s *Sample) Weight() Weight { return Weight{1 + s.Repeats, s.Period} }
 
 // EventTotals sums up the samples of one event, before the filter.
 type EventTotals struct {
-	All         Weight
+	All Weight
+	// Parts has the weight of each Part but PartNone.
+	Parts [NumParts]Weight
+	// InBPF and CalledByBPF are what real programs have of PartSelf and PartHelpers.
 	InBPF       Weight // in the code of BPF programs
 	CalledByBPF Weight // in helpers and other kernel code that they called
-	Trampolines Weight
+	Trampolines Weight // in their own code, which is some of PartHook
 	Interpreter Weight // in BPF programs that were not compiled
 	// WithStack counts the samples that have a call chain.
 	WithStack uint64
 }
 
-// BPF returns the whole cost of BPF.
+// BPF returns the whole cost of running BPF: programs of any sort, what they
+// call, and their hooks. Loading is not in it.
 func (t EventTotals) BPF() Weight {
 	w := t.InBPF
 	w.Add(t.CalledByBPF)
 	w.Add(t.Trampolines)
 	w.Add(t.Interpreter)
 	return w
+}
+
+// Since returns what was added after an earlier reading.
+func (t EventTotals) Since(before EventTotals) EventTotals {
+	t.All.subtract(before.All)
+	for part := range t.Parts {
+		t.Parts[part].subtract(before.Parts[part])
+	}
+	t.InBPF.subtract(before.InBPF)
+	t.CalledByBPF.subtract(before.CalledByBPF)
+	t.Trampolines.subtract(before.Trampolines)
+	t.Interpreter.subtract(before.Interpreter)
+	t.WithStack -= before.WithStack
+	return t
 }
 
 // Totals sums up what a Session has read.
@@ -106,6 +129,9 @@ func (t *Totals) add(s *Sample) {
 	e.All.Add(w)
 	if len(s.Callchain) > 0 {
 		e.WithStack++
+	}
+	if s.Part != PartNone {
+		e.Parts[s.Part].Add(w)
 	}
 	if _, inKernel := s.LeafID(); !inKernel {
 		return

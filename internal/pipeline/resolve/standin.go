@@ -1,0 +1,31 @@
+package resolve
+
+// standIn names a cost that has no program to be charged to. Its name is in
+// brackets, which the kernel allows in no program's name.
+type standIn struct{ name, kind string }
+
+var (
+	interpreterStandIn = standIn{"[interpreter]", "interpreted"}
+	seccompStandIn     = standIn{"[seccomp filter]", "classic"}
+	socketStandIn      = standIn{"[socket filter]", "classic"}
+	rejectedStandIn    = standIn{"[rejected loads]", "load"}
+)
+
+// trampolineStandIn is for a trampoline or dispatcher whose programs are unknown.
+func trampolineStandIn(symbol string) standIn { return standIn{symbol, "trampoline"} }
+
+// StandIn reports whether l is no program, but stands for a cost that has none:
+// the interpreter, classic filters, a hook whose programs are unknown, or
+// rejected loads. Of its fields only Serial is set.
+func (l *Load) StandIn() bool { return l.standIn != standIn{} }
+
+// standInFor returns the one Load of a stand-in, as a list to charge.
+func (p *programs) standInFor(what standIn) []*Load {
+	load := p.standIns[what]
+	if load == nil {
+		load = p.newLoad(0, "")
+		load.standIn = what
+		p.standIns[what] = load
+	}
+	return load.alone()
+}
