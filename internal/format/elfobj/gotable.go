@@ -224,7 +224,7 @@ func (f *File) withGoFunc(addr uint64, use func(goFunc)) {
 }
 
 func (f *File) goSymbol(addr uint64) (sym Symbol, ok bool) {
-	f.withGoFunc(addr, func(fn goFunc) { sym = Symbol{fn.name(), fn.addr, fn.size} })
+	f.withGoFunc(addr, func(fn goFunc) { sym = Symbol{Name: fn.name(), Addr: fn.addr, Size: fn.size} })
 	return sym, sym.Name != ""
 }
 

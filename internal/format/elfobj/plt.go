@@ -49,11 +49,11 @@ func (s *Symbols) lookupPLT(addr uint64) (Symbol, bool) {
 	if next > 0 {
 		before := stubs[next-1]
 		if addr-before.addr < before.size {
-			return Symbol{s.stubName(before) + "@plt", before.addr, before.size}, true
+			return Symbol{Name: s.stubName(before) + "@plt", Addr: before.addr, Size: before.size}, true
 		}
 		start = max(start, before.addr+before.size)
 	}
-	return Symbol{".plt", start, end - start}, true
+	return Symbol{Name: ".plt", Addr: start, Size: end - start}, true
 }
 
 func (s *Symbols) stubName(entry stub) string {

@@ -12,6 +12,8 @@ import (
 type Symbol struct {
 	Name       string
 	Addr, Size uint64
+
+	ref uint32 // the entry's ref plus 1, or 0 if the symbol is from no table
 }
 
 // Symbols finds symbols by address in one binary and its debug files.
@@ -21,6 +23,7 @@ type Symbols struct {
 	tables  []symtab
 	entries []entry  // by address; aliases stay in the order of their tables
 	chosen  sync.Map // the Symbol for each set of aliases looked up, by the index of the first
+	sources sync.Map // the *sourceFiles of each table asked about, by its index
 }
 
 // entry places a symbol. Its name stays in the file until it is asked for.
@@ -216,6 +219,7 @@ func (s *Symbols) choose(start, end int) Symbol {
 		a.name = s.rename(a.name)
 		if best.name == "" || a.beats(best) {
 			best = a
+			sym.ref = e.ref + 1
 		}
 		sym.Size = max(sym.Size, uint64(e.size))
 	}

@@ -36,7 +36,7 @@ func (f *File) UnlinkedFunctions() map[string]Symbol {
 				if _, shared := functions[name]; shared {
 					s.size = 0
 				}
-				functions[name] = Symbol{name, f.placed(s), s.size}
+				functions[name] = Symbol{Name: name, Addr: f.placed(s), Size: s.size}
 			}
 		}
 		return err

@@ -1,6 +1,7 @@
 package usym
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -15,7 +16,27 @@ const (
 
 // Demangle returns a C++ or Rust name as perf shows it, without parameters or
 // hash. Other names are returned as they are.
-func Demangle(name string) (plain string) {
+func Demangle(name string) string { return demangleWith(name, demangle.NoParams) }
+
+// Signature is Demangle with what tells namesakes apart: parameters, generic
+// arguments, and the hash that stands for them in Rust's legacy names.
+func Signature(name string) string {
+	if hash := legacyRustHash.FindStringSubmatch(name); hash != nil {
+		return Demangle(name) + "::" + hash[1]
+	}
+	if strings.HasPrefix(name, "_R") {
+		return Demangle(name)
+	}
+	return demangleWith(name)
+}
+
+var legacyRustHash = regexp.MustCompile(`^_ZN.*17(h[0-9a-f]{16})E`)
+
+func isRust(name string) bool {
+	return strings.HasPrefix(name, "_R") || legacyRustHash.MatchString(name)
+}
+
+func demangleWith(name string, options ...demangle.Option) (plain string) {
 	if !strings.HasPrefix(name, "_") || len(name) > maxMangled {
 		return name
 	}
@@ -31,7 +52,7 @@ func Demangle(name string) (plain string) {
 	} else if strings.HasPrefix(mangled, "_ZN") && strings.Contains(mangled, "17h") {
 		mangled = mendLegacyRust(mangled)
 	}
-	plain, err := demangle.ToString(mangled, demangle.NoParams, demangle.MaxLength(maxDemangledLog2))
+	plain, err := demangle.ToString(mangled, append(options, demangle.MaxLength(maxDemangledLog2))...)
 	if err != nil {
 		return name
 	}
