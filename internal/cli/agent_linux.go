@@ -14,7 +14,7 @@ import (
 
 func init() { register(newAgentCommand) }
 
-func newAgentCommand() *cobra.Command {
+func newAgentCommand(std *streams) *cobra.Command {
 	var flags agentFlags
 	cmd := &cobra.Command{
 		Use:   "agent [flags]",

@@ -12,13 +12,13 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
 func init() { register(newAnnotateCommand) }
 
-func newAnnotateCommand() *cobra.Command {
-	var flags annotateFlags
+func newAnnotateCommand(std *streams) *cobra.Command {
+	flags := annotateFlags{std: std, in: inputFlags{std: std}, out: outputFlags{std: std}}
 	cmd := &cobra.Command{
 		Use:   "annotate [flags] [SYMBOL]",
 		Short: "Show the source lines and instructions that took the time",
@@ -48,7 +48,7 @@ program is shown, or the hottest function if there is none.`,
 type annotation struct {
 	recording *recording
 	builder   listing.Builder
-	options   text.AnnotateOptions
+	options   annotate.Options
 	listings  []eventListing
 	observe   func(*resolve.Sample) // if set, sees each sample that read counts
 }
@@ -65,7 +65,7 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if browse, err := useBrowser(flags.flags, flags.stdio || flags.json || isGiven(flags.flags, "stdio-color")); err != nil {
+	if browse, err := useBrowser(flags.std, flags.flags, flags.stdio || flags.json || isGiven(flags.flags, "stdio-color")); err != nil {
 		return err
 	} else if browse {
 		return browseAnnotation(flags, a)
@@ -241,7 +241,7 @@ func (a *annotation) writeText(w io.Writer) error {
 		}
 		options := a.options
 		options.Event = l.event.Name
-		if err := text.WriteAnnotation(w, l.Listing, options); err != nil {
+		if err := annotate.Write(w, l.Listing, options); err != nil {
 			return err
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
 type annotateFlags struct {
+	std   *streams
 	flags *pflag.FlagSet
 	in    inputFlags
 	out   outputFlags
@@ -86,19 +87,19 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 	return a, nil
 }
 
-func (f *annotateFlags) textOptions() (text.AnnotateOptions, error) {
-	options := text.AnnotateOptions{
+func (f *annotateFlags) textOptions() (annotate.Options, error) {
+	options := annotate.Options{
 		View:      listing.View{Full: f.full, Limit: f.limit},
 		NoSummary: !f.summary, FullPaths: f.fullPaths, RawBytes: f.rawBytes,
-		Color: f.color.isOn(), Filtered: f.in.filter.selects(),
+		Color: f.color.isOn(f.std), Filtered: f.in.filter.selects(),
 	}
 	switch {
 	case f.flags.Changed("percent-type"): // it wins over the configuration's choice of the others
 		options.OfRecording, options.BySamples = strings.HasPrefix(f.percentType, "global"), strings.HasSuffix(f.percentType, "hits")
 	case f.samples:
-		options.Figure = text.AnnotateSamples
+		options.Figure = annotate.ShowSamples
 	case f.period:
-		options.Figure = text.AnnotatePeriod
+		options.Figure = annotate.ShowPeriod
 	}
 	var err error
 	if options.Levels, err = listing.ParseLevels(f.show); err != nil {

@@ -27,8 +27,8 @@ const (
 	kernelObject = "[kernel.kallsyms]"
 )
 
-func newArchiveCommand() *cobra.Command {
-	var in inputFlags
+func newArchiveCommand(std *streams) *cobra.Command {
+	in := inputFlags{std: std}
 	var output string
 	var unpack bool
 	cmd := &cobra.Command{
@@ -76,7 +76,7 @@ func runArchive(in *inputFlags, output string, stderr io.Writer) error {
 		return errors.New("a pipe cannot be read twice, as archive must; save the recording to a file first")
 	case archive.IsBundle(path):
 		return fmt.Errorf("%s is packed already; archive takes a plain recording", path)
-	case output == standardStream && isTerminal(os.Stdout):
+	case output == standardStream && isTerminal(in.std.out):
 		return errors.New("a bundle is not text; redirect the output, or name a file with -o")
 	}
 	output = cmp.Or(output, filepath.Clean(path)+bundleSuffix)
@@ -115,14 +115,14 @@ func runArchive(in *inputFlags, output string, stderr io.Writer) error {
 		return bundle.Close()
 	}
 	if output == standardStream {
-		err = pack(os.Stdout)
+		err = pack(in.std.out)
 	} else {
 		err = writePrivately(output, pack)
 	}
 	if err != nil {
 		return err
 	}
-	r.sayNotes(stderr)
+	r.sayNotes()
 	if output != standardStream {
 		say(stderr, fmt.Sprintf("wrote %s with the recording and %d of the files that name its samples; open it with 'bpfprof report -i %[1]s'", output, packed))
 	}

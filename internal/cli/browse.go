@@ -15,7 +15,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
 func addTUIFlag(flags *pflag.FlagSet) {
@@ -23,22 +23,22 @@ func addTUIFlag(flags *pflag.FlagSet) {
 }
 
 // useBrowser follows --tui or --no-tui, and without them chooses the browser where it can.
-func useBrowser(flags *pflag.FlagSet, prefersText bool) (bool, error) {
+func useBrowser(std *streams, flags *pflag.FlagSet, prefersText bool) (bool, error) {
 	switch {
 	case !flags.Changed("tui"):
-		return !prefersText && canBrowse(), nil
-	case isGiven(flags, "tui") && !canBrowse():
+		return !prefersText && canBrowse(std), nil
+	case isGiven(flags, "tui") && !canBrowse(std):
 		return false, errors.New("--tui needs a terminal")
 	}
 	return isGiven(flags, "tui"), nil
 }
 
 // canBrowse reports whether there is a terminal to draw on, and to read keys from.
-func canBrowse() bool {
-	if !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
+func canBrowse(std *streams) bool {
+	if !isTerminal(std.out) || os.Getenv("TERM") == "dumb" {
 		return false
 	}
-	if isTerminal(os.Stdin) {
+	if isTerminal(std.in) {
 		return true
 	}
 	keyboard, err := os.Open("/dev/tty")
@@ -46,17 +46,17 @@ func canBrowse() bool {
 }
 
 func browseReport(f *reportFlags) error {
-	report := f.options
+	sums := f.options
 	syntax, err := disasm.ParseSyntax(f.syntax)
 	if err != nil {
 		return err
 	}
 	model := top.Options{
-		Stacks: f.children || report.CallGraph.Style != "none", Children: f.children, StackKey: report.CallGraph.Key, FullPaths: f.fullPaths,
-		PercentLimit: report.PercentLimit, CallThreshold: report.CallGraph.Threshold, Builder: listing.Builder{Syntax: syntax},
+		Stacks: f.children || sums.CallGraph.Style != "none", Children: f.children, StackKey: sums.CallGraph.Key, FullPaths: f.fullPaths,
+		PercentLimit: sums.PercentLimit, CallThreshold: sums.CallGraph.Threshold, Builder: listing.Builder{Syntax: syntax},
 	}
 	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true, JoinCores: true}
-	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, f.children && !report.ByProgram()
+	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, f.children && !sums.ByProgram()
 	if err := f.stacks.apply(&opts); err != nil {
 		return err
 	}
@@ -65,20 +65,20 @@ func browseReport(f *reportFlags) error {
 		return err
 	}
 	defer r.close()
-	if len(text.Keys(report.Sort)) == 0 {
-		report.Sort = append(report.Sort, defaultSort(r)...)
+	if len(report.Keys(sums.Sort)) == 0 {
+		sums.Sort = append(sums.Sort, defaultSort(r)...)
 	}
-	model.Keys, model.Programs = text.Keys(report.Named()), r.filter.Programs
+	model.Keys, model.Programs = report.Keys(sums.Named()), r.filter.Programs
 	view := tui.Options{
-		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: report.Relative},
-		Extras:       text.TopExtras{Samples: report.ShowSamples, Period: report.ShowPeriod, Modes: report.ShowModes},
-		CallersFirst: report.CallGraph.Order == "callee",
+		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: sums.Relative},
+		Extras:       top.TopExtras{Samples: sums.ShowSamples, Period: sums.ShowPeriod, Modes: sums.ShowModes},
+		CallersFirst: sums.CallGraph.Order == "callee",
 	}
-	view.Extras.Add(report.Named())
+	view.Extras.Add(sums.Named())
 	if slices.Contains(model.Keys, hist.KeyProgramID) {
 		view.Copies = top.MergeNone
 	}
-	if report.ByProgram() {
+	if sums.ByProgram() {
 		view.Start, model.Keys = tui.Programs, functionKeys()
 	}
 	view.Profile = top.New(r.Session, model)
@@ -88,11 +88,11 @@ func browseReport(f *reportFlags) error {
 	sampled := func(e *perffile.Event) bool { return r.Totals().Event(e).All.Samples > 0 }
 	view.Query.Event = max(0, slices.IndexFunc(r.Header().Events, sampled))
 	if f.header.show { // it is on the screen again when the browser ends
-		if err := f.header.write(os.Stdout, r); err != nil {
+		if err := f.header.write(f.std.out, r); err != nil {
 			return err
 		}
 	}
-	return browseRecording(r, view, f.header, unrecorded(r, &report))
+	return browseRecording(r, view, f.header, unrecorded(r, &sums))
 }
 
 func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
@@ -112,7 +112,7 @@ func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
 	a.observe = view.Profile.Add
 	skipped, err := a.read(f.symbol, f.children)
 	if err != nil {
-		r.sayNotes(os.Stderr)
+		r.sayNotes()
 		return err
 	}
 	var notes []string

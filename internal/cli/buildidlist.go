@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,9 +20,9 @@ import (
 
 func init() { register(newBuildIDListCommand) }
 
-func newBuildIDListCommand() *cobra.Command {
-	var in inputFlags
-	var out outputFlags
+func newBuildIDListCommand(std *streams) *cobra.Command {
+	in := inputFlags{std: std}
+	out := outputFlags{std: std}
 	var withHits, kernel, kernelMaps bool
 	cmd := &cobra.Command{
 		Use:   "buildid-list",
@@ -87,7 +86,7 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 		sayHeaderNotes(r)
 	}
 	if len(builds) == 0 {
-		say(os.Stderr, "no sample of "+r.name+" is in a known binary")
+		r.std.say("no sample of " + r.name + " is in a known binary")
 	}
 	slices.SortFunc(builds, func(a, b perffile.BuildID) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), slices.Compare(a.ID, b.ID))

@@ -20,7 +20,7 @@ type configFlags struct {
 	list, user, system bool
 }
 
-func newConfigCommand() *cobra.Command {
+func newConfigCommand(std *streams) *cobra.Command {
 	var f configFlags
 	cmd := &cobra.Command{
 		Use:   "config [KEY[=VALUE]]...",

@@ -17,7 +17,7 @@ import (
 
 func init() { register(newDemoCommand) }
 
-func newDemoCommand() *cobra.Command {
+func newDemoCommand(std *streams) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -29,13 +29,13 @@ program that comes with bpfprof is shown instead.`,
 		Example: `  sudo bpfprof demo
   bpfprof demo -o perf.data && bpfprof report`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, output) },
+		RunE: func(_ *cobra.Command, _ []string) error { return runDemo(std, output) },
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "keep the recording in `FILE`, to try other commands on")
 	return cmd
 }
 
-func runDemo(cmd *cobra.Command, output string) error {
+func runDemo(std *streams, output string) error {
 	if output == standardStream {
 		return errors.New("-o needs a file name; standard output has the report")
 	}
@@ -45,11 +45,11 @@ func runDemo(cmd *cobra.Command, output string) error {
 	}
 	defer os.RemoveAll(dir)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // an error instead of death, so that dir goes
-	path, stderr := filepath.Join(dir, defaultRecording), cmd.ErrOrStderr()
+	path := filepath.Join(dir, defaultRecording)
 	if err := demo.Record(path); err == nil {
-		say(stderr, "loaded "+demo.ProgramName+", recorded it for a second, and unloaded it")
+		std.say("loaded " + demo.ProgramName + ", recorded it for a second, and unloaded it")
 	} else {
-		say(stderr, err.Error()+"\nso this is a recording that comes with bpfprof, made in an emulator")
+		std.say(err.Error() + "\nso this is a recording that comes with bpfprof, made in an emulator")
 		if err := os.WriteFile(path, []byte(demo.Recording), 0o600); err != nil {
 			return err
 		}
@@ -63,11 +63,11 @@ func runDemo(cmd *cobra.Command, output string) error {
 		{"report", "--sort", "prog"},
 		{"annotate", demo.ProgramName, "--percent-limit", "5"},
 	} {
-		if err := showCommand(args, path); err != nil {
+		if err := showCommand(std, args, path); err != nil {
 			return err
 		}
 	}
-	say(stderr, "for your own programs: 'sudo bpfprof record -a -g -- sleep 10', then the two commands above")
+	std.say("for your own programs: 'sudo bpfprof record -a -g -- sleep 10', then the two commands above")
 	return nil
 }
 
@@ -86,15 +86,15 @@ func keepRecording(from, to string) error {
 }
 
 // showCommand prints a command as a user would type it, and runs it on a recording.
-func showCommand(args []string, path string) error {
+func showCommand(std *streams, args []string, path string) error {
 	prompt := "$ bpfprof " + strings.Join(args, " ")
-	if useColor() {
+	if std.useColor() {
 		prompt = "\x1b[1m" + prompt + "\x1b[0m"
 	}
-	if _, err := fmt.Printf("\n%s\n", prompt); err != nil {
+	if _, err := fmt.Fprintf(std.out, "\n%s\n", prompt); err != nil {
 		return err
 	}
-	if status := Main(slices.Concat(args, []string{"--stdio", "--no-pager", "-i", path})); status != 0 {
+	if status := run(std, slices.Concat(args, []string{"--stdio", "--no-pager", "-i", path})); status != 0 {
 		return exitError{status: status}
 	}
 	return nil

@@ -16,7 +16,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/view/diff"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newDiffCommand) }
@@ -41,10 +40,11 @@ func diffLevel(list string) (level diff.Level, known bool) {
 }
 
 type diffFlags struct {
+	std   *streams
 	flags *pflag.FlagSet
 	in    inputFlags
 	out   outputFlags
-	view  text.Diff
+	view  diff.Diff
 	diff.Options
 
 	by, html         string
@@ -53,8 +53,8 @@ type diffFlags struct {
 	json, csv        bool
 }
 
-func newDiffCommand() *cobra.Command {
-	f := diffFlags{drift: 100 * diff.DefaultDrift}
+func newDiffCommand(std *streams) *cobra.Command {
+	f := diffFlags{std: std, in: inputFlags{std: std}, out: outputFlags{std: std}, drift: 100 * diff.DefaultDrift}
 	cmd := &cobra.Command{
 		Use:   "diff [[OLD] NEW]",
 		Short: "Compare two recordings, and fail if something grew",
@@ -101,7 +101,7 @@ a regression, 2 after an error, and 0 otherwise.`,
 func (f *diffFlags) check(paths []string) error {
 	var known bool
 	f.view.Level, known = diffLevel(f.by)
-	f.Relative, f.Drift, f.view.Color = f.percentage.isRelative(), f.drift/100, useColor()
+	f.Relative, f.Drift, f.view.Color = f.percentage.isRelative(), f.drift/100, f.std.useColor()
 	if f.flags.Changed("fail-above") {
 		f.view.FailAbove = &f.failAbove
 	}
@@ -114,10 +114,10 @@ func (f *diffFlags) check(paths []string) error {
 		return fmt.Errorf("diff compares by function, program, line, object or command, not by %q", f.by)
 	case !(f.failAbove >= 0 && f.failAbove < 100):
 		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
-	case file.isStdout() && (f.json || f.csv || isTerminal(os.Stdout)) || file == "" && f.flags.Changed("html"):
+	case file.isStdout() && (f.json || f.csv || isTerminal(f.std.out)) || file == "" && f.flags.Changed("html"):
 		return errors.New("--html needs a file to write to, as in --html diff.html")
 	case file != "":
-		return errors.Join(checkOneStdin(paths), file.check(paths))
+		return errors.Join(checkOneStdin(paths), file.check(f.std, paths))
 	}
 	return checkOneStdin(paths)
 }
@@ -183,14 +183,14 @@ func (f *diffFlags) write() error {
 		if first == diff.ByObject || first == diff.ByCommand { // the page has no such tables
 			first = diff.ByFunction
 		}
-		err := file.write(func(w io.Writer) error { return page.WriteDiff(w, f.view.Comparison, first) })
+		err := file.write(f.std, func(w io.Writer) error { return page.WriteDiff(w, f.view.Comparison, first) })
 		if err != nil || file.isStdout() {
 			return err
 		}
 	}
 	render := f.view.Write
 	if f.json {
-		render = func(w io.Writer) error { return f.view.WriteJSON(w, indentJSON()) }
+		render = func(w io.Writer) error { return f.view.WriteJSON(w, f.std.indentJSON()) }
 	} else if f.csv {
 		render = f.view.WriteCSV
 	}

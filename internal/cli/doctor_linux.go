@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/diagnose"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newDoctorCommand) }
 
-func newDoctorCommand() *cobra.Command {
+func newDoctorCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -31,7 +31,7 @@ The exit status is 1 if nothing at all can be recorded.`,
 			}
 			host := diagnose.Read(os.DirFS("/"))
 			if checks := host.All(len(cpus)); asJSON {
-				err = text.WriteJSON(cmd.OutOrStdout(), checks, indentJSON())
+				err = safetext.WriteJSON(cmd.OutOrStdout(), checks, std.indentJSON())
 			} else {
 				err = printChecks(cmd.OutOrStdout(), checks)
 			}

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +18,8 @@ type evlistFlags struct {
 	verbose, frequency, group bool
 }
 
-func newEvlistCommand() *cobra.Command {
-	var f evlistFlags
+func newEvlistCommand(std *streams) *cobra.Command {
+	f := evlistFlags{input: inputFlags{std: std}}
 	cmd := &cobra.Command{
 		Use:   "evlist",
 		Short: "List the events of a recording",
@@ -43,7 +42,7 @@ func (f *evlistFlags) run() error {
 	}
 	defer r.close()
 	sayHeaderNotes(r)
-	w := bufio.NewWriter(os.Stdout)
+	w := bufio.NewWriter(f.input.std.out)
 	for events := r.Header().Events; len(events) > 0; {
 		e, size := events[0], 1
 		line := e.Name

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -39,6 +38,7 @@ var exportExtensions = map[exportFormat][]string{
 }
 
 type exportFlags struct {
+	std            *streams
 	in             inputFlags
 	stacks         stackFlags
 	inputs         []string
@@ -47,8 +47,8 @@ type exportFlags struct {
 	quiet          bool
 }
 
-func newExportCommand() *cobra.Command {
-	var f exportFlags
+func newExportCommand(std *streams) *cobra.Command {
+	f := exportFlags{std: std, in: inputFlags{std: std}}
 	cmd := &cobra.Command{
 		Use:   "export [FILE...]",
 		Short: "Write a recording as a web page, or for pprof, Firefox or a flame graph tool",
@@ -111,7 +111,7 @@ func (f *exportFlags) run(stderr io.Writer) error {
 		return err
 	}
 	output := exportFile(f.output)
-	if output.isStdout() && format != formatFolded && isTerminal(os.Stdout) {
+	if output.isStdout() && format != formatFolded && isTerminal(f.std.out) {
 		return fmt.Errorf("the %s format is not for a terminal; name a file with -o, or redirect the output", format)
 	}
 	if len(f.inputs) == 0 {
@@ -119,7 +119,7 @@ func (f *exportFlags) run(stderr io.Writer) error {
 	} else {
 		f.in.path = f.inputs[0] // a missing perf.data was asked for by name
 	}
-	if err := errors.Join(checkOneStdin(f.inputs), output.check(f.inputs)); err != nil {
+	if err := errors.Join(checkOneStdin(f.inputs), output.check(f.std, f.inputs)); err != nil {
 		return err
 	}
 	job := exportJob{format: format}
@@ -140,7 +140,7 @@ func (f *exportFlags) run(stderr io.Writer) error {
 	if strings.HasSuffix(strings.ToLower(f.output), ".gz") && format != formatPprof { // which always is
 		render = compressed(render)
 	}
-	if err := output.write(render); err != nil || f.quiet {
+	if err := output.write(f.std, render); err != nil || f.quiet {
 		return err
 	}
 	if !output.isStdout() {

@@ -20,12 +20,12 @@ type exportFile string
 func (f exportFile) isStdout() bool { return f == standardStream || f == "/dev/stdout" }
 
 // check refuses, before any time is spent, what would fail or destroy a recording.
-func (f exportFile) check(inputs []string) error {
+func (f exportFile) check(std *streams, inputs []string) error {
 	path := string(f)
 	target, err := os.Stat(path)
 	if f.isStdout() {
 		path = "standard output"
-		target, err = os.Stdout.Stat()
+		target, err = std.out.Stat()
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -43,7 +43,7 @@ func (f exportFile) check(inputs []string) error {
 	for _, input := range inputs {
 		source, err := os.Stat(input)
 		if input == standardStream {
-			source, err = os.Stdin.Stat()
+			source, err = std.in.Stat()
 		}
 		if err == nil && os.SameFile(source, target) {
 			return fmt.Errorf("%s is the recording that is being read; choose another name for the output", path)
@@ -56,9 +56,9 @@ func (f exportFile) check(inputs []string) error {
 }
 
 // write makes the file only if render succeeds and is not interrupted.
-func (f exportFile) write(render func(io.Writer) error) error {
+func (f exportFile) write(std *streams, render func(io.Writer) error) error {
 	if f.isStdout() {
-		return (&outputFlags{noPager: true}).write(render)
+		return (&outputFlags{std: std, noPager: true}).write(render)
 	}
 	path := string(f)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {

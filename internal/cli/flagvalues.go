@@ -71,7 +71,7 @@ func (c *colorChoice) add(flags *pflag.FlagSet) {
 	takesNextWord(flags, "stdio-color", "always")
 }
 
-func (c colorChoice) isOn() bool { return c == "always" || c == "auto" && useColor() }
+func (c colorChoice) isOn(std *streams) bool { return c == "always" || c == "auto" && std.useColor() }
 
 // sourceDirs is the value of --source-dir.
 type sourceDirs []string

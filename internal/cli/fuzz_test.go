@@ -10,7 +10,8 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/app/demo"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/report"
+	"github.com/bpfprof/bpfprof/internal/view/script"
 	"github.com/bpfprof/bpfprof/perfdata"
 	"github.com/bpfprof/bpfprof/test/export/fixtures"
 )
@@ -64,16 +65,14 @@ func FuzzCommands(f *testing.F) {
 	}
 	f.Setenv("HOME", dir)
 	f.Setenv("DEBUGINFOD_URLS", "")
-	run := func(t testing.TB, recording []byte, command string) (status int, output []byte) {
+	runOn := func(t testing.TB, recording []byte, command string) (status int, output []byte) {
 		t.Chdir(dir)
 		out, err := os.Create("output")
 		if err := errors.Join(err, os.WriteFile(defaultRecording, recording, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		defer out.Close()
-		defer func(stdout, stderr *os.File) { os.Stdout, os.Stderr = stdout, stderr }(os.Stdout, os.Stderr)
-		os.Stdout, os.Stderr = out, out
-		status = Main(strings.Fields(command))
+		status = run(&streams{in: os.Stdin, out: out, err: out}, strings.Fields(command))
 		output, _ = os.ReadFile("output")
 		return status, output
 	}
@@ -84,7 +83,7 @@ func FuzzCommands(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, recording []byte, choice uint8) {
 		command := readingCommands[int(choice)%len(readingCommands)]
-		status, output := run(t, recording, command)
+		status, output := runOn(t, recording, command)
 		switch {
 		case bytes.ContainsAny(output, "\x00\a\b\r\x1b"):
 			t.Errorf("%s printed a control character:\n%q", command, output)
@@ -109,9 +108,9 @@ func FuzzArguments(f *testing.F) {
 		}
 		_, _, _ = parseProgSelector(words)
 		for _, word := range words {
-			_, _ = text.ParseCallGraph(word, usualCallThreshold)
-			_, _ = text.ParseColumns(word)
-			_, _ = text.ParseFieldChoice(word)
+			_, _ = report.ParseCallGraph(word, usualCallThreshold)
+			_, _ = report.ParseColumns(word)
+			_, _ = script.ParseFieldChoice(word)
 			ranges, _ := parseTimeRanges(word, func() (*perffile.Reader, error) { return perffile.NewReader(strings.NewReader(demo.Recording)) })
 			for _, r := range ranges {
 				if r.Start > r.End {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
 // headerFlags ask for the description of a recording.
@@ -24,26 +24,26 @@ func (f *headerFlags) add(flags *pflag.FlagSet) {
 func (f *headerFlags) wanted() bool { return f.show || f.only }
 
 // sayIfUnused explains -I where text has no description for it to add to.
-func (f *headerFlags) sayIfUnused() {
+func (f *headerFlags) sayIfUnused(std *streams) {
 	if f.full && !f.wanted() {
-		say(os.Stderr, "-I adds to the description of the recording, which takes --header")
+		std.say("-I adds to the description of the recording, which takes --header")
 	}
 }
 
 func (f *headerFlags) write(w io.Writer, r *recording) error {
 	h := r.Header()
-	report := text.HeaderReport{Header: h, Full: f.full, Programs: r.Catalog().All()}
-	if len(report.Programs) == 0 { // the records have not been read
+	description := report.HeaderReport{Header: h, Full: f.full, Programs: r.Catalog().All()}
+	if len(description.Programs) == 0 { // the records have not been read
 		var catalog bpfprog.Catalog
 		// Whole entries before any damage are listed; reading the samples reports the rest.
 		_ = catalog.AddInfoSection(h.Features[perffile.FeatureBPFProgInfo], h.ByteOrder())
 		_ = catalog.AddBTFSection(h.Features[perffile.FeatureBPFBTF], h.ByteOrder())
-		report.Programs = catalog.All()
+		description.Programs = catalog.All()
 	}
 	if h.Clock != nil {
-		report.Captured = time.Unix(0, int64(h.Clock.WallTimeNS))
+		description.Captured = time.Unix(0, int64(h.Clock.WallTimeNS))
 	} else if info, err := os.Stat(r.name); err == nil {
-		report.Captured = info.ModTime()
+		description.Captured = info.ModTime()
 	}
-	return report.Write(w)
+	return description.Write(w)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,6 +22,7 @@ const (
 
 // inputFlags are the flags of every command that reads samples from a recording.
 type inputFlags struct {
+	std     *streams
 	path    string
 	force   bool
 	symbols symbolFlags
@@ -48,6 +48,7 @@ func (f *inputFlags) addForce(flags *pflag.FlagSet) {
 // recording is an open input with the session that reads it.
 type recording struct {
 	*resolve.Session
+	std     *streams
 	name    string
 	filter  resolve.Filter
 	cleanup func()
@@ -63,16 +64,16 @@ func (f *inputFlags) resolvedPath() string {
 	if f.path != "" {
 		return f.path
 	}
-	state := awaitStdin()
+	state := awaitStdin(f.std.in)
 	if _, err := os.Stat(defaultRecording); state.hasInput() || state == stdinIdle && err != nil {
 		return standardStream
 	}
-	state.sayPassedOver(defaultRecording)
+	state.sayPassedOver(f.std, defaultRecording)
 	return defaultRecording
 }
 
 func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, error) {
-	r := &recording{name: path, cleanup: func() {}}
+	r := &recording{std: f.std, name: path, cleanup: func() {}}
 	if path == standardStream {
 		r.name = "standard input"
 	}
@@ -86,7 +87,7 @@ func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, er
 func (f *inputFlags) start(r *recording, path string, opts resolve.Options) (err error) {
 	var in *input.Input
 	if path == standardStream {
-		in, err = input.New(os.Stdin)
+		in, err = input.New(f.std.in)
 		err = r.describe(err)
 	} else if err = f.checkFile(path); err == nil {
 		in, err = input.Open(path)
@@ -144,7 +145,7 @@ func (r *recording) describe(err error) error {
 // run reads the recording, with a progress bar on a terminal. A handler that
 // prints should call Run instead.
 func (r *recording) run(h resolve.Handler) error {
-	if bar := newProgressBar(r.Reader()); bar != nil {
+	if bar := newProgressBar(r.std.err, r.Reader()); bar != nil {
 		defer bar.clear()
 		sample := h.Sample
 		h.Sample = func(s *resolve.Sample) error {
@@ -158,9 +159,9 @@ func (r *recording) run(h resolve.Handler) error {
 }
 
 // sayNotes prints what is missing from the recording, or unknown in it.
-func (r *recording) sayNotes(w io.Writer) {
+func (r *recording) sayNotes() {
 	for _, note := range r.Notes() {
-		say(w, note)
+		r.std.say(note)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 func init() { register(newListCommand) }
@@ -27,7 +27,7 @@ var eventKinds = []struct {
 	{perfevent.KindTracepoint, []string{"tracepoint"}},
 }
 
-func newListCommand() *cobra.Command {
+func newListCommand(std *streams) *cobra.Command {
 	var asJSON, details bool
 	cmd := &cobra.Command{
 		Use:   "list [hw|sw|cache|pmu|tracepoint|PATTERN]...",
@@ -46,7 +46,7 @@ the events whose names contain it or match it as a pattern.`,
 				defer say(cmd.ErrOrStderr(), unlisted.Error())
 			}
 			if asJSON {
-				return printEventsJSON(cmd.OutOrStdout(), listings)
+				return printEventsJSON(std, listings)
 			}
 			return printEvents(cmd.OutOrStdout(), listings, details)
 		},
@@ -106,7 +106,7 @@ func printEvents(w io.Writer, listings []perfevent.Listing, details bool) error 
 }
 
 // printEventsJSON uses the field names of perf list --json.
-func printEventsJSON(w io.Writer, listings []perfevent.Listing) error {
+func printEventsJSON(std *streams, listings []perfevent.Listing) error {
 	type event struct {
 		EventName  string
 		EventAlias string `json:",omitempty"`
@@ -117,5 +117,5 @@ func printEventsJSON(w io.Writer, listings []perfevent.Listing) error {
 	for i, listing := range listings {
 		events[i] = event{listing.Names[0], strings.Join(listing.Names[1:], " "), listing.Kind, listing.Encoding}
 	}
-	return text.WriteJSON(w, events, indentJSON())
+	return safetext.WriteJSON(std.out, events, std.indentJSON())
 }

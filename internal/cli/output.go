@@ -11,23 +11,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 )
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// useColor reports whether text on standard output should be coloured.
-func useColor() bool {
-	return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-}
-
-// indentJSON reports whether a person is reading the JSON.
-func indentJSON() bool { return isTerminal(os.Stdout) }
 
 // outputFlags send a command's text to standard output, through a pager on a terminal.
 type outputFlags struct {
+	std     *streams
 	noPager bool
 	pager   string
 }
@@ -43,16 +33,16 @@ func (f *outputFlags) write(render func(io.Writer) error) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // an error instead of death, so that cleanups run
 	pager := f.pagerCommand()
 	if pager == nil {
-		return render(os.Stdout)
+		return render(f.std.out)
 	}
-	pager.Stdout, pager.Stderr = os.Stdout, os.Stderr
+	pager.Stdout, pager.Stderr = f.std.out, f.std.err
 	pager.Env = append(os.Environ(), "LESS="+cmp.Or(os.Getenv("LESS"), "FRSX"))
 	pipe, err := pager.StdinPipe()
 	if err != nil {
 		return err
 	}
 	if pager.Start() != nil {
-		return render(os.Stdout)
+		return render(f.std.out)
 	}
 	interrupts := make(chan os.Signal, 1) // the pager has the keyboard, and must outlive Ctrl-C
 	signal.Notify(interrupts, os.Interrupt)
@@ -69,11 +59,11 @@ func (f *outputFlags) write(render func(io.Writer) error) error {
 }
 
 func writeJSON[T any](out *outputFlags, document T) error {
-	return out.write(func(w io.Writer) error { return text.WriteJSON(w, document, indentJSON()) })
+	return out.write(func(w io.Writer) error { return safetext.WriteJSON(w, document, out.std.indentJSON()) })
 }
 
 func (f *outputFlags) pagerCommand() *exec.Cmd {
-	if f.noPager || !isTerminal(os.Stdout) {
+	if f.noPager || !isTerminal(f.std.out) {
 		return nil
 	}
 	line, chosen := f.pager, f.pager != ""

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/prog"
 )
 
 func init() { register(newProgCommand) }
@@ -21,12 +21,12 @@ type progFlags struct {
 	syntax    string
 }
 
-func newProgCommand() *cobra.Command {
-	var flags progFlags
+func newProgCommand(std *streams) *cobra.Command {
+	flags := progFlags{in: inputFlags{std: std}, out: outputFlags{std: std}}
 	list := &cobra.Command{
 		Use:   "list [id N | tag T | name NAME]",
 		Short: "List programs, one a row",
-		RunE:  func(cmd *cobra.Command, args []string) error { return flags.describe(cmd, args, text.WriteProgramList) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return flags.describe(cmd, args, prog.WriteProgramList) },
 	}
 	list.Flags().BoolVar(&flags.csv, "csv", false, "print comma-separated values")
 	excludes(list, "json", "csv")
@@ -34,7 +34,7 @@ func newProgCommand() *cobra.Command {
 		Use:   "show [id N | tag T | name NAME]",
 		Short: "Describe programs, with their functions and maps",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.describe(cmd, args, text.WriteProgramDetails)
+			return flags.describe(cmd, args, prog.WriteProgramDetails)
 		},
 	}
 	dump := &cobra.Command{
@@ -68,7 +68,7 @@ recording, with the time that each was loaded and unloaded, and its loader.`,
 	return cmd
 }
 
-func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Writer, []text.ProgramInfo) error) error {
+func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Writer, []prog.ProgramInfo) error) error {
 	selector, rest, err := parseProgSelector(args)
 	switch {
 	case err != nil:
@@ -81,7 +81,7 @@ func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Wr
 		return err
 	}
 	defer done()
-	infos := make([]text.ProgramInfo, len(programs))
+	infos := make([]prog.ProgramInfo, len(programs))
 	for i, p := range programs {
 		infos[i] = p.Info
 	}
@@ -91,7 +91,7 @@ func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Wr
 	case f.json:
 		return writeJSON(&f.out, infos)
 	case f.csv:
-		write = text.WriteProgramCSV
+		write = prog.WriteProgramCSV
 	case len(infos) == 0:
 		say(cmd.ErrOrStderr(), "there are no BPF programs in "+f.sourceName())
 		return nil
@@ -134,18 +134,18 @@ func (f *progFlags) dump(cmd *cobra.Command, args []string) error {
 	}
 	switch {
 	case !f.json:
-		return f.out.write(func(w io.Writer) error { return text.WriteProgramDumps(w, programs) })
+		return f.out.write(func(w io.Writer) error { return prog.WriteProgramDumps(w, programs) })
 	case len(programs) == 1:
 		return writeJSON(&f.out, programs[0].JSON().Insns)
 	}
-	documents := make([]text.ProgramDumpJSON, len(programs))
+	documents := make([]prog.ProgramDumpJSON, len(programs))
 	for i := range programs {
 		documents[i] = programs[i].JSON()
 	}
 	return writeJSON(&f.out, documents)
 }
 
-func whyNoDump(d *text.ProgramDump) string {
+func whyNoDump(d *prog.ProgramDump) string {
 	p := d.Code.Program
 	switch {
 	case p == nil:

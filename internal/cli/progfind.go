@@ -14,7 +14,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/prog"
 )
 
 // progSelector is bpftool's "id N", "tag T" or "name NAME". The zero value selects all.
@@ -48,7 +48,7 @@ func parseProgSelector(args []string) (s progSelector, rest []string, err error)
 	return s, args[2:], nil
 }
 
-func (s progSelector) selects(p *text.ProgramDump) bool {
+func (s progSelector) selects(p *prog.ProgramDump) bool {
 	switch s.kind {
 	case "id":
 		return p.Info.ID == s.id
@@ -71,14 +71,14 @@ func (f *progFlags) sourceName() string {
 }
 
 // find returns the selected programs in order of id. They can be used until done is called.
-func (f *progFlags) find(cmd *cobra.Command, selector progSelector, forDump bool) (programs []text.ProgramDump, done func(), err error) {
+func (f *progFlags) find(cmd *cobra.Command, selector progSelector, forDump bool) (programs []prog.ProgramDump, done func(), err error) {
 	done = func() {}
 	if f.in.path == "" {
 		// Other data is left alone: it may be a list of ids that a shell loop is reading.
-		if state := awaitStdin(); state == stdinRecording || state == stdinFilled && pipeHoldsRecording() {
+		if state := awaitStdin(f.in.std.in); state == stdinRecording || state == stdinFilled && pipeHoldsRecording() {
 			f.in.path = standardStream
 		} else {
-			state.sayPassedOver(f.sourceName())
+			state.sayPassedOver(f.in.std, f.sourceName())
 		}
 	}
 	if f.in.path == "" {
@@ -97,7 +97,7 @@ func (f *progFlags) find(cmd *cobra.Command, selector progSelector, forDump bool
 			sayFileNotes(r)
 		}
 	}
-	programs = slices.DeleteFunc(programs, func(p text.ProgramDump) bool { return !selector.selects(&p) })
+	programs = slices.DeleteFunc(programs, func(p prog.ProgramDump) bool { return !selector.selects(&p) })
 	if err == nil && len(programs) == 0 && selector.kind != "" {
 		err = fmt.Errorf("%s has no program with %s %s", f.sourceName(), selector.kind, selector.value)
 	}
@@ -105,19 +105,19 @@ func (f *progFlags) find(cmd *cobra.Command, selector progSelector, forDump bool
 		done()
 		return nil, nil, err
 	}
-	slices.SortStableFunc(programs, func(a, b text.ProgramDump) int { return cmp.Compare(a.Info.ID, b.Info.ID) })
+	slices.SortStableFunc(programs, func(a, b prog.ProgramDump) int { return cmp.Compare(a.Info.ID, b.Info.ID) })
 	return programs, done, nil
 }
 
-func describeProgram(p *bpfprog.Program, arch string, stats bpfprog.RunStats) text.ProgramDump {
-	d := text.ProgramDump{Info: text.DescribeProgram(p), Code: listing.ProgramCode{Program: p}}
+func describeProgram(p *bpfprog.Program, arch string, stats bpfprog.RunStats) prog.ProgramDump {
+	d := prog.ProgramDump{Info: prog.DescribeProgram(p), Code: listing.ProgramCode{Program: p}}
 	d.Info.Runs, d.Info.RunTime, d.Info.Misses = stats.Runs, stats.RunTime.Nanoseconds(), stats.Misses
 	d.Code.Arch, _ = disasm.ParseArch(arch)
 	return d
 }
 
 // recordedPrograms returns every load, and the programs that only the closing section lists.
-func recordedPrograms(session *resolve.Session) []text.ProgramDump {
+func recordedPrograms(session *resolve.Session) []prog.ProgramDump {
 	loads, announced := slices.Clone(session.Loads()), map[uint32]bool{}
 	for _, load := range loads {
 		announced[load.ID] = true
@@ -127,22 +127,22 @@ func recordedPrograms(session *resolve.Session) []text.ProgramDump {
 			loads = append(loads, &resolve.Load{ID: p.ID})
 		}
 	}
-	var programs []text.ProgramDump
+	var programs []prog.ProgramDump
 	for _, load := range loads {
-		var d text.ProgramDump
+		var d prog.ProgramDump
 		if p := session.Catalog().ByID(load.ID); p != nil {
 			stats, _ := session.Catalog().RunStats(p.ID)
 			d = describeProgram(p, session.Header().Arch, stats)
 			d.Code.KernelSymbol = listing.KernelSymbols(session, load)
 		} else {
-			d.Info = text.ProgramInfo{ID: load.ID, Name: load.Name(), Tag: load.Tag}
+			d.Info = prog.ProgramInfo{ID: load.ID, Name: load.Name(), Tag: load.Tag}
 		}
 		d.Info.LoadTime, d.Info.UnloadTime, d.Info.Samples = load.LoadedAt, load.UnloadedAt, &load.Samples
 		if clock := session.Header().Clock; clock != nil && load.LoadedAt != 0 {
 			d.Info.LoadedAt = int64(clock.WallTimeNS+load.LoadedAt-clock.ClockNS) / 1e9
 		}
 		if t := load.Loader; t != nil {
-			d.Info.Loader = &text.ProgramProcess{PID: int(t.PID), Comm: t.KnownComm()}
+			d.Info.Loader = &prog.ProgramProcess{PID: int(t.PID), Comm: t.KnownComm()}
 		}
 		programs = append(programs, d)
 	}

@@ -12,12 +12,12 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/prog"
 )
 
 // livePrograms reads programs from the kernel the way the recorder does, and
 // through the same encoding. It may return more than were selected.
-func livePrograms(stderr io.Writer, selector progSelector, forDump bool) ([]text.ProgramDump, error) {
+func livePrograms(stderr io.Writer, selector progSelector, forDump bool) ([]prog.ProgramDump, error) {
 	var symbols bpfprog.KernelSymbols
 	if forDump {
 		var err error
@@ -40,12 +40,12 @@ func livePrograms(stderr io.Writer, selector progSelector, forDump bool) ([]text
 	if !forDump {
 		owners = bpfprog.Owners()
 	}
-	var programs []text.ProgramDump
+	var programs []prog.ProgramDump
 	for _, p := range catalog.All() {
 		d := describeProgram(p, runtime.GOARCH, p.RunStatsAtFetch())
 		d.Info.LoadedAt = boot.Add(p.LoadTime).Unix()
 		for _, owner := range owners[p.ID] {
-			d.Info.Holders = append(d.Info.Holders, text.ProgramProcess(owner))
+			d.Info.Holders = append(d.Info.Holders, prog.ProgramProcess(owner))
 		}
 		programs = append(programs, d)
 	}

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/prog"
 )
 
-func livePrograms(io.Writer, progSelector, bool) ([]text.ProgramDump, error) {
+func livePrograms(io.Writer, progSelector, bool) ([]prog.ProgramDump, error) {
 	return nil, errors.New("only Linux has live BPF programs; name a recording with -i")
 }

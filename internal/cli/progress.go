@@ -12,6 +12,7 @@ import (
 // progressBar shows how much of a file has been read, once reading has taken
 // long enough to be noticed.
 type progressBar struct {
+	out    *os.File
 	reader *perffile.Reader
 	calls  uint
 	next   time.Time
@@ -21,11 +22,11 @@ type progressBar struct {
 const progressInterval = 200 * time.Millisecond
 
 // newProgressBar returns nil unless a terminal is watching a file being read.
-func newProgressBar(r *perffile.Reader) *progressBar {
-	if !isTerminal(os.Stderr) || r.Progress() < 0 {
+func newProgressBar(out *os.File, r *perffile.Reader) *progressBar {
+	if !isTerminal(out) || r.Progress() < 0 {
 		return nil
 	}
-	return &progressBar{reader: r, next: time.Now().Add(progressInterval)}
+	return &progressBar{out: out, reader: r, next: time.Now().Add(progressInterval)}
 }
 
 func (p *progressBar) tick() {
@@ -34,12 +35,12 @@ func (p *progressBar) tick() {
 		return
 	}
 	done := min(max(p.reader.Progress(), 0), 1)
-	fmt.Fprintf(os.Stderr, "\rReading [%-*s] %3.0f%%", width, strings.Repeat("=", int(done*width)), 100*done)
+	fmt.Fprintf(p.out, "\rReading [%-*s] %3.0f%%", width, strings.Repeat("=", int(done*width)), 100*done)
 	p.next, p.shown = time.Now().Add(progressInterval), true
 }
 
 func (p *progressBar) clear() {
 	if p.shown {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
+		fmt.Fprint(p.out, "\r\x1b[K")
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 func init() { register(newRecordCommand) }
 
-func newRecordCommand() *cobra.Command {
+func newRecordCommand(std *streams) *cobra.Command {
 	var flags recordFlags
 	cmd := &cobra.Command{
 		Use:   "record [flags] [-- COMMAND [ARG...]]",
@@ -32,7 +32,7 @@ command's exit status is passed on.`,
   bpfprof record -a -g -- sleep 10
   bpfprof record -p 1234 --call-graph dwarf
   bpfprof record -a -o - -- sleep 5 | ssh laptop bpfprof annotate -i -`,
-		RunE: func(cmd *cobra.Command, args []string) error { return runRecord(cmd, &flags, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runRecord(std, cmd, &flags, args) },
 	}
 	flags.addTo(cmd.Flags())
 	excludes(cmd, "all-user", "all-kernel")
@@ -42,12 +42,12 @@ command's exit status is passed on.`,
 	return cmd
 }
 
-func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
+func runRecord(std *streams, cmd *cobra.Command, flags *recordFlags, args []string) error {
 	options, err := flags.options(cmd.Flags())
 	if err != nil {
 		return err
 	}
-	tell := func(text string) { say(cmd.ErrOrStderr(), text) }
+	tell := func(text string) { std.say(text) }
 	progress := cmd.ErrOrStderr()
 	if flags.quiet {
 		tell, progress = func(string) {}, io.Discard
@@ -55,18 +55,18 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	options.Notify, options.Version, options.Cmdline = tell, "bpfprof "+version(), os.Args
 	options.Rotation.Finished = func(path string) { fmt.Fprintf(progress, "[ bpfprof record: Dump %s ]\n", path) }
 
-	stream, err := openRecordStream(flags.output)
+	stream, err := openRecordStream(std, flags.output)
 	if err != nil {
 		return err
 	}
-	workloadOutput := os.Stdout
+	workloadOutput := std.out
 	if stream == nil {
 		options.File = flags.output
-	} else if options.Stream = stream; stream == os.Stdout {
-		workloadOutput = os.Stderr
+	} else if options.Stream = stream; stream == std.out {
+		workloadOutput = std.err
 	}
 	if len(args) > 0 {
-		options.Target.Command = newRecordedCommand(args, workloadOutput)
+		options.Target.Command = newRecordedCommand(std, args, workloadOutput)
 	}
 
 	signals := catchRecordSignals(options.Rotation.Enabled)
@@ -78,7 +78,7 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 	if flags.verbose > 0 {
 		tell("recording " + strings.Join(rec.EventNames(), ", "))
 	}
-	if len(args) == 0 && isTerminal(os.Stderr) {
+	if len(args) == 0 && isTerminal(std.err) {
 		tell("recording; press Ctrl-C to stop")
 	}
 	interrupted, err := awaitRecording(rec, signals)
@@ -105,15 +105,15 @@ func runRecord(cmd *cobra.Command, flags *recordFlags, args []string) error {
 }
 
 // openRecordStream returns the output if that can only take pipe format, and nil for a file.
-func openRecordStream(path string) (*os.File, error) {
+func openRecordStream(std *streams, path string) (*os.File, error) {
 	info, err := os.Stat(path)
-	stdout, stdoutErr := os.Stdout.Stat()
+	stdout, stdoutErr := std.out.Stat()
 	switch {
 	case path == "-" || err == nil && stdoutErr == nil && strings.HasPrefix(path, "/dev/") && path != os.DevNull && os.SameFile(info, stdout):
-		if isTerminal(os.Stdout) {
+		if isTerminal(std.out) {
 			return nil, errors.New("a recording is binary, and standard output is a terminal: pipe it somewhere, or use -o FILE")
 		}
-		return os.Stdout, nil
+		return std.out, nil
 	case err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0:
 		return os.OpenFile(path, os.O_WRONLY, 0)
 	case path == "":

@@ -13,7 +13,7 @@ import (
 )
 
 // newRecordedCommand finds a command as the user's shell would.
-func newRecordedCommand(args []string, stdout *os.File) *exec.Cmd {
+func newRecordedCommand(std *streams, args []string, stdout *os.File) *exec.Cmd {
 	command := exec.Command(args[0], args[1:]...)
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil
@@ -21,7 +21,7 @@ func newRecordedCommand(args []string, stdout *os.File) *exec.Cmd {
 	if command.Err == nil && isBareScript(command.Path) {
 		command = exec.Command("/bin/sh", append([]string{command.Path}, args[1:]...)...)
 	}
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, stdout, os.Stderr
+	command.Stdin, command.Stdout, command.Stderr = std.in, stdout, std.err
 	return command
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,12 +13,13 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
 func init() { register(newReportCommand) }
 
 type reportFlags struct {
+	std    *streams
 	input  inputFlags
 	output outputFlags
 	stacks stackFlags
@@ -36,14 +36,14 @@ type reportFlags struct {
 	widths                  string
 	group, skipEmpty        bool
 	percentage              percentBase
-	options                 text.ReportOptions
+	options                 report.ReportOptions
 }
 
 // textOnlyFlags ask for what the browser cannot show.
 var textOnlyFlags = []string{"stdio", "stdio-color", "hierarchy", "column-widths", "verbose", "field-separator", "group", "quiet"}
 
-func newReportCommand() *cobra.Command {
-	var f reportFlags
+func newReportCommand(std *streams) *cobra.Command {
+	f := reportFlags{std: std, input: inputFlags{std: std}, output: outputFlags{std: std}}
 	cmd := &cobra.Command{
 		Use:   "report [flags] [TEXT]",
 		Short: "Show where a recording's time went",
@@ -111,21 +111,21 @@ func (f *reportFlags) run(args []string) error {
 	} else if browse {
 		return browseReport(f)
 	}
-	if f.header.sayIfUnused(); f.syntax != "" {
-		say(os.Stderr, "-M is for the code that the browser shows; for code as text, run 'bpfprof annotate --stdio'")
+	if f.header.sayIfUnused(f.std); f.syntax != "" {
+		f.std.say("-M is for the code that the browser shows; for code as text, run 'bpfprof annotate --stdio'")
 	}
 	if f.stats || f.header.only {
 		return f.describeRecording()
 	}
-	r, report, err := f.open()
+	r, sums, err := f.open()
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	add := report.Set.Add
+	add := sums.Set.Add
 	if f.verbose {
-		report.Paths = text.ObjectPaths{}
-		add = func(s *resolve.Sample) error { report.Paths.Add(s); return report.Set.Add(s) }
+		sums.Paths = report.ObjectPaths{}
+		add = func(s *resolve.Sample) error { sums.Paths.Add(s); return sums.Set.Add(s) }
 	}
 	if err := r.run(f.handler(add)); err != nil {
 		return err
@@ -133,19 +133,19 @@ func (f *reportFlags) run(args []string) error {
 	err = f.output.write(func(w io.Writer) error {
 		switch {
 		case f.json:
-			return report.WriteJSON(w, indentJSON())
+			return sums.WriteJSON(w, f.std.indentJSON())
 		case f.csv:
-			return report.WriteCSV(w)
+			return sums.WriteCSV(w)
 		case f.header.wanted():
 			if err := f.header.write(w, r); err != nil {
 				return err
 			}
 		}
-		return report.WriteText(w, f.header.wanted())
+		return sums.WriteText(w, f.header.wanted())
 	})
 	if err == nil && !f.options.Quiet {
-		r.sayNotes(os.Stderr)
-		f.sayIfEmpty(r, report)
+		r.sayNotes()
+		f.sayIfEmpty(r, sums)
 	}
 	return err
 }
@@ -155,7 +155,7 @@ func (f *reportFlags) usesBrowser() (bool, error) {
 	if graphAsText && isGiven(f.flags, "tui") {
 		return false, errors.New("--tui shows call graphs as whole trees, in percent; the other styles, values and limits of -g are for text")
 	}
-	return useBrowser(f.flags, graphAsText || firstGiven(f.flags, textOnlyFlags...) != "" ||
+	return useBrowser(f.std, f.flags, graphAsText || firstGiven(f.flags, textOnlyFlags...) != "" ||
 		f.stdio || f.json || f.csv || f.stats || f.header.wanted() || f.fields != "")
 }
 
@@ -167,8 +167,8 @@ func (f *reportFlags) handler(add func(*resolve.Sample) error) resolve.Handler {
 }
 
 // sayIfEmpty explains a report without rows.
-func (f *reportFlags) sayIfEmpty(r *recording, report *text.Report) {
-	passed := func(e *perffile.Event) bool { return report.Set.Profile(e).Sum().Samples > 0 }
+func (f *reportFlags) sayIfEmpty(r *recording, sums *report.Report) {
+	passed := func(e *perffile.Event) bool { return sums.Set.Profile(e).Sum().Samples > 0 }
 	if slices.ContainsFunc(r.Header().Events, passed) {
 		return
 	}
@@ -176,7 +176,7 @@ func (f *reportFlags) sayIfEmpty(r *recording, report *text.Report) {
 	if f.symbolFilter != "" {
 		reason += fmt.Sprintf("; %q is taken for part of a function's name, and a recording is named with -i", f.symbolFilter)
 	}
-	say(os.Stderr, reason)
+	f.std.say(reason)
 }
 
 func (f *reportFlags) describeRecording() error {
@@ -199,20 +199,20 @@ func (f *reportFlags) describeRecording() error {
 				return err
 			}
 		}
-		return text.WriteStats(w, r.Session)
+		return report.WriteStats(w, r.Session)
 	})
 }
 
 // open opens the recording, and returns a report whose Set is ready for its samples.
-func (f *reportFlags) open() (*recording, *text.Report, error) {
-	report := &text.Report{ReportOptions: f.options}
+func (f *reportFlags) open() (*recording, *report.Report, error) {
+	sums := &report.Report{ReportOptions: f.options}
 	histOpts := hist.Options{
-		Children: f.children && !report.ByProgram(), StackKey: report.CallGraph.Key, FullPaths: f.fullPaths,
-		Stacks: report.CallGraph.Style != "none" && !report.ByProgram() && !f.csv && (!f.json || report.WantsGraphs),
+		Children: f.children && !sums.ByProgram(), StackKey: sums.CallGraph.Key, FullPaths: f.fullPaths,
+		Stacks: sums.CallGraph.Style != "none" && !sums.ByProgram() && !f.csv && (!f.json || sums.WantsGraphs),
 	}
-	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks, JoinCores: report.ByProgram()}
+	opts := resolve.Options{NoStacks: !histOpts.Children && !histOpts.Stacks, JoinCores: sums.ByProgram()}
 	byLine := func(k hist.Key) bool { return k == hist.KeySourceLine || k == hist.KeySourceFile }
-	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(text.Keys(report.Named()), byLine) {
+	if histOpts.StackKey == hist.ByFunction && !slices.ContainsFunc(report.Keys(sums.Named()), byLine) {
 		opts.Whole = func(*resolve.Function) bool { return true }
 	}
 	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, histOpts.Children
@@ -226,19 +226,19 @@ func (f *reportFlags) open() (*recording, *text.Report, error) {
 	if !samplesHave(r.Header(), perffile.SampleCallchain) {
 		histOpts.Children, histOpts.Stacks = false, false
 	}
-	if len(report.Sort) == 0 {
-		report.Sort = defaultSort(r)
+	if len(sums.Sort) == 0 {
+		sums.Sort = defaultSort(r)
 	}
-	histOpts.Keys = text.Keys(report.Named())
+	histOpts.Keys = report.Keys(sums.Named())
 	if !f.options.Quiet {
-		for _, note := range unrecorded(r, &report.ReportOptions) {
-			say(os.Stderr, note)
+		for _, note := range unrecorded(r, &sums.ReportOptions) {
+			f.std.say(note)
 		}
 	}
 	histOpts.Cgroup = func(id uint64) string { return cmp.Or(r.Cgroup(id), "unknown") }
 	histOpts.Trace = func(s *resolve.Sample) string { return string(r.AppendTrace(nil, s)) }
-	report.Session, report.Set, report.Filter = r.Session, hist.NewSet(histOpts), r.filter
-	return r, report, nil
+	sums.Session, sums.Set, sums.Filter = r.Session, hist.NewSet(histOpts), r.filter
+	return r, sums, nil
 }
 
 func samplesHave(h *perffile.Header, field perffile.SampleType) bool {
@@ -248,8 +248,8 @@ func samplesHave(h *perffile.Header, field perffile.SampleType) bool {
 const noCPUs = "the samples do not say which CPU took them; record with --sample-cpu or -a"
 
 // unrecorded returns a note for each thing that a report asks for and the samples lack.
-func unrecorded(r *recording, o *text.ReportOptions) (notes []string) {
-	keys := text.Keys(o.Named())
+func unrecorded(r *recording, o *report.ReportOptions) (notes []string) {
+	keys := report.Keys(o.Named())
 	if o.WantsGraphs && !samplesHave(r.Header(), perffile.SampleCallchain) {
 		notes = append(notes, "there are no call graphs: the recording has no call stacks; record with -g")
 	}
@@ -265,13 +265,13 @@ func unrecorded(r *recording, o *text.ReportOptions) (notes []string) {
 const usualSort = "comm,dso,symbol"
 
 // defaultSort is perf's: a recording of tracepoints alone is summed up by their fields.
-func defaultSort(r *recording) []text.Column {
+func defaultSort(r *recording) []report.Column {
 	keys := "trace"
 	for _, e := range r.Header().Events {
 		if !e.Attr.IsDummy() && r.TraceFormat(e) == nil {
 			keys = usualSort
 		}
 	}
-	columns, _ := text.ParseColumns(keys) // both lists are valid
+	columns, _ := report.ParseColumns(keys) // both lists are valid
 	return columns
 }

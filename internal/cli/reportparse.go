@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
 // usualCallThreshold is the percentage under which the branches of call trees are left out.
@@ -37,19 +37,19 @@ func (f *reportFlags) parse(args []string) (err error) {
 		f.sort = usualSort + "," + more
 	}
 	if f.sort != "" {
-		if o.Sort, err = text.ParseColumns(f.sort); err != nil {
+		if o.Sort, err = report.ParseColumns(f.sort); err != nil {
 			return fmt.Errorf("--sort: %w", err)
 		}
 	}
 	if more, adds := strings.CutPrefix(f.fields, "+"); adds {
-		if o.Added, err = text.ParseColumns(more); err != nil {
+		if o.Added, err = report.ParseColumns(more); err != nil {
 			return fmt.Errorf("--fields: %w", err)
 		}
 	} else if f.fields != "" {
-		if o.Fields, err = text.ParseColumns(f.fields); err != nil {
+		if o.Fields, err = report.ParseColumns(f.fields); err != nil {
 			return fmt.Errorf("--fields: %w", err)
 		}
-		if len(o.Sort) == 0 && len(text.Keys(o.Fields)) > 0 {
+		if len(o.Sort) == 0 && len(report.Keys(o.Fields)) > 0 {
 			o.Sort = o.Fields
 		}
 		// Callers without samples of their own would be rows of zeros.
@@ -68,7 +68,7 @@ func (f *reportFlags) parse(args []string) (err error) {
 	if f.flags.Changed("percent-limit") || o.PercentLimit != 0 {
 		threshold = o.PercentLimit
 	}
-	if o.CallGraph, err = text.ParseCallGraph(f.callGraph, threshold); err != nil {
+	if o.CallGraph, err = report.ParseCallGraph(f.callGraph, threshold); err != nil {
 		return fmt.Errorf("--call-graph: %w", err)
 	}
 	o.WantsGraphs = (f.flags.Changed("call-graph") || f.inverted) && o.CallGraph.Style != "none"
@@ -79,12 +79,12 @@ func (f *reportFlags) parse(args []string) (err error) {
 		o.CallGraph.Order = "caller"
 	}
 	if f.group {
-		o.Grouping = text.GroupAll
+		o.Grouping = report.GroupAll
 	} else if f.flags.Changed("group") {
-		o.Grouping = text.GroupNone
+		o.Grouping = report.GroupNone
 	}
 	o.TimeSlices = f.input.filter.time
-	o.Relative, o.ShowEmpty, o.Color = f.percentage.isRelative(), !f.skipEmpty, f.color.isOn() && o.Separator == ""
+	o.Relative, o.ShowEmpty, o.Color = f.percentage.isRelative(), !f.skipEmpty, f.color.isOn(f.std) && o.Separator == ""
 	return nil
 }
 

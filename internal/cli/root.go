@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"syscall"
 
@@ -17,14 +16,16 @@ import (
 // Each command's file adds to these from init, so that build tags alone decide
 // which commands a platform has.
 var (
-	commands  []func() *cobra.Command
+	commands  []func(*streams) *cobra.Command
 	beforeRun []func(*cobra.Command) error // called once the flags are parsed
 )
 
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+func register(newCommand func(*streams) *cobra.Command) { commands = append(commands, newCommand) }
 
 // Root returns the command tree.
-func Root() *cobra.Command {
+func Root() *cobra.Command { return newRoot(processStreams()) }
+
+func newRoot(std *streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bpfprof",
 		Short: "A profiler that sees inside BPF programs",
@@ -47,9 +48,12 @@ source line and instruction that burn CPU. It takes perf's flags and files.`,
 			return nil
 		},
 	}
+	root.SetIn(std.in)
+	root.SetOut(std.out)
+	root.SetErr(std.err)
 	root.SetFlagErrorFunc(explainFlagError)
 	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
+		root.AddCommand(newCommand(std))
 	}
 	return root
 }
@@ -74,8 +78,10 @@ func (e exitError) Unwrap() error { return e.err }
 const errorStatusKey = "error-status"
 
 // Main runs the command line and returns the exit status.
-func Main(args []string) int {
-	root := Root()
+func Main(args []string) int { return run(processStreams(), args) }
+
+func run(std *streams, args []string) int {
+	root := newRoot(std)
 	cmd, args, err := normalize(root, args)
 	if err == nil {
 		checkHelpArguments(root)
@@ -90,7 +96,7 @@ func Main(args []string) int {
 		return 0 // whoever closed the pipe has read all they wanted
 	}
 	if exit.err != nil {
-		say(os.Stderr, exit.err.Error())
+		std.say(exit.err.Error())
 	}
 	return exit.status
 }

@@ -3,25 +3,25 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/script"
 )
 
 func init() { register(newScriptCommand) }
 
 type scriptFlags struct {
+	std     *streams
 	input   inputFlags
 	output  outputFlags
 	stacks  stackFlags
 	header  headerFlags
 	fields  []string
 	shown   [len(sideBandFlags)]bool
-	options text.ScriptOptions
+	options script.Options
 }
 
 // sideBandFlags are the flags that print records other than samples.
@@ -38,8 +38,8 @@ var sideBandFlags = [...]struct {
 	{"round", "the end of each round", []perffile.RecordType{perffile.RecordFinishedRound}},
 }
 
-func newScriptCommand() *cobra.Command {
-	var f scriptFlags
+func newScriptCommand(std *streams) *cobra.Command {
+	f := scriptFlags{std: std, input: inputFlags{std: std}, output: outputFlags{std: std}}
 	cmd := &cobra.Command{
 		Use:   "script",
 		Short: "Print each sample of a recording",
@@ -79,7 +79,7 @@ func newScriptCommand() *cobra.Command {
 
 func (f *scriptFlags) run() error {
 	for _, list := range f.fields {
-		choice, err := text.ParseFieldChoice(list)
+		choice, err := script.ParseFieldChoice(list)
 		if err != nil {
 			return fmt.Errorf("--fields: %w", err)
 		}
@@ -99,7 +99,7 @@ func (f *scriptFlags) run() error {
 		return err
 	}
 	defer r.close()
-	f.header.sayIfUnused()
+	f.header.sayIfUnused(f.std)
 	f.options.Filter = r.filter
 	var samples uint64
 	err = f.output.write(func(w io.Writer) error {
@@ -108,15 +108,15 @@ func (f *scriptFlags) run() error {
 				return err
 			}
 		}
-		samples, err = text.WriteScript(w, r.Session, f.options)
+		samples, err = script.Write(w, r.Session, f.options)
 		return r.describe(err)
 	})
 	if err != nil {
 		return err
 	}
-	r.sayNotes(os.Stderr)
+	r.sayNotes()
 	if samples == 0 && !f.header.only && (len(f.options.Records) == 0 || f.input.filter.selects()) {
-		say(os.Stderr, r.whyNoSamples())
+		f.std.say(r.whyNoSamples())
 	}
 	return nil
 }

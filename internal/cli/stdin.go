@@ -23,18 +23,18 @@ const (
 	stdinEmpty                       // a pipe that was closed without data
 )
 
-func awaitStdin() stdinState {
-	info, err := os.Stdin.Stat()
+func awaitStdin(in *os.File) stdinState {
+	info, err := in.Stat()
 	switch {
 	case err != nil:
 		return stdinUnused
-	case info.Mode().IsRegular() && archive.Identify(io.NewSectionReader(os.Stdin, 0, info.Size())) != archive.OtherContent:
+	case info.Mode().IsRegular() && archive.Identify(io.NewSectionReader(in, 0, info.Size())) != archive.OtherContent:
 		return stdinRecording
 	case info.Mode()&fs.ModeNamedPipe == 0:
 		return stdinUnused
 	}
 	const patienceMS = 1000
-	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+	stdin := []unix.PollFd{{Fd: int32(in.Fd()), Events: unix.POLLIN}}
 	_, err = unix.Poll(stdin, patienceMS)
 	for errors.Is(err, unix.EINTR) {
 		_, err = unix.Poll(stdin, patienceMS)
@@ -51,11 +51,11 @@ func awaitStdin() stdinState {
 func (s stdinState) hasInput() bool { return s == stdinRecording || s == stdinFilled }
 
 // sayPassedOver keeps a slow or failed producer from being mistaken for what is read in its place.
-func (s stdinState) sayPassedOver(instead string) {
+func (s stdinState) sayPassedOver(std *streams, instead string) {
 	switch s {
 	case stdinIdle:
-		say(os.Stderr, "reading "+instead+", as nothing came from the pipe within a second; '-i -' waits for the pipe")
+		std.say("reading " + instead + ", as nothing came from the pipe within a second; '-i -' waits for the pipe")
 	case stdinEmpty:
-		say(os.Stderr, "reading "+instead+", as the pipe closed with nothing in it; '-i -' reads only the pipe")
+		std.say("reading " + instead + ", as the pipe closed with nothing in it; '-i -' reads only the pipe")
 	}
 }

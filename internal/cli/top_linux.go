@@ -22,8 +22,8 @@ func init() { register(newTopCommand) }
 // topHistory is how much of the past one key saves.
 const topHistory = 30 * time.Second
 
-func newTopCommand() *cobra.Command {
-	var f topFlags
+func newTopCommand(std *streams) *cobra.Command {
+	f := topFlags{std: std}
 	cmd := &cobra.Command{
 		Use:   "top [flags]",
 		Short: "Watch BPF programs, functions and source lines live",
@@ -53,7 +53,7 @@ type topSession struct {
 }
 
 func runTop(f *topFlags, flags *pflag.FlagSet) error {
-	browse, err := useBrowser(flags, f.stdio || f.json || flags.Changed("iterations") || flags.Changed("entries"))
+	browse, err := useBrowser(f.std, flags, f.stdio || f.json || flags.Changed("iterations") || flags.Changed("entries"))
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (s *topSession) stop() {
 
 func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 	var saver historySaver
-	defer saver.finish()
+	defer saver.finish(f.std)
 	view := tui.Options{
 		Profile: s.Profile, Title: describeTarget(target), Query: f.query, Copies: f.copies(), Extras: f.extras,
 		CallersFirst: f.trees.Order == "callee",

@@ -15,7 +15,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
 // topFrequency is prime, so that samples do not keep step with timers, and low
@@ -23,14 +23,15 @@ import (
 const topFrequency = 997
 
 type topFlags struct {
+	std      *streams
 	sampling samplingFlags
 	symbols  symbolFlags
 	filter   filterFlags
 	stack    stackFlags
-	extras   text.TopExtras
+	extras   top.TopExtras
 	query    top.Query
-	keys     []hist.Key     // of --sort
-	trees    text.CallGraph // what followed the method in --call-graph
+	keys     []hist.Key       // of --sort
+	trees    report.CallGraph // what followed the method in --call-graph
 
 	callGraph, sort, syntax string
 	percentage              percentBase
@@ -154,12 +155,12 @@ func (f *topFlags) sortKeys() ([]hist.Key, error) {
 	if more, adds := strings.CutPrefix(list, "+"); adds {
 		list = "dso,sym," + more
 	}
-	columns, err := text.ParseColumns(list)
+	columns, err := report.ParseColumns(list)
 	if err != nil {
 		return nil, err
 	}
 	f.extras.Add(columns)
-	keys := text.Keys(columns)
+	keys := report.Keys(columns)
 	if len(keys) == 0 {
 		return nil, fmt.Errorf("%q has nothing that tells rows apart, such as sym", list)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -13,7 +12,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 var errEnoughIntervals = errors.New("enough intervals")
@@ -27,9 +25,9 @@ func logTop(f *topFlags, flags *pflag.FlagSet, record recorder.Options, live top
 		return err
 	}
 	defer s.stop()
-	log := text.TopLog{Profile: s.Profile, Query: f.query, Copies: f.copies(), Extras: f.extras, Entries: int(f.entries), Width: widestText}
+	log := top.TopLog{Profile: s.Profile, Query: f.query, Copies: f.copies(), Extras: f.extras, Entries: int(f.entries), Width: widestText}
 	log.NoStacks = record.Sampling.CallGraph.Unwinder == perfevent.NoStacks
-	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 0 {
+	if width, _, err := term.GetSize(int(f.std.out.Fd())); err == nil && width > 0 {
 		log.Width = width
 	}
 	write := log.WriteJSON
@@ -42,8 +40,8 @@ func logTop(f *topFlags, flags *pflag.FlagSet, record recorder.Options, live top
 	ended := make(chan error, 1)
 	go func() {
 		ended <- s.Run(func() error {
-			sayNewNotes(s.Summary().Notes, said)
-			err := write(os.Stdout, time.Now())
+			sayNewNotes(f.std, s.Summary().Notes, said)
+			err := write(f.std.out, time.Now())
 			if printed++; err == nil && printed == f.iterations {
 				return errEnoughIntervals
 			}
@@ -66,12 +64,12 @@ func logTop(f *topFlags, flags *pflag.FlagSet, record recorder.Options, live top
 }
 
 // sayNewNotes does not repeat a note whose counts have changed.
-func sayNewNotes(notes []string, said map[string]bool) {
+func sayNewNotes(std *streams, notes []string, said map[string]bool) {
 	const mostNotes = 200
 	for _, note := range notes {
 		if gist := strings.Join(strings.FieldsFunc(note, unicode.IsDigit), ""); !said[gist] && len(said) < mostNotes {
 			said[gist] = true
-			say(os.Stderr, note)
+			std.say(note)
 		}
 	}
 }

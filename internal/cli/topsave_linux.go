@@ -36,10 +36,10 @@ func fileExists(name string) bool {
 }
 
 // finish waits for a save under way, and leaves the names on the restored screen.
-func (h *historySaver) finish() {
+func (h *historySaver) finish(std *streams) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, name := range h.names {
-		say(os.Stderr, "saved "+name+"; open it with 'bpfprof report -i "+name+"'")
+		std.say("saved " + name + "; open it with 'bpfprof report -i " + name + "'")
 	}
 }

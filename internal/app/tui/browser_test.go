@@ -18,7 +18,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // hostileProfile is the demo's, with escape sequences and wide characters in its names.
@@ -84,7 +83,7 @@ func TestAnyKeysAtAnySizeDrawASafeScreen(t *testing.T) {
 	attributes := regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	rapid.Check(t, func(t *rapid.T) {
 		opts := Options{Profile: profile, Title: "a\x1bb", Start: View(rapid.IntRange(0, 2).Draw(t, "view"))}
-		opts.Extras = text.TopExtras{Samples: rapid.Bool().Draw(t, "samples")}
+		opts.Extras = top.TopExtras{Samples: rapid.Bool().Draw(t, "samples")}
 		b := newBrowser(opts, rapid.Bool().Draw(t, "color"))
 		b.send = func(tea.Msg) {}
 		for step := range 30 {

@@ -6,7 +6,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // callTree is an expanded row's callers and callees.
@@ -65,6 +64,6 @@ func (l *callLine) draw(width int) string {
 		after += faint.text(" +")
 	}
 	room := width - ansi.StringWidth(before)
-	name := text.FitName(text.TopFrameName(l.call.Frame, true), max(room-ansi.StringWidth(after), room*2/3))
+	name := top.FitName(top.TopFrameName(l.call.Frame, true), max(room-ansi.StringWidth(after), room*2/3))
 	return before + nameInk(l.call.Kind).safe(name) + after
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
 // codePage shows an annotation.
@@ -20,7 +20,7 @@ type codePage struct {
 	code    top.Code
 	event   int
 	given   int // its index in Options.Code, or -1
-	options text.AnnotateOptions
+	options annotate.Options
 	global  bool // shares are of all samples
 
 	// A fetch updates listing, so only keys may read it, and not draw.
@@ -106,7 +106,7 @@ func firstLevels(l *listing.Listing) listing.Levels {
 }
 
 func (p *codePage) render(l *listing.Listing, global bool) {
-	layout := text.NewAnnotation(l, p.options)
+	layout := annotate.NewAnnotation(l, p.options)
 	p.listing, p.heading = l, layout.Heading()
 	if global {
 		scaled := *l

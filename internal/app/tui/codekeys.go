@@ -8,7 +8,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
 func (p *codePage) press(b *browser, key string) bool {
@@ -56,9 +56,9 @@ func (p *codePage) pressOption(b *browser, key string) bool {
 		p.options.Full = !p.options.Full
 		b.message = either(p.options.Full, "Showing all code", "Cold code is folded")
 	case "t":
-		p.options.Figure = (p.options.Figure + 1) % (text.AnnotatePeriod + 1)
-		if b.Live != nil && p.options.Figure == text.AnnotatePeriod {
-			p.options.Figure = text.AnnotatePercent // a decayed period has no unit
+		p.options.Figure = (p.options.Figure + 1) % (annotate.ShowPeriod + 1)
+		if b.Live != nil && p.options.Figure == annotate.ShowPeriod {
+			p.options.Figure = annotate.ShowPercent // a decayed period has no unit
 		}
 		b.message = "Showing " + [...]string{"percentages", "numbers of samples", "periods"}[p.options.Figure]
 	case "p":

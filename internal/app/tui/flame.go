@@ -13,7 +13,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // flamePage draws a flame graph with its root at the top.
@@ -169,8 +168,8 @@ func (p *flamePage) draw(b *browser, height int) []string {
 		return explain(b.whyNoSamples(), b.width)
 	}
 	x := p.cursor
-	figures := fmt.Sprintf("total %s  self %s", text.TopPercent(x.Total.Percent), text.TopPercent(x.Self.Percent))
-	name := text.FitName(text.TopFrameName(x.Frame, false), b.width-len(figures)-3)
+	figures := fmt.Sprintf("total %s  self %s", top.TopPercent(x.Total.Percent), top.TopPercent(x.Self.Percent))
+	name := top.FitName(top.TopFrameName(x.Frame, false), b.width-len(figures)-3)
 	lines := []string{" " + heat(x.Total.Percent).text(figures) + "  " + bold.safe(name) + "  " + faint.text(x.Object)}
 	// What the cursor's frame calls stays in sight.
 	p.scroll.cursor = min(x.depth+min(3, (height-1)/2), len(p.levels)-1)
@@ -196,7 +195,7 @@ var (
 
 func (p *flamePage) drawBox(x *box, color bool) string {
 	width := x.end - x.start
-	label := ansi.Truncate(strings.TrimPrefix(text.FitName(text.TopFrameName(x.Frame, true), width-1), "…"), width-1, "")
+	label := ansi.Truncate(strings.TrimPrefix(top.FitName(top.TopFrameName(x.Frame, true), width-1), "…"), width-1, "")
 	if !color {
 		label = "[" + label
 		if rest := width - ansi.StringWidth(label); rest > 0 {

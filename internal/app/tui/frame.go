@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // hint is a key in the bottom line.
@@ -43,11 +42,11 @@ func (b *browser) View() tea.View {
 
 func (b *browser) head() []string {
 	event := b.summary.Events[b.Query.Event]
-	cost, choice := " "+bold.text(text.TopCost(event)), ""
+	cost, choice := " "+bold.text(top.TopCost(event)), ""
 	if events := b.events(); len(events) > 1 {
 		choice = fmt.Sprintf(" (Tab: %d/%d)", slices.Index(events, b.Query.Event)+1, len(events))
 	}
-	samples := text.TopSamples(b.summary, b.Query.Event, roomBeside(cost, b.width)-len(choice)-1) + choice
+	samples := top.TopSamples(b.summary, b.Query.Event, roomBeside(cost, b.width)-len(choice)-1) + choice
 	totals := spread(cost, ink(either(b.summary.Lost > 0, string(hot), "")).text(samples)+" ", b.width)
 	if b.starting() {
 		totals = " Sampling…"
@@ -58,7 +57,7 @@ func (b *browser) head() []string {
 	}
 	lines := []string{spread(tabs, state+title, b.width), totals}
 	if b.Live != nil && b.Live.RunStats && !b.ended {
-		lines = append(lines, " "+faint.text(text.TopRunStats(b.summary)))
+		lines = append(lines, " "+faint.text(top.TopRunStats(b.summary)))
 	}
 	return append(lines, b.trail())
 }
@@ -111,7 +110,7 @@ func (b *browser) trail() string {
 	}
 	var s string
 	for _, step := range steps {
-		s += " › " + text.FitName(step, b.width*2/3)
+		s += " › " + top.FitName(step, b.width*2/3)
 	}
 	if search := b.page().base().search; search != "" {
 		s += " " + accent.text("/"+search)

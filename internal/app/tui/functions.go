@@ -8,7 +8,6 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // mostExpanded is how many rows E expands.
@@ -19,7 +18,7 @@ type functionsPage struct {
 	pageBase
 	table[top.Function]
 	scroll
-	extras       text.TopExtras
+	extras       top.TopExtras
 	callersFirst bool
 	program      *top.Code // that it is zoomed into
 
@@ -51,7 +50,7 @@ func (p *functionsPage) fetch(r request) func() {
 	}
 	view := r.profile.Functions(r.query) // last, since the replay for the trees serves it too
 	return func() {
-		p.all, p.columns = view.Rows, text.TopFunctionColumns(view, p.extras, p.zoom.Program != top.ProgramKey{})
+		p.all, p.columns = view.Rows, top.TopFunctionColumns(view, p.extras, p.zoom.Program != top.ProgramKey{})
 		p.keys, p.hasStacks, p.trees = view.Keys, view.HasStacks, trees
 		p.searched()
 	}

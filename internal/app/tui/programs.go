@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/base/unit"
 )
 
 // programsPage lists the BPF programs, above the hottest lines of the one under the cursor.
@@ -17,13 +17,13 @@ type programsPage struct {
 	table[top.Program]
 	scroll
 	copies top.Copies
-	extras text.TopExtras
+	extras top.TopExtras
 }
 
 func (p *programsPage) fetch(r request) func() {
 	view := r.profile.Programs(r.query, p.copies)
 	return func() {
-		p.all, p.columns = view.Rows, text.TopProgramColumns(view, p.extras)
+		p.all, p.columns = view.Rows, top.TopProgramColumns(view, p.extras)
 		p.searched()
 	}
 }
@@ -115,7 +115,7 @@ func (p *programsPage) draw(b *browser, height int) []string {
 
 // cursorLine leaves out the trend, which would be upside down in reverse video.
 func (p *programsPage) cursorLine(line string, width int) string {
-	if last := p.fitted[len(p.fitted)-1]; last.Role == text.TopTrend {
+	if last := p.fitted[len(p.fitted)-1]; last.Role == top.TopTrend {
 		bar := ansi.StringWidth(line) - last.Width
 		return cursorLine(ansi.Truncate(line, bar, ""), bar) + ansi.TruncateLeft(line, bar, "")
 	}
@@ -141,7 +141,7 @@ func (p *programsPage) details(b *browser, height int) []string {
 		return nil
 	}
 	row := p.current()
-	title := " " + bold.text(text.TopProgramName(row)) + " "
+	title := " " + bold.text(top.TopProgramName(row)) + " "
 	if row.Key.Tag != "" {
 		title += faint.text("tag "+row.Key.Tag) + " "
 	}
@@ -153,13 +153,13 @@ func (p *programsPage) details(b *browser, height int) []string {
 		facts = append(facts, faint.text("at ")+plain.text(strings.Join(row.Attach, ", ")))
 	}
 	if len(row.Owners) > 0 {
-		facts = append(facts, faint.text("owner ")+plain.text(text.TopOwners(row.Owners)))
+		facts = append(facts, faint.text("owner ")+plain.text(top.TopOwners(row.Owners)))
 	}
 	if runs := row.RunsSinceStart; runs.Runs > 0 {
-		facts = append(facts, text.TopCount(float64(runs.Runs))+faint.text(" runs in all"))
+		facts = append(facts, unit.Brief(float64(runs.Runs))+faint.text(" runs in all"))
 	}
 	if misses := row.RunsSinceStart.Misses; misses > 0 {
-		facts = append(facts, text.TopCount(float64(misses))+faint.text(" skipped for recursion"))
+		facts = append(facts, unit.Brief(float64(misses))+faint.text(" skipped for recursion"))
 	}
 	if len(facts) > 0 {
 		lines = append(lines, " "+strings.Join(facts, "   "))
@@ -187,7 +187,7 @@ func hotLines(hottest []top.Line, width int) []string {
 	}
 	var lines []string
 	for _, line := range hottest {
-		s := fmt.Sprintf(" %s  %s  %s", heat(line.Share.Percent).text(fmt.Sprintf("%6s", text.TopPercent(line.Share.Percent))),
+		s := fmt.Sprintf(" %s  %s  %s", heat(line.Share.Percent).text(fmt.Sprintf("%6s", top.TopPercent(line.Share.Percent))),
 			place.safe(fill(plain.text(line.String()), placeWidth)), plain.text(strings.Join(strings.Fields(line.Text), " ")))
 		if line.Helper != "" {
 			helper := "  " + accent.text("→ "+line.Helper)

@@ -12,7 +12,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
 // View is one of the browser's main views.
@@ -39,9 +39,9 @@ type Options struct {
 
 	Query        top.Query
 	Copies       top.Copies
-	Extras       text.TopExtras
-	Annotation   text.AnnotateOptions // with no levels, they are chosen to suit the code
-	CallersFirst bool                 // in call trees, above the callees
+	Extras       top.TopExtras
+	Annotation   annotate.Options // with no levels, they are chosen to suit the code
+	CallersFirst bool             // in call trees, above the callees
 }
 
 // EventCode is code to annotate with the samples of one event.

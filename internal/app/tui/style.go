@@ -5,9 +5,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	share "github.com/bpfprof/bpfprof/internal/base/ink"
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/text"
 )
 
 // ink is a terminal attribute. Text uses only the basic ones, which light and
@@ -41,9 +41,9 @@ func (i ink) safe(s string) string {
 
 func heat(percent float64) ink {
 	switch {
-	case percent >= text.HotPercent:
+	case percent >= share.HotPercent:
 		return hot
-	case percent >= text.WarmPercent:
+	case percent >= share.WarmPercent:
 		return warm
 	case percent == 0:
 		return faint

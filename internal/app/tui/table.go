@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/view/text"
+	"github.com/bpfprof/bpfprof/internal/app/top"
 )
 
 // scroll is a cursor in a list that is longer than the screen.
@@ -55,12 +55,12 @@ type order struct {
 
 // table filters, sorts and draws the rows of a snapshot.
 type table[Row any] struct {
-	columns []text.TopColumn[Row]
+	columns []top.TopColumn[Row]
 	all     []Row  // the snapshot's, which must not change
 	rows    []*Row // those shown, in order
 
 	order
-	fitted []text.TopColumn[Row]
+	fitted []top.TopColumn[Row]
 	gap    int
 }
 
@@ -68,8 +68,8 @@ func (t *table[Row]) arrange(search string) {
 	t.rows = make([]*Row, 0, len(t.all))
 	for i := range t.all {
 		row := &t.all[i]
-		if search == "" || slices.ContainsFunc(t.columns, func(c text.TopColumn[Row]) bool {
-			return (c.Role == text.TopText || c.Role == text.TopName || c.Title == "Id") && contains(c.Text(row), search)
+		if search == "" || slices.ContainsFunc(t.columns, func(c top.TopColumn[Row]) bool {
+			return (c.Role == top.TopText || c.Role == top.TopName || c.Title == "Id") && contains(c.Text(row), search)
 		}) {
 			t.rows = append(t.rows, row)
 		}
@@ -82,13 +82,13 @@ func (t *table[Row]) arrange(search string) {
 	}
 }
 
-func (t *table[Row]) sortColumn(columns []text.TopColumn[Row]) int {
-	return max(0, slices.IndexFunc(columns, func(c text.TopColumn[Row]) bool { return c.Title == t.sortBy }))
+func (t *table[Row]) sortColumn(columns []top.TopColumn[Row]) int {
+	return max(0, slices.IndexFunc(columns, func(c top.TopColumn[Row]) bool { return c.Title == t.sortBy }))
 }
 
 // pressSort handles the keys that order the rows. They are those of top(1).
 func (t *table[Row]) pressSort(b *browser, key string) bool {
-	sortable := slices.DeleteFunc(slices.Clone(t.columns), func(c text.TopColumn[Row]) bool { return c.Compare == nil })
+	sortable := slices.DeleteFunc(slices.Clone(t.columns), func(c top.TopColumn[Row]) bool { return c.Compare == nil })
 	n := len(sortable)
 	at := t.sortColumn(sortable)
 	switch {
@@ -115,7 +115,7 @@ func (t *table[Row]) fit(around, width int) {
 	const part = 256
 	first := max(0, around/part*part-part)
 	for _, t.gap = range []int{2, 1} {
-		if t.fitted = text.FitTop(t.columns, t.rows[first:min(len(t.rows), first+3*part)], width, t.gap); len(t.fitted) == len(t.columns) {
+		if t.fitted = top.FitTop(t.columns, t.rows[first:min(len(t.rows), first+3*part)], width, t.gap); len(t.fitted) == len(t.columns) {
 			return
 		}
 	}
@@ -140,9 +140,9 @@ func (t *table[Row]) line(row *Row, name, rest ink) string {
 		switch {
 		case c.Percent != nil:
 			with = heat(c.Percent(row))
-		case c.Role == text.TopName:
+		case c.Role == top.TopName:
 			with = name
-		case c.Role == text.TopTrend:
+		case c.Role == top.TopTrend:
 			with = accent
 		}
 		cells[i] = with.safe(c.Cell(row))

@@ -70,3 +70,8 @@ func Cell(s string) string {
 	}
 	return s
 }
+
+// Untab turns the tabs of a source line into spaces, and drops the space at its end.
+func Untab(s string) string {
+	return strings.ReplaceAll(strings.TrimRight(s, " \t\r"), "\t", "    ")
+}

@@ -207,3 +207,6 @@ func nearHot(n, context int, hot func(i int) bool) []bool {
 	}
 	return keep
 }
+
+// CommentColumn is where comments start in text, counted from the start of an instruction.
+const CommentColumn = 34
