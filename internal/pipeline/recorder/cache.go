@@ -64,3 +64,17 @@ func (c *cacher) close() {
 	close(c.queue)
 	<-c.done
 }
+
+// startCaching is a step of the start. It comes before the command is released.
+func (s *starter) startCaching() error {
+	if s.options.Cache != "" {
+		s.cacher = newCacher(s.options.Cache, s.notes)
+	}
+	return nil
+}
+
+// noteHit is told of each mapping that a sample of a process touches. c may be nil.
+func (c *cacher) noteHit(*mapping, int32) {}
+
+// takeBatch is called after each batch has been made.
+func (c *cacher) takeBatch(b *batch, _ *processes) { c.add(b.objects) }

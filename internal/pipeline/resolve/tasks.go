@@ -121,3 +121,22 @@ func (t *tasks) forget(before uint64) {
 	maps.DeleteFunc(t.processes, func(_ int32, p *process) bool { return !inUse[p] })
 	clear(t.recent[:])
 }
+
+// inExec reports whether the process has called exec, and its new program has not run yet.
+func (p *process) inExec() bool { return p.beforeExec.list != nil }
+
+// catchUp brings the process of a sample to the sample's time, before its addresses are resolved.
+func (s *Session) catchUp(sample *Sample) error {
+	p := sample.Thread.process
+	if !p.inExec() || !s.followsUserCode(sample) {
+		return nil
+	}
+	if err := s.flushUnwinds(); err != nil {
+		return err
+	}
+	p.beforeExec = addressSpace{}
+	return nil
+}
+
+// mayLag reports whether catchUp can have work. It is small enough to be inlined.
+func (p *process) mayLag() bool { return p.inExec() }
