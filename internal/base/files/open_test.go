@@ -18,7 +18,7 @@ func TestOnlyRegularFilesOpen(t *testing.T) {
 			t.Errorf("Open(%s): %v, want errNotRegular", path, err)
 		}
 	}
-	f, err := Open("regfile.go")
+	f, err := Open("open.go")
 	if err != nil {
 		t.Fatal(err)
 	}

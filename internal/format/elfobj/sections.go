@@ -9,7 +9,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/base/inflate"
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // section returns the named section if the file holds its contents.
@@ -63,9 +63,9 @@ func (f *File) openSection(s *elf.Section) prefixReader {
 	case size > limit:
 		return ready(nil, fmt.Errorf("it claims to unpack to %d bytes, over the limit of %d", size, limit))
 	case method == elf.COMPRESS_ZLIB:
-		return inflate.New(raw[zlibHeader:], int(size)).Prefix
+		return unpackedPrefixes(files.Zlib, raw, size)
 	case method == elf.COMPRESS_ZSTD:
-		return zstdPrefixes(raw, size)
+		return unpackedPrefixes(files.Zstd, raw, size)
 	}
 	return ready(nil, fmt.Errorf("its compression is of the unknown kind %d", method))
 }

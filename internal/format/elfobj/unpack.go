@@ -1,17 +1,15 @@
 package elfobj
 
 import (
-	"bufio"
 	"bytes"
-	"compress/gzip"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 
-	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 const (
@@ -26,53 +24,66 @@ func unpackLimit(packed uint64) uint64 {
 	return min(maxUnpacked, 1<<20+min(packed, maxUnpacked)*maxRatio)
 }
 
-func zstdPrefixes(packed []byte, total uint64) prefixReader {
+// unpackedPrefixes unpacks a section of total bytes as far as it is asked for.
+// Once its checksum has failed, it gives nothing.
+func unpackedPrefixes(method files.Compression, packed []byte, total uint64) prefixReader {
+	const readAhead = 32 << 10 // lookups ask for a few bytes more at a time
 	data := make([]byte, 0, total)
-	src, err := newZstdReader(bytes.NewReader(packed))
+	src, err := method.NewReader(bytes.NewReader(packed))
 	return func(size uint64) ([]byte, error) {
-		if have, want := uint64(len(data)), min(size, total); err == nil && have < want {
-			var n int
-			n, err = io.ReadFull(src, data[have:want])
-			data = data[:len(data)+n]
+		have := uint64(len(data))
+		if err != nil || have >= min(size, total) {
+			return data, err
+		}
+		var n int
+		n, err = io.ReadFull(src, data[have:min(max(size, have+readAhead), total)])
+		data = data[:len(data)+n]
+		if err == nil && uint64(len(data)) == total {
+			err = checkEnd(src)
+		}
+		if err != nil {
+			data = nil
+			err = fmt.Errorf("its compressed data is damaged: %w", err)
 		}
 		return data, err
 	}
 }
 
-// newZstdReader decodes on the caller's goroutine, where guard catches faults. It needs no closing.
-func newZstdReader(src io.Reader) (io.Reader, error) {
-	const maxWindow = 128 << 20
-	return zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+// checkEnd reads past the last byte, which is when the checksum is tested.
+func checkEnd(src io.Reader) error {
+	extra, err := io.CopyN(io.Discard, src, 1)
+	switch {
+	case extra > 0:
+		return errors.New("it is longer than its header says")
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
 }
 
-// newXZReader refuses a dictionary above 256 MiB, which the decoder would allocate
-// on the word of the block header. xz -9 uses a quarter of that.
-func newXZReader(src *bufio.Reader) (io.Reader, error) {
-	const streamHeader, lzma2Filter, maxDictionaryCode = 12, "\x21\x01", 32
-	if head, _ := src.Peek(64); len(head) > streamHeader {
-		block := head[streamHeader:min(len(head), streamHeader+4*int(head[streamHeader]))]
-		if i := bytes.LastIndex(block, []byte(lzma2Filter)); i >= 0 && i+2 < len(block) && block[i+2] > maxDictionaryCode {
-			return nil, errors.New("its xz dictionary is over the limit of 256 MiB")
+// parseStored reads a file of a bundle where it lies.
+func parseStored(path string, member *files.Member) (*File, error) {
+	if !bytes.HasPrefix(member.Data, []byte(elf.ELFMAG)) {
+		defer runtime.KeepAlive(member)
+		data, err := unpackFile(member.Data, bytes.NewReader(member.Data))
+		if err != nil {
+			return nil, err
 		}
+		return Parse(path, data)
 	}
-	return xz.NewReader(src)
+	f := &File{path: path, data: member.Data, mapped: true}
+	runtime.AddCleanup(f, func(*files.Member) {}, member) // keeps the member for as long as f
+	return f.parse()
 }
 
 // unpackFile decompresses a whole file that starts with magic.
 func unpackFile(magic []byte, file io.ReaderAt) (_ []byte, err error) {
 	defer recoverAsError(&err)
-	packed := io.NewSectionReader(file, 0, math.MaxInt64)
-	var src io.Reader
-	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		src, err = gzip.NewReader(packed)
-	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
-		src, err = newXZReader(bufio.NewReader(packed))
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		src, err = newZstdReader(packed)
-	default:
+	if files.CompressionOf(magic) == files.Plain {
 		return nil, errNotELF
 	}
+	packed := io.NewSectionReader(file, 0, math.MaxInt64)
+	src, err := files.Unpack(packed)
 	if err != nil {
 		return nil, fmt.Errorf("unpacking it: %w", err)
 	}

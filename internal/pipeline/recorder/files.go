@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // A file is a recording in file format.
@@ -17,12 +19,12 @@ type file struct {
 	opening int64 // the bytes that restate what came before
 }
 
-// begin writes the header. The file keeps its temporary name.
+// begin writes the header. The file has no name yet.
 func (f *format) begin(output *outputFile) (*file, error) {
 	s, err := f.newFileSink(output)
 	if err != nil {
 		output.Close()
-		return nil, writeError(output.path, err)
+		return nil, files.WriteError(output.path, err)
 	}
 	return &file{sink: s, output: output, opened: time.Now()}, nil
 }
@@ -46,14 +48,14 @@ func (f *format) beginAt(path string, s *state) (*file, error) {
 
 func (f *file) write(b *batch) error {
 	if err := f.sink.write(b); err != nil {
-		return writeError(f.output.path, err)
+		return files.WriteError(f.output.path, err)
 	}
 	return nil
 }
 
 func (f *file) close() error {
 	if err := cmp.Or(f.sink.close(), f.output.Close()); err != nil {
-		return writeError(f.output.path, err)
+		return files.WriteError(f.output.path, err)
 	}
 	return nil
 }
@@ -110,7 +112,7 @@ func (s *series) finish() error {
 		part = fmt.Sprintf("%s.%s%02d", f.output.path, now.Format("20060102150405"), now.Nanosecond()/1e7)
 	}
 	if err := os.Rename(f.output.path, part); err != nil {
-		return writeError(part, err)
+		return files.WriteError(part, err)
 	}
 	if s.last = part; s.MaxFiles > 0 {
 		if s.parts = append(s.parts, part); len(s.parts) > s.MaxFiles {

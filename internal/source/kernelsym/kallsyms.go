@@ -3,12 +3,15 @@ package kernelsym
 import (
 	"bufio"
 	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // ErrHidden reports a kallsyms whose addresses are all zero.
@@ -26,9 +29,13 @@ const (
 // LiveKallsyms is where the running kernel lists its symbols.
 const LiveKallsyms = "/proc/kallsyms"
 
-// LoadKallsyms reads a kallsyms file, such as LiveKallsyms.
+// LoadKallsyms reads a kallsyms file that the user names, which may be a pipe.
 func LoadKallsyms(path string) (*Table, error) {
-	f, err := os.Open(path)
+	open := os.Open
+	if _, stored := files.Stored(path); stored {
+		open = files.Open
+	}
+	f, err := open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -40,23 +47,26 @@ func LoadKallsyms(path string) (*Table, error) {
 	return t, nil
 }
 
-// ParseKallsyms reads lines of "ADDRESS TYPE NAME [MODULE]", in any order.
+// ParseKallsyms reads lines of "ADDRESS TYPE NAME [MODULE]", in any order. They may be compressed.
 func ParseKallsyms(input io.Reader) (*Table, error) {
+	unpacked, err := files.Unpack(input)
+	if err != nil {
+		return nil, err
+	}
 	p := kallsymsParser{
 		table:   &Table{modules: []string{""}, entries: make([]entry, 0, 128<<10)},
 		modules: map[string]uint16{},
 	}
 	p.names.Grow(3 << 20)
-	lines := bufio.NewScanner(input)
+	lines := bufio.NewScanner(files.Text(unpacked))
 	lines.Buffer(make([]byte, maxLineLength), maxLineLength)
+	lines.Split(files.ScanLines)
 	number := 0
 	for lines.Scan() {
 		line := lines.Bytes()
-		if number++; number == 1 {
-			if err := checkEncoding(line); err != nil {
-				return nil, err
-			}
-			line = bytes.TrimPrefix(line, []byte("\ufeff"))
+		number++
+		if number == 1 && bytes.HasPrefix(line, []byte(elf.ELFMAG)) {
+			return nil, errors.New("it is an ELF file: give it as --vmlinux")
 		}
 		if err := p.addLine(line, number); err != nil {
 			return nil, err
@@ -83,22 +93,6 @@ func ParseKallsyms(input io.Reader) (*Table, error) {
 }
 
 const wantedForm = `lines must read "ADDRESS TYPE NAME", as in /proc/kallsyms`
-
-func checkEncoding(firstLine []byte) error {
-	for _, form := range []struct{ start, advice string }{
-		{"\xff\xfe", "UTF-16: save it as UTF-8"}, {"\xfe\xff", "UTF-16: save it as UTF-8"},
-		{"\x1f\x8b", "compressed with gzip: unpack it"}, {"\x28\xb5\x2f\xfd", "compressed with zstd: unpack it"},
-		{"\x7fELF", "an ELF file: give it as --vmlinux"},
-	} {
-		if bytes.HasPrefix(firstLine, []byte(form.start)) {
-			return errors.New("it is " + form.advice)
-		}
-	}
-	if bytes.IndexByte(bytes.TrimSpace(firstLine), '\r') >= 0 {
-		return errors.New("its lines end in a bare carriage return: save it with line feeds")
-	}
-	return nil
-}
 
 type kallsymsParser struct {
 	table   *Table

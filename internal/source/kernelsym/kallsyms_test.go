@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 const listing = `ffffffff81000000 T _text
@@ -61,6 +63,9 @@ func TestFormsThatPeopleSave(t *testing.T) {
 	want := parse(t, listing)
 	for name, text := range map[string]string{
 		"CRLF":          strings.ReplaceAll(listing, "\n", "\r\n"),
+		"CR":            strings.ReplaceAll(listing, "\n", "\r"),
+		"UTF-16":        "\xff\xfe" + strings.Join(strings.Split(listing, ""), "\x00") + "\x00",
+		"zstd":          string(zstd.EncodeTo(nil, []byte(listing))),
 		"BOM":           "\ufeff" + listing,
 		"spaces":        strings.ReplaceAll(listing, "\t", "   "),
 		"blank lines":   "\n" + strings.ReplaceAll(listing, "\n", " \n\n"),
@@ -78,13 +83,10 @@ func TestFormsThatPeopleSave(t *testing.T) {
 
 func TestUnusableFilesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                      "no symbols",
-		"hello\n":                               "line 1",
-		"\xff\xfef\x00":                         "UTF-16",
-		"\x28\xb5\x2f\xfd":                      "zstd",
-		"\x7fELF":                               "--vmlinux",
-		strings.Repeat("x", 1<<20):              "longer than",
-		strings.ReplaceAll(listing, "\n", "\r"): "carriage return",
+		"":                         "no symbols",
+		"hello\n":                  "line 1",
+		"\x7fELF":                  "--vmlinux",
+		strings.Repeat("x", 1<<20): "longer than",
 	} {
 		if _, err := ParseKallsyms(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: error %v, want one with %q", text, err, want)
