@@ -52,6 +52,9 @@ type File struct {
 // Open opens the regular file at path. A file compressed as a whole with gzip,
 // xz or zstd is unpacked in memory.
 func Open(path string) (*File, error) {
+	if member, stored := files.Stored(path); stored {
+		return parseStored(path, member)
+	}
 	src, err := files.Open(path)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,12 @@ const (
 type unwinder struct {
 	jobs    []unwindJob // those past len keep their memory
 	workers []*unwindWorker
+	notify  func(sample *Sample, frames []uint64) // or nil
 }
+
+// OnUnwound has f called for each sample that has a copy of its stack, with the
+// user frames that it ends up with, before any filter.
+func (s *Session) OnUnwound(f func(sample *Sample, frames []uint64)) { s.unwinder.notify = f }
 
 type unwindJob struct {
 	sample Sample
@@ -121,6 +126,9 @@ func (s *Session) flushUnwinds() error {
 	s.loadTables(jobs)
 	for i := range jobs {
 		job, sample := &jobs[i], &jobs[i].sample
+		if s.unwinder.notify != nil {
+			s.unwinder.notify(sample, job.frames)
+		}
 		for _, ip := range job.frames {
 			sample.Stack = append(sample.Stack, Frame{IP: ip, Location: s.locate(sample, perffile.ModeUser, ip, exact)})
 		}
