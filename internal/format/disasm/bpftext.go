@@ -30,6 +30,17 @@ const (
 	opGotoX   = 0x0d
 	opExit    = 0x95
 	opMayGoto = 0xe5
+
+	// The offsets that make a 64-bit move special.
+	castOffset   = 1
+	perCPUOffset = -1
+
+	// The immediates of atomic operations.
+	atomicFetch        = 0x01
+	atomicXchg         = 0xe1
+	atomicCmpxchg      = 0xf1
+	atomicLoadAcquire  = 0x100
+	atomicStoreRelease = 0x110
 )
 
 var (
@@ -85,7 +96,6 @@ func (in BPFInsn) aluText() string {
 	const (
 		div, neg, mod, mov, swap = 3, 8, 9, 11, 13
 		mov64                    = mov<<4 | registerSource | classALU64
-		castOffset, perCPUOffset = 1, -1
 	)
 	op, dst := in.Op>>4, in.reg(in.Dst)
 	operator := aluOperators[op]
@@ -204,7 +214,6 @@ func (in BPFInsn) memoryText() string {
 }
 
 func (in BPFInsn) atomicText() string {
-	const fetch, xchg, cmpxchg, loadAcquire, storeRelease = 1, 0xe1, 0xf1, 0x100, 0x110
 	pointer, src, atomic := in.pointer("u", in.Dst), in.reg(in.Src), "atomic"
 	if accessBits[in.Op>>3&3] == "64" {
 		atomic = "atomic64"
@@ -212,15 +221,15 @@ func (in BPFInsn) atomicText() string {
 	switch {
 	case atomicNames[in.Imm] != "":
 		return fmt.Sprintf("lock *%s %s %s", pointer, aluOperators[in.Imm>>4], src)
-	case atomicNames[in.Imm&^fetch] != "":
-		return fmt.Sprintf("%s = %s_fetch_%s(%s, %[1]s)", src, atomic, atomicNames[in.Imm&^fetch], pointer)
-	case in.Imm == xchg:
+	case atomicNames[in.Imm&^atomicFetch] != "":
+		return fmt.Sprintf("%s = %s_fetch_%s(%s, %[1]s)", src, atomic, atomicNames[in.Imm&^atomicFetch], pointer)
+	case in.Imm == atomicXchg:
 		return fmt.Sprintf("%s = %s_xchg(%s, %[1]s)", src, atomic, pointer)
-	case in.Imm == cmpxchg:
+	case in.Imm == atomicCmpxchg:
 		return fmt.Sprintf("r0 = %s_cmpxchg(%s, r0, %s)", atomic, pointer, src)
-	case in.Imm == loadAcquire:
+	case in.Imm == atomicLoadAcquire:
 		return fmt.Sprintf("r%d = load_acquire(%s)", in.Dst, in.pointer("u", in.Src))
-	case in.Imm == storeRelease:
+	case in.Imm == atomicStoreRelease:
 		return fmt.Sprintf("store_release(%s, %s)", pointer, src)
 	}
 	return ""

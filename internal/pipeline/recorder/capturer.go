@@ -47,7 +47,7 @@ func newCapturer(runs *runCounter, refreshPauses []time.Duration) *capturer {
 }
 
 // adopt reads the program behind fd, unless that has been done, and disposes of fd.
-func (c *capturer) adopt(id uint32, fd int, loader string) {
+func (c *capturer) adopt(id uint32, fd int, loader loader) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.known[id] == nil && len(c.unwritten) < maxUnwritten {
@@ -58,12 +58,15 @@ func (c *capturer) adopt(id uint32, fd int, loader string) {
 	}
 }
 
-func (c *capturer) read(fd int, loader string) {
+func (c *capturer) read(fd int, loader loader) {
 	program, _, err := c.fetcher.Fetch(fd)
 	if err != nil {
 		return // it counts as missed
 	}
-	known := &knownProgram{tag: program.Tag, loadTime: program.LoadTime, loader: loader}
+	if loader.process.PID != 0 {
+		c.fetcher.SetLoader(program, loader.process)
+	}
+	known := &knownProgram{tag: program.Tag, loadTime: program.LoadTime, loader: loader.thread}
 	for _, f := range program.Funcs {
 		if f.Addr != 0 {
 			known.symbols = append(known.symbols, perffile.Ksymbol{Addr: f.Addr, Len: f.Size, Type: perffile.KsymbolBPF, Name: f.Symbol})
@@ -85,7 +88,7 @@ func (c *capturer) find(id uint32, loaderTID int32) *knownProgram {
 		return known
 	}
 	if fd, err := bpfprog.OpenID(id); err == nil {
-		c.adopt(id, fd, threadName(loaderTID))
+		c.adopt(id, fd, findLoader(loaderTID))
 	}
 	return c.lookup(id)
 }
@@ -121,7 +124,7 @@ func (c *capturer) take(b *batch, kernel *kernel) {
 		}
 	}
 	if c.runs != nil {
-		b.runs = c.runs.advance()
+		b.runs, _ = c.runs.advance()
 	}
 	for _, id := range b.unloaded {
 		delete(c.known, id)
@@ -148,20 +151,23 @@ func (c *capturer) keepRefreshing(pauses []time.Duration) {
 		case <-loaded:
 			step, paidUntil = 0, time.Now().Add(max(time.Until(paidUntil), 0)+hasteEvery)
 		case <-timer.C:
-			c.refresh()
+			c.gatherNews(c.fetcher.Refresh)
 			step = min(step+1, len(pauses)-1)
 		}
 		timer.Reset(pauses[step])
 	}
 }
 
-func (c *capturer) refresh() {
+// refresh looks everywhere, at the start and the end of the recording.
+func (c *capturer) refresh() { c.gatherNews(c.fetcher.RefreshAll) }
+
+func (c *capturer) gatherNews(refresh func() []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.news) >= maxUnwritten {
 		return
 	}
-	if news := c.fetcher.Refresh(); news != nil {
+	if news := refresh(); news != nil {
 		c.news = append(c.news, news)
 	}
 }

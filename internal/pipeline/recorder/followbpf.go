@@ -40,13 +40,16 @@ func (s *starter) followBPF() error {
 		return err
 	}
 	s.editor.relist(0)
+	if s.editor.programs != nil {
+		s.editor.programs.refresh() // now, so that the search is not among the samples
+	}
 	return nil
 }
 
 func (s *starter) watchPrograms() (err error) {
 	var runs *runCounter
 	if s.options.BPFStats {
-		if runs, err = newRunCounter(s.hurry); errors.Is(err, unix.EINVAL) {
+		if runs, err = newRunCounter(s.hurry, s.editor.now); errors.Is(err, unix.EINVAL) {
 			return errors.New("BPF run statistics need Linux 5.8 or later")
 		} else if err != nil {
 			return fmt.Errorf("%w; that needs CAP_SYS_ADMIN: run with sudo", err)
@@ -61,16 +64,11 @@ func (s *starter) watchPrograms() (err error) {
 	}
 	programs, poller := newCapturer(runs, s.options.pace().refresh), s.source.poller
 	s.editor.programs = programs
-	nameLoaders := !s.source.coverage.cpuWide // otherwise every thread has its records
 	s.source.watcher, err = bpfwatch.New(func(catch bpfwatch.Catch) {
 		if catch.FD < 0 {
 			poller.Wake()
 		} else {
-			loader := ""
-			if nameLoaders {
-				loader = threadName(catch.TID) // first, since a loader such as bpftool exits at once
-			}
-			programs.adopt(catch.ID, int(catch.FD), loader)
+			programs.adopt(catch.ID, int(catch.FD), findLoader(catch.TID))
 		}
 	})
 	return err

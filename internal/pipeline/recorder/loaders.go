@@ -7,14 +7,24 @@ import (
 	"strconv"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
-// threadName returns "" for a thread that has ended, or is outside our PID namespace.
-func threadName(tid int32) string {
+// A loader is who loaded a program. Its parts are zero if unknown.
+type loader struct {
+	thread  string
+	process bpfprog.Owner
+}
+
+// findLoader must be called at once, since a loader such as bpftool soon exits.
+// It finds nothing for a thread outside our PID namespace.
+func findLoader(tid int32) loader {
 	if tid <= 0 {
-		return ""
+		return loader{}
 	}
-	return readText(procPath(int(tid), "task/"+strconv.Itoa(int(tid))+"/comm"))
+	thread := readText(procPath(int(tid), "task/"+strconv.Itoa(int(tid))+"/comm"))
+	process, _ := bpfprog.ProcessOf(int(tid))
+	return loader{thread, process}
 }
 
 // nameLoaders names the threads that loaded this batch's programs and that no

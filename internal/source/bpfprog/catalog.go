@@ -23,7 +23,7 @@ type Catalog struct {
 	recentBTFs  recentIDs
 	progArrays  map[uint32]map[uint32]*entry // map id -> the programs that use it
 	trampolines map[uint64]string
-	runStats    map[uint32]RunStats
+	runs        runTable
 }
 
 type entry struct {
@@ -96,9 +96,9 @@ func (c *Catalog) AddProgram(data []byte) error {
 	if news.program != nil {
 		c.add(news.program, true)
 	}
-	for id, point := range news.attach {
-		if e := c.programs[id]; e != nil {
-			e.program.Attach = point
+	for _, update := range news.updates {
+		if e := c.programs[update.progID]; e != nil {
+			update.apply(e.program)
 		}
 	}
 	for mapID, calls := range news.tailCalls {
@@ -112,18 +112,6 @@ func (c *Catalog) AddProgram(data []byte) error {
 	return nil
 }
 
-// AddRunStats adds the payload of a PrivateRunStats record.
-func (c *Catalog) AddRunStats(data []byte) error {
-	stats, err := parseRunStats(data)
-	if err != nil {
-		return fmt.Errorf("BPF run statistics record: %w", err)
-	}
-	for id, s := range stats {
-		setIn(&c.runStats, id, s)
-	}
-	return nil
-}
-
 func (c *Catalog) add(p *Program, private bool) {
 	e := c.programs[p.ID]
 	if e == nil {
@@ -131,7 +119,9 @@ func (c *Catalog) add(p *Program, private bool) {
 		setIn(&c.programs, p.ID, e)
 	} else {
 		c.unlink(e)
-		p.Attach = cmp.Or(p.Attach, e.program.Attach)
+		p.Attach = e.program.Attach
+		p.AttachPoints = e.program.AttachPoints
+		p.Owners = e.program.Owners
 		*e.program = *p
 	}
 	if p.BTFID != 0 {
@@ -227,16 +217,10 @@ func (c *Catalog) All() []*Program {
 	return all
 }
 
-// RunStats returns what a program counted during the recording.
-func (c *Catalog) RunStats(id uint32) (RunStats, bool) {
-	s, ok := c.runStats[id]
-	return s, ok
-}
-
 // Forget lets go of an unloaded program. A Program that was handed out keeps
 // working, with its BTF.
 func (c *Catalog) Forget(id uint32) {
-	delete(c.runStats, id)
+	delete(c.runs.series, id)
 	if e := c.programs[id]; e != nil {
 		delete(c.programs, id)
 		c.unlink(e)

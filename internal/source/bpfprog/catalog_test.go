@@ -126,10 +126,12 @@ func TestCountsWithNothingFilledIn(t *testing.T) {
 
 func richProgram() *Program {
 	p := newProgram(sample{id: 5, btfID: 2, name: "rich", typeIDs: []uint32{1, 1}, lines: [][3]uint32{{0, 0, 1}}}.linear())
-	p.Attach, p.target = "fentry/f", target{function: "f", trampoline: 1<<32 | kernelTargetBit | 77}
+	p.addAttachPoint(AttachPoint{Hook: HookTracing, Target: "f"})
+	p.Owners = []Owner{{7, "loader"}}
+	p.target = target{function: "f", trampoline: 1<<32 | kernelTargetBit | 77}
 	p.callees, p.symbols = map[callee]string{{true, -8}: "kfunc"}, map[uint64]string{1 << 63: "thunk"}
 	p.Maps = []Map{
-		{ID: 1, Name: ".bss", Type: 2, KeySize: 4, ValueSize: 8, MaxEntries: 1, Variables: []Variable{{"v", 4, 4}}},
+		{ID: 1, Name: ".bss", Type: 2, KeySize: 4, ValueSize: 8, MaxEntries: 1, Memory: 4096, Variables: []Variable{{"v", 4, 4}}},
 		{ID: 2, Name: "next", Type: mapTypeProgArray, TailCalls: []TailCall{{1, 6, "tail"}}},
 	}
 	return p
@@ -144,7 +146,7 @@ func TestPayloadKeepsEverythingAndWinsOverPerfsForm(t *testing.T) {
 	withUnknownField := append(want.Payload(), 99, 2, 0, 0)
 	must(t, c.AddProgram(withUnknownField))
 	must(t, c.AddInfoSection(section, le))
-	if diff := cmp.Diff([]any{want.Maps, want.Attach, want.symbols, want.Bytecode}, []any{got.Maps, got.Attach, got.symbols, got.Bytecode}); diff != "" {
+	if diff := cmp.Diff([]any{want.Maps, want.Attach, want.Owners, want.symbols, want.Bytecode}, []any{got.Maps, got.Attach, got.Owners, got.symbols, got.Bytecode}); diff != "" {
 		t.Error(diff)
 	}
 	if got.callees[callee{true, -8}] != "kfunc" {
@@ -157,7 +159,7 @@ func TestPayloadKeepsEverythingAndWinsOverPerfsForm(t *testing.T) {
 	}
 
 	news := payload.New()
-	encodeAttach(&news, 5, "fexit/f")
+	encodeAttachPoint(&news, 5, AttachPoint{Hook: HookFexit, Target: "f"})
 	encodeTailCalls(&news, 2, []TailCall{{0, 8, "later"}})
 	must(t, c.AddProgram(news))
 	if got.Attach != "fexit/f" || got.Map(2).TailCalls[0].Name != "later" {

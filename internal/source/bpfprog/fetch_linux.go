@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	ebpfbtf "github.com/cilium/ebpf/btf"
 )
 
 // Fetcher reads programs from the running kernel. It remembers what it has
@@ -41,7 +41,9 @@ func (f *Fetcher) Fetch(fd int) (p *Program, newBTF *BTF, err error) {
 	p.bind(btf)
 	f.describeMaps(p)
 	p.target = f.loadTarget(p)
-	p.Attach = p.target.name
+	if p.target.point.Hook != "" {
+		p.addAttachPoint(p.target.point)
+	}
 	f.watch.add(p)
 	return p, newBTF, nil
 }
@@ -49,7 +51,7 @@ func (f *Fetcher) Fetch(fd int) (p *Program, newBTF *BTF, err error) {
 // FetchID is Fetch for the program with the given id. If that is gone, the
 // error matches fs.ErrNotExist.
 func (f *Fetcher) FetchID(id uint32) (p *Program, newBTF *BTF, err error) {
-	err = withObject(unix.BPF_PROG_GET_FD_BY_ID, id, func(fd int) (err error) {
+	err = withProgram(id, func(fd int) (err error) {
 		p, newBTF, err = f.Fetch(fd)
 		return err
 	})
@@ -106,26 +108,39 @@ type btfInfo [32]byte
 func (i *btfInfo) size() uint32   { return native.Uint32(i[8:]) }
 func (i *btfInfo) inKernel() bool { return native.Uint32(i[28:]) != 0 }
 
-func readBTF(id uint32) (btf *BTF, err error) {
-	err = withObject(unix.BPF_BTF_GET_FD_BY_ID, id, func(fd int) error {
-		var sizes, info btfInfo
-		if err := objectInfo(fd, sizes[:]); err != nil {
-			return err
-		}
-		var pins pinned
-		defer pins.Unpin()
-		data := make([]byte, sizes.size())
-		native.PutUint64(info[:], pins.addr(data))
-		native.PutUint32(info[8:], sizes.size())
-		if err := objectInfo(fd, info[:]); err != nil {
-			return err
-		}
-		if btf, err = parseBTF(id, data); err == nil {
-			btf.inKernel = sizes.inKernel()
-		}
-		return err
-	})
-	return btf, err
+func readBTF(id uint32) (*BTF, error) {
+	handle, err := ebpfbtf.NewHandleFromID(ebpfbtf.ID(id))
+	if err != nil {
+		return nil, err
+	}
+	defer handle.Close()
+	var sizes, info btfInfo
+	if err := objectInfo(handle.FD(), sizes[:]); err != nil {
+		return nil, err
+	}
+	var pins pinned
+	defer pins.Unpin()
+	data := make([]byte, sizes.size())
+	native.PutUint64(info[:], pins.addr(data))
+	native.PutUint32(info[8:], sizes.size())
+	if err := objectInfo(handle.FD(), info[:]); err != nil {
+		return nil, err
+	}
+	btf, err := parseBTF(id, data)
+	if err != nil {
+		return nil, err
+	}
+	btf.inKernel = sizes.inKernel()
+	return btf, nil
+}
+
+// programBTF returns the BTF of a loaded program, or nil.
+func (f *Fetcher) programBTF(progID uint32) *BTF {
+	var info [infoSize]byte
+	if withProgram(progID, func(fd int) error { return objectInfo(fd, info[:]) }) != nil {
+		return nil
+	}
+	return f.anyBTF(native.Uint32(info[infoBTFID:]))
 }
 
 // vmlinuxBTFID is the id of the kernel's own BTF, which is registered first.
@@ -168,7 +183,7 @@ func (f *Fetcher) loadTarget(p *Program) target {
 	if btf == nil {
 		return target{}
 	}
-	t := target{name: hookName(btf.typeByID(typeID))}
+	t := target{point: loadedFor(btf.typeByID(typeID))}
 	if btf.inKernel && btf.funcName(typeID) != "" {
 		t.trampoline = uint64(objID)<<32 | kernelTargetBit | uint64(typeID)
 		t.function = strings.Clone(btf.funcName(typeID))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/cilium/ebpf"
 )
 
 const (
@@ -51,8 +51,13 @@ func (f *Fetcher) mapInfo(id uint32, programBTF *BTF) mapInfo {
 	if info, ok := f.maps[id]; ok {
 		return info
 	}
-	var raw [80]byte // struct bpf_map_info
-	if withObject(unix.BPF_MAP_GET_FD_BY_ID, id, func(fd int) error { return objectInfo(fd, raw[:]) }) != nil {
+	open, err := ebpf.NewMapFromID(ebpf.MapID(id))
+	if err != nil {
+		return mapInfo{Map: Map{ID: id}}
+	}
+	defer open.Close()
+	var raw [80]byte // struct bpf_map_info, whose type ids ebpf.MapInfo lacks
+	if objectInfo(open.FD(), raw[:]) != nil {
 		return mapInfo{Map: Map{ID: id}}
 	}
 	info := mapInfo{Map: Map{
@@ -62,6 +67,7 @@ func (f *Fetcher) mapInfo(id uint32, programBTF *BTF) mapInfo {
 		ValueSize:  native.Uint32(raw[12:]),
 		MaxEntries: native.Uint32(raw[16:]),
 		Name:       cString(raw[24:][:objNameLen]),
+		Memory:     memoryOf(open),
 	}}
 	btfID, keyType, valueType := native.Uint32(raw[64:]), native.Uint32(raw[68:]), native.Uint32(raw[72:])
 	loaded := mapDeclaration{name: info.Name, mapType: info.Type}
@@ -87,20 +93,41 @@ func (f *Fetcher) readTailCalls(mapID, slots uint32, known []TailCall) (calls []
 	for _, c := range known {
 		names[c.ProgID] = c.Name
 	}
-	err = withObject(unix.BPF_MAP_GET_FD_BY_ID, mapID, func(fd int) error {
-		for slot := range min(slots, maxTailCallSlots) {
-			id, err := lookupU32(fd, slot)
-			if err != nil {
-				continue // empty
-			}
-			if _, ok := names[id]; !ok {
-				names[id] = f.programName(id)
-			}
-			calls = append(calls, TailCall{Slot: slot, ProgID: id, Name: names[id]})
+	array, err := ebpf.NewMapFromID(ebpf.MapID(mapID))
+	if err != nil {
+		return nil, err
+	}
+	defer array.Close()
+	for slot := range min(slots, maxTailCallSlots) {
+		var id uint32
+		if array.Lookup(&slot, &id) != nil {
+			continue // empty
 		}
-		return nil
-	})
-	return calls, err
+		if _, ok := names[id]; !ok {
+			names[id] = f.programName(id)
+		}
+		calls = append(calls, TailCall{Slot: slot, ProgID: id, Name: names[id]})
+	}
+	return calls, nil
+}
+
+// readMapMemory returns the bytes that a map takes now, or 0.
+func readMapMemory(id uint32) uint64 {
+	open, err := ebpf.NewMapFromID(ebpf.MapID(id))
+	if err != nil {
+		return 0
+	}
+	defer open.Close()
+	return memoryOf(open)
+}
+
+func memoryOf(m *ebpf.Map) uint64 {
+	info, err := m.Info()
+	if err != nil {
+		return 0
+	}
+	bytes, _ := info.Memlock()
+	return bytes
 }
 
 // programName returns the full name of a loaded program, or "".
@@ -109,7 +136,7 @@ func (f *Fetcher) programName(id uint32) string {
 		return w.name
 	}
 	var name string
-	_ = withObject(unix.BPF_PROG_GET_FD_BY_ID, id, func(fd int) error { // a program that has gone has no name
+	_ = withProgram(id, func(fd int) error { // a program that has gone has no name
 		l, err := readLinear(fd)
 		if err == nil {
 			p := newProgram(l)

@@ -3,13 +3,14 @@ package bpfprog
 import (
 	"slices"
 	"strconv"
-	"sync"
-	"syscall"
 
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 )
 
-// Attributes and handles of traffic control.
+// The size of struct tcmsg, and the attributes and handles of traffic control.
 const (
 	tcMessageSize = 20
 	tcaKind       = 1
@@ -26,26 +27,33 @@ type netInterface struct {
 	xdp   []uint32 // program ids
 }
 
+// filterChain is a place on an interface that can have tc filters.
+type filterChain struct {
+	parent    uint32
+	direction string
+}
+
 // searchNetwork finds the XDP and tc programs that were attached without a link.
-func searchNetwork(found func(progID uint32, point string)) {
-	socket := openRouteSocket()
-	defer socket.close()
-	for _, iface := range socket.interfaces(0) {
-		for _, id := range iface.xdp {
-			found(id, "xdp/"+iface.name)
+// What cannot be asked for stays unknown.
+func searchNetwork(found func(progID uint32, point AttachPoint)) {
+	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	chains := filterChains(conn)
+	for _, iface := range interfaces(conn, 0) {
+		report := func(ids []uint32, hook Hook, direction string) {
+			for _, id := range ids {
+				found(id, AttachPoint{Hook: hook, Variant: direction, Target: iface.name})
+			}
 		}
-		for _, id := range socket.tcFilters(iface.index, tcIngress) {
-			found(id, "tc/ingress/"+iface.name)
+		report(iface.xdp, HookXDP, "")
+		for _, chain := range chains[iface.index] {
+			report(tcFilters(conn, iface.index, chain.parent), HookTC, chain.direction)
 		}
-		for _, id := range socket.tcFilters(iface.index, tcEgress) {
-			found(id, "tc/egress/"+iface.name)
-		}
-		for _, id := range attachedPrograms(iface.index, unix.BPF_TCX_INGRESS) {
-			found(id, "tcx/ingress/"+iface.name)
-		}
-		for _, id := range attachedPrograms(iface.index, unix.BPF_TCX_EGRESS) {
-			found(id, "tcx/egress/"+iface.name)
-		}
+		report(attachedPrograms(iface.index, unix.BPF_TCX_INGRESS), HookTCX, "ingress")
+		report(attachedPrograms(iface.index, unix.BPF_TCX_EGRESS), HookTCX, "egress")
 	}
 }
 
@@ -53,9 +61,13 @@ func searchNetwork(found func(progID uint32, point string)) {
 // namespace its index counts, so the name is used only if the interface with
 // that index here really has the program.
 func linkedInterface(index, progID, attachType uint32) string {
-	socket := openRouteSocket()
-	defer socket.close()
-	for _, iface := range socket.interfaces(index) {
+	unnamed := "if" + strconv.FormatUint(uint64(index), 10)
+	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
+	if err != nil {
+		return unnamed
+	}
+	defer conn.Close()
+	for _, iface := range interfaces(conn, index) {
 		ids := iface.xdp
 		if attachType != unix.BPF_XDP {
 			ids = attachedPrograms(index, attachType)
@@ -64,123 +76,99 @@ func linkedInterface(index, progID, attachType uint32) string {
 			return iface.name
 		}
 	}
-	return "if" + strconv.FormatUint(uint64(index), 10)
+	return unnamed
 }
 
 // attachedPrograms lists the programs on a tcx or netkit hook.
 func attachedPrograms(index, attachType uint32) []uint32 {
-	const maxPrograms = 64 // the kernel's limit
-	var pins pinned
-	defer pins.Unpin()
-	buf := make([]byte, 4*maxPrograms)
-	query := struct {
-		index, attachType, flags, attachFlags uint32
-		ids                                   uint64
-		count, _                              uint32
-		_                                     [4]uint64 // the kernel writes a revision here
-	}{index: index, attachType: attachType, ids: pins.addr(buf), count: maxPrograms}
-	if _, err := bpf(unix.BPF_PROG_QUERY, &query); err != nil {
+	result, err := link.QueryPrograms(link.QueryOptions{Target: int(index), Attach: ebpf.AttachType(attachType)})
+	if err != nil {
 		return nil
 	}
-	ids := make([]uint32, min(query.count, maxPrograms))
-	for i := range ids {
-		ids[i] = native.Uint32(buf[4*i:])
+	var ids []uint32
+	for _, p := range result.Programs {
+		ids = append(ids, uint32(p.ID))
 	}
 	return ids
 }
 
 // interfaces returns the interface with the given index, or all for 0.
-func (s routeSocket) interfaces(index uint32) []netInterface {
+func interfaces(conn *netlink.Conn, index uint32) []netInterface {
 	request := make([]byte, unix.SizeofIfInfomsg)
 	native.PutUint32(request[4:], index)
+	flags := netlink.Request
+	if index == 0 {
+		flags |= netlink.Dump
+	}
 	var all []netInterface
-	s.query(unix.RTM_GETLINK, index == 0, request, func(header, attrs []byte) {
-		iface := netInterface{index: native.Uint32(header[4:]), name: cString(netlinkAttr(attrs, unix.IFLA_IFNAME))}
-		xdp := netlinkAttr(attrs, unix.IFLA_XDP)
+	for _, answer := range query(conn, unix.RTM_GETLINK, flags, request) {
+		iface := netInterface{index: native.Uint32(answer.header[4:]), name: cString(attribute(answer.attributes, unix.IFLA_IFNAME))}
+		xdp := attribute(answer.attributes, unix.IFLA_XDP)
 		for _, mode := range []uint16{unix.IFLA_XDP_DRV_PROG_ID, unix.IFLA_XDP_SKB_PROG_ID, unix.IFLA_XDP_HW_PROG_ID} {
-			if id := netlinkAttr(xdp, mode); len(id) == 4 {
+			if id := attribute(xdp, mode); len(id) == 4 {
 				iface.xdp = append(iface.xdp, native.Uint32(id))
 			}
 		}
 		all = append(all, iface)
-	})
+	}
 	return all
 }
 
-func (s routeSocket) tcFilters(index, parent uint32) (progIDs []uint32) {
+// filterChains returns the chains of each interface, by its index. They follow
+// from its qdiscs: a plain ingress qdisc gives its filters for either direction.
+func filterChains(conn *netlink.Conn) map[uint32][]filterChain {
+	chains := map[uint32][]filterChain{}
+	for _, qdisc := range query(conn, unix.RTM_GETQDISC, netlink.Request|netlink.Dump, make([]byte, tcMessageSize)) {
+		index := native.Uint32(qdisc.header[4:])
+		handle := native.Uint32(qdisc.header[8:])
+		switch kind := cString(attribute(qdisc.attributes, tcaKind)); {
+		case kind == "clsact":
+			chains[index] = append(chains[index], filterChain{tcIngress, "ingress"}, filterChain{tcEgress, "egress"})
+		case kind == "ingress":
+			chains[index] = append(chains[index], filterChain{handle, "ingress"})
+		case handle != 0:
+			chains[index] = append(chains[index], filterChain{handle, "egress"})
+		}
+	}
+	return chains
+}
+
+func tcFilters(conn *netlink.Conn, index, parent uint32) (progIDs []uint32) {
 	request := make([]byte, tcMessageSize)
 	native.PutUint32(request[4:], index)
 	native.PutUint32(request[12:], parent)
-	s.query(unix.RTM_GETTFILTER, true, request, func(_, attrs []byte) {
-		id := netlinkAttr(netlinkAttr(attrs, tcaOptions), tcaBPFID)
-		if len(id) == 4 && cString(netlinkAttr(attrs, tcaKind)) == "bpf" {
+	for _, filter := range query(conn, unix.RTM_GETTFILTER, netlink.Request|netlink.Dump, request) {
+		if cString(attribute(filter.attributes, tcaKind)) != "bpf" {
+			continue
+		}
+		if id := attribute(attribute(filter.attributes, tcaOptions), tcaBPFID); len(id) == 4 {
 			progIDs = append(progIDs, native.Uint32(id))
 		}
-	})
+	}
 	return progIDs
 }
 
-// routeSocket is a routing socket. If it cannot be opened or fails, queries have
-// no answers, and attach points stay unknown.
-type routeSocket struct {
-	fd  int
-	buf *[32 << 10]byte
-}
+// routeAnswer is a message whose fixed header is as long as the request was.
+type routeAnswer struct{ header, attributes []byte }
 
-var routeBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
-func openRouteSocket() routeSocket {
-	fd, _ := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
-	return routeSocket{fd, routeBuffers.Get().(*[32 << 10]byte)}
-}
-
-func (s routeSocket) close() {
-	if routeBuffers.Put(s.buf); s.fd >= 0 {
-		unix.Close(s.fd)
-	}
-}
-
-// query sends a request and calls reply for each answer, whose fixed header is
-// as long as the request.
-func (s routeSocket) query(kind uint16, dump bool, request []byte, reply func(header, attrs []byte)) {
-	flags := uint16(unix.NLM_F_REQUEST)
-	if dump {
-		flags |= unix.NLM_F_DUMP
-	}
-	message := append(make([]byte, unix.SizeofNlMsghdr), request...)
-	native.PutUint32(message, uint32(len(message)))
-	native.PutUint16(message[4:], kind)
-	native.PutUint16(message[6:], flags)
-	if unix.Sendto(s.fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}) != nil {
-		return
-	}
-	for {
-		// The kernel queues each answer before the previous call returns.
-		n, _, err := unix.Recvfrom(s.fd, s.buf[:], unix.MSG_DONTWAIT)
-		if err != nil {
-			return
-		}
-		answers, _ := syscall.ParseNetlinkMessage(s.buf[:n])
-		for _, a := range answers {
-			if a.Header.Type == unix.NLMSG_DONE || a.Header.Type == unix.NLMSG_ERROR || len(a.Data) < len(request) {
-				return
-			}
-			reply(a.Data[:len(request)], a.Data[len(request):])
+func query(conn *netlink.Conn, kind netlink.HeaderType, flags netlink.HeaderFlags, request []byte) []routeAnswer {
+	messages, _ := conn.Execute(netlink.Message{Header: netlink.Header{Type: kind, Flags: flags}, Data: request})
+	var answers []routeAnswer
+	for _, m := range messages {
+		if len(m.Data) >= len(request) {
+			answers = append(answers, routeAnswer{m.Data[:len(request)], m.Data[len(request):]})
 		}
 	}
+	return answers
 }
 
-// netlinkAttr returns the value of the first attribute of a kind, or nil.
-func netlinkAttr(attrs []byte, kind uint16) []byte {
-	for len(attrs) >= unix.SizeofNlAttr {
-		size := int(native.Uint16(attrs))
-		if size < unix.SizeofNlAttr || size > len(attrs) {
-			return nil
+// attribute returns the value of the first attribute of a kind, or nil.
+func attribute(attributes []byte, kind uint16) []byte {
+	decoder, err := netlink.NewAttributeDecoder(attributes)
+	for err == nil && decoder.Next() {
+		if decoder.Type() == kind {
+			return decoder.Bytes()
 		}
-		if native.Uint16(attrs[2:])&^unix.NLA_F_NESTED == kind {
-			return attrs[unix.SizeofNlAttr:size]
-		}
-		attrs = attrs[min((size+3)&^3, len(attrs)):]
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ type Map struct {
 	KeySize    uint32
 	ValueSize  uint32
 	MaxEntries uint32
+	Memory     uint64     // the most bytes that the kernel was seen to charge for it; 0 if unknown
 	Variables  []Variable // the global variables in it that the program refers to
 	TailCalls  []TailCall // the filled slots of a program array, in order
 }
@@ -47,6 +48,18 @@ func (p *Program) Map(id uint32) *Map {
 		}
 	}
 	return nil
+}
+
+// Capacity returns how much the map can hold, and in what: "entries", "bytes" or
+// "pages". It is 0 for a map without a limit, such as a task's storage.
+func (m *Map) Capacity() (amount uint32, unit string) {
+	switch m.Type {
+	case mapTypeRingbuf, mapTypeUserRingbuf:
+		return m.MaxEntries, "bytes"
+	case mapTypeArena:
+		return m.MaxEntries, "pages"
+	}
+	return m.MaxEntries, "entries"
 }
 
 // VariableAt returns the global variable that holds the given offset.

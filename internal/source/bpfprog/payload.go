@@ -19,9 +19,12 @@ const (
 	fieldVariable
 	fieldCallee
 	fieldSymbol
-	fieldAttach
+	fieldAttachText
 	fieldTailCalls
 	fieldTrampoline
+	fieldAttachPoint
+	fieldOwners
+	fieldMapMemory
 )
 
 // Payload encodes the program as the payload of a PrivateProgram record.
@@ -46,8 +49,11 @@ func (p *Program) Payload() []byte {
 	if p.target.trampoline != 0 {
 		encodeTrampoline(&e, p.target)
 	}
-	if p.Attach != "" {
-		encodeAttach(&e, p.ID, p.Attach)
+	for _, point := range p.AttachPoints {
+		encodeAttachPoint(&e, p.ID, point)
+	}
+	if len(p.Owners) > 0 {
+		encodeOwners(&e, p.ID, p.Owners)
 	}
 	return e
 }
@@ -66,6 +72,7 @@ func encodeMap(e *payload.Encoder, m Map) {
 			e.Uint32(v)
 		}
 		e.Text(m.Name)
+		e.Uint(m.Memory)
 	})
 	for _, v := range m.Variables {
 		e.Field(fieldVariable, func(e *payload.Encoder) { e.Uint32(v.Offset); e.Uint32(v.Size); e.Text(v.Name) })
@@ -75,8 +82,58 @@ func encodeMap(e *payload.Encoder, m Map) {
 	}
 }
 
-func encodeAttach(e *payload.Encoder, progID uint32, point string) {
-	e.Field(fieldAttach, func(e *payload.Encoder) { e.Uint32(progID); e.Text(point) })
+func encodeAttachPoint(e *payload.Encoder, progID uint32, point AttachPoint) {
+	e.Field(fieldAttachPoint, func(e *payload.Encoder) {
+		e.Uint32(progID)
+		for _, text := range []string{string(point.Hook), point.Target, point.Variant, point.Path} {
+			e.Text(text)
+		}
+		e.Uint(point.Offset)
+		e.Uint32(point.Program)
+		e.Uint(boolToUint(point.Multi))
+		e.Uint(uint64(len(point.Addrs)))
+		for _, addr := range point.Addrs {
+			e.Uint(addr)
+		}
+	})
+}
+
+func decodeAttachPoint(d *payload.Decoder) AttachPoint {
+	point := AttachPoint{
+		Hook: Hook(d.Text()), Target: d.Text(), Variant: d.Text(), Path: d.Text(),
+		Offset: d.Uint(), Program: d.Uint32(), Multi: d.Uint() != 0,
+	}
+	for n := d.Uint(); n > 0 && d.Err == nil; n-- {
+		point.Addrs = append(point.Addrs, d.Uint())
+	}
+	return point
+}
+
+func encodeOwners(e *payload.Encoder, progID uint32, owners []Owner) {
+	e.Field(fieldOwners, func(e *payload.Encoder) {
+		e.Uint32(progID)
+		e.Uint(uint64(len(owners)))
+		for _, owner := range owners {
+			e.Uint32(uint32(owner.PID))
+			e.Text(owner.Comm)
+		}
+	})
+}
+
+func decodeOwners(d *payload.Decoder) []Owner {
+	var owners []Owner
+	for n := d.Uint(); n > 0 && d.Err == nil; n-- {
+		owners = append(owners, Owner{PID: int(d.Uint32()), Comm: d.Text()})
+	}
+	return owners
+}
+
+func encodeMapMemory(e *payload.Encoder, progID, mapID uint32, bytes uint64) {
+	e.Field(fieldMapMemory, func(e *payload.Encoder) {
+		e.Uint32(progID)
+		e.Uint32(mapID)
+		e.Uint(bytes)
+	})
 }
 
 func encodeTailCalls(e *payload.Encoder, mapID uint32, calls []TailCall) {
@@ -99,9 +156,47 @@ func encodeTrampoline(e *payload.Encoder, t target) {
 // that came before, or both.
 type programPayload struct {
 	program     *Program
-	attach      map[uint32]string     // by program id
+	updates     []programUpdate
 	tailCalls   map[uint32][]TailCall // by map id
 	trampolines []target
+}
+
+// programUpdate is news about one program.
+type programUpdate struct {
+	progID uint32
+	apply  func(*Program)
+}
+
+func decodeUpdate(d *payload.Decoder, tag uint64) programUpdate {
+	update := programUpdate{progID: d.Uint32()}
+	switch tag {
+	case fieldAttachText:
+		text := d.Text()
+		update.apply = func(p *Program) { p.setAttachText(text) }
+	case fieldAttachPoint:
+		point := decodeAttachPoint(d)
+		update.apply = func(p *Program) { p.addAttachPoint(point) }
+	case fieldOwners:
+		owners := decodeOwners(d)
+		update.apply = func(p *Program) { p.Owners = owners }
+	case fieldMapMemory:
+		mapID := d.Uint32()
+		bytes := d.Uint()
+		update.apply = func(p *Program) {
+			if m := p.Map(mapID); m != nil {
+				m.Memory = bytes
+			}
+		}
+	}
+	return update
+}
+
+func decodeMap(d *payload.Decoder) Map {
+	m := Map{ID: d.Uint32(), Type: MapType(d.Uint32()), KeySize: d.Uint32(), ValueSize: d.Uint32(), MaxEntries: d.Uint32(), Name: d.Text()}
+	if len(d.Rest) > 0 {
+		m.Memory = d.Uint()
+	}
+	return m
 }
 
 func parseProgramPayload(data []byte) (programPayload, error) {
@@ -115,9 +210,7 @@ func parseProgramPayload(data []byte) (programPayload, error) {
 			if len(described) == maxParts {
 				d.Fail(fmt.Errorf("it has more than %d maps", maxParts))
 			}
-			described = append(described, Map{
-				ID: d.Uint32(), Type: MapType(d.Uint32()), KeySize: d.Uint32(), ValueSize: d.Uint32(), MaxEntries: d.Uint32(), Name: d.Text(),
-			})
+			described = append(described, decodeMap(d))
 		case fieldVariable:
 			if len(described) == 0 {
 				d.Fail(errors.New("a variable precedes its map"))
@@ -127,8 +220,8 @@ func parseProgramPayload(data []byte) (programPayload, error) {
 			m.Variables = append(m.Variables, Variable{Offset: d.Uint32(), Size: d.Uint32(), Name: d.Text()})
 		case fieldCallee, fieldSymbol:
 			decodeName(d, tag, out.program)
-		case fieldAttach:
-			setIn(&out.attach, d.Uint32(), d.Text())
+		case fieldAttachText, fieldAttachPoint, fieldOwners, fieldMapMemory:
+			out.updates = append(out.updates, decodeUpdate(d, tag))
 		case fieldTailCalls:
 			setIn(&out.tailCalls, d.Uint32(), decodeTailCalls(d))
 		case fieldTrampoline:

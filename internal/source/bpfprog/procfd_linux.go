@@ -11,36 +11,79 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Owners returns the other processes that hold each program, by program id,
-// lowest pid first. It reads every process's descriptors, so call it when new
-// programs appear rather than for every screen.
-func Owners() map[uint32][]Owner {
-	owners := map[uint32][]Owner{}
+// maxOwners bounds the owners of a program, which every child of a server may inherit.
+const maxOwners = 64
+
+// Owners returns the other processes that hold each program, by program id.
+func Owners() map[uint32][]Owner { return findHolders(func(foundPoint) {}) }
+
+// findHolders reads every other process's descriptors. It returns the processes
+// that hold each program, by program id: those that keep it attached, then the
+// others, each by rising pid. It passes on the attach points of perf events.
+func findHolders(found func(foundPoint)) map[uint32][]Owner {
+	attaching := map[uint32][]Owner{}
+	holding := map[uint32][]Owner{}
+	self, _ := processOwner(os.Getpid())
+	var process Owner
 	for d := range anonymousDescriptors() {
 		var id uint32
 		switch d.kind {
 		case "bpf-prog", "bpf_link", "bpf-link":
 			id = d.progID()
 		case "[perf_event]":
-			id, _ = d.perfAttachment()
+			attachment := d.perfAttachment()
+			found(attachment)
+			id = attachment.progID
 		}
-		if id == 0 || slices.ContainsFunc(owners[id], func(o Owner) bool { return o.PID == d.pid }) {
+		if id == 0 {
 			continue
 		}
-		if comm, err := os.ReadFile("/proc/" + strconv.Itoa(d.pid) + "/comm"); err == nil {
-			owners[id] = append(owners[id], Owner{PID: d.pid, Comm: strings.TrimSuffix(string(comm), "\n")})
+		if process.PID != d.pid {
+			process, _ = processOwner(d.pid)
+		}
+		switch {
+		case process.PID == 0:
+		case d.kind != "bpf-prog":
+			attaching[id] = withOwner(attaching[id], process)
+		case process.Comm != self.Comm: // another recorder holds programs only to read them
+			holding[id] = withOwner(holding[id], process)
 		}
 	}
-	return owners
+	for id, holders := range holding {
+		for _, holder := range holders {
+			attaching[id] = withOwner(attaching[id], holder)
+		}
+	}
+	return attaching
 }
 
-// searchPerfEvents finds the programs that are attached to other processes' perf events.
-func searchPerfEvents(found func(progID uint32, point string)) {
-	for d := range anonymousDescriptors() {
-		if d.kind == "[perf_event]" {
-			found(d.perfAttachment())
-		}
+func withOwner(owners []Owner, owner Owner) []Owner {
+	if len(owners) >= maxOwners || slices.Contains(owners, owner) {
+		return owners
 	}
+	return append(owners, owner)
+}
+
+func processOwner(pid int) (Owner, bool) {
+	comm, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/comm")
+	if err != nil {
+		return Owner{}, false
+	}
+	return Owner{PID: pid, Comm: strings.TrimSuffix(string(comm), "\n")}, true
+}
+
+// ProcessOf returns the process that has a thread, unless that has ended.
+func ProcessOf(tid int) (Owner, bool) {
+	return processOwner(int(procField("/proc/"+strconv.Itoa(tid)+"/status", "Tgid")))
+}
+
+// procField returns the number in a line "name: number" of a file, or 0.
+func procField(file, name string) uint32 {
+	text, _ := os.ReadFile(file)
+	_, value, _ := strings.Cut(string(text), "\n"+name+":")
+	value, _, _ = strings.Cut(value, "\n")
+	number, _ := strconv.ParseUint(strings.TrimSpace(value), 10, 32)
+	return uint32(number)
 }
 
 // descriptor is another process's descriptor for something that is not a file.
@@ -86,17 +129,11 @@ func numberedEntries(dir string) []int {
 }
 
 func (d descriptor) progID() uint32 {
-	info, _ := os.ReadFile("/proc/" + strconv.Itoa(d.pid) + "/fdinfo/" + strconv.Itoa(d.fd))
-	_, value, _ := strings.Cut(string(info), "\nprog_id:")
-	value, _, _ = strings.Cut(value, "\n")
-	id, _ := strconv.ParseUint(strings.TrimSpace(value), 10, 32)
-	return uint32(id)
+	return procField("/proc/"+strconv.Itoa(d.pid)+"/fdinfo/"+strconv.Itoa(d.fd), "prog_id")
 }
 
 // perfAttachment returns the program on a perf event, if any, and its attach point.
-func (d descriptor) perfAttachment() (progID uint32, point string) {
-	// enum bpf_task_fd_type
-	const tracepoint, kprobe, kretprobe, uprobe, uretprobe = 1, 2, 3, 4, 5
+func (d descriptor) perfAttachment() foundPoint {
 	var pins pinned
 	defer pins.Unpin()
 	buf := make([]byte, unix.PathMax)
@@ -106,16 +143,10 @@ func (d descriptor) perfAttachment() (progID uint32, point string) {
 		progID, kind           uint32
 		offset, addr           uint64
 	}{pid: uint32(d.pid), fd: uint32(d.fd), bufLen: uint32(len(buf)), buf: pins.addr(buf)}
-	if _, err := bpf(unix.BPF_TASK_FD_QUERY, &query); err != nil {
-		return 0, ""
+	// By enum bpf_task_fd_type.
+	hooks := [...]Hook{HookRawTracepoint, HookTracepoint, HookKprobe, HookKretprobe, HookUprobe, HookUretprobe}
+	if _, err := bpf(unix.BPF_TASK_FD_QUERY, &query); err != nil || int(query.kind) >= len(hooks) {
+		return foundPoint{}
 	}
-	switch query.kind {
-	case tracepoint:
-		point = "tracepoint/" + cString(buf)
-	case kprobe, kretprobe:
-		point = kprobePoint(query.kind == kretprobe, cString(buf), query.offset)
-	case uprobe, uretprobe:
-		point = uprobePoint(query.kind == uretprobe, cString(buf), query.offset)
-	}
-	return query.progID, point
+	return foundPoint{progID: query.progID, pid: d.pid, point: probePoint(hooks[query.kind], cString(buf), query.offset)}
 }

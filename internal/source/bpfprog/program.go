@@ -24,9 +24,15 @@ type Program struct {
 	BTFID uint32 // 0 if the program has no BTF
 	Funcs []Func // the main function, then the subprograms; never empty
 
-	// Attach is the attach point in the style of a libbpf section name, such as
-	// "kprobe/tcp_sendmsg". It is empty if unknown.
-	Attach string
+	// AttachPoints are all the places where it was seen attached, in order of name.
+	// Attach is the first and the number of others, such as "kprobe/tcp_sendmsg +2".
+	// Both are empty if unknown.
+	AttachPoints []AttachPoint
+	Attach       string
+
+	// Owners are the processes that hold the program, or else the one that loaded
+	// it. The first is the most likely to be its owner.
+	Owners []Owner
 
 	LoadTime      time.Duration // since boot
 	UID           uint32        // of the loader
@@ -57,6 +63,7 @@ type Program struct {
 	symbols  map[uint64]string
 	target   target
 	lineSkew func() uint64
+	derived  *derived
 }
 
 // Func is the main function or a subprogram.
@@ -84,7 +91,7 @@ type Owner struct {
 
 // target is the kernel or BPF function that a tracing program was loaded for.
 type target struct {
-	name       string // as an attach point
+	point      AttachPoint
 	function   string
 	trampoline uint64 // the number in the name of its trampoline; 0 if none
 }
@@ -140,6 +147,7 @@ func newProgram(l linear) *Program {
 		Order:         l.order,
 		Hidden:        l.hidden,
 		info:          l,
+		derived:       &derived{},
 	}
 	for i := range l.count(arrayMapIDs) {
 		p.Maps = append(p.Maps, Map{ID: l.order.Uint32(l.record(arrayMapIDs, i))})

@@ -1,19 +1,26 @@
 package bpfprog
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // ProgType is the kernel's enum bpf_prog_type.
 type ProgType uint32
 
 // The program types that need special treatment.
 const (
-	TypeKprobe    ProgType = 2
-	TypePerfEvent ProgType = 7
-
-	typeTC         ProgType = 3
-	typeTracepoint ProgType = 5
-	typeXDP        ProgType = 6
-	typeExtension  ProgType = 28
+	TypeSocketFilter  ProgType = 1
+	TypeKprobe        ProgType = 2
+	TypeTC            ProgType = 3
+	TypeTracepoint    ProgType = 5
+	TypeXDP           ProgType = 6
+	TypePerfEvent     ProgType = 7
+	TypeRawTracepoint ProgType = 17
+	TypeTracing       ProgType = 26
+	TypeStructOps     ProgType = 27
+	TypeExtension     ProgType = 28
+	TypeLSM           ProgType = 29
 )
 
 var progTypeNames = [...]string{
@@ -26,7 +33,7 @@ var progTypeNames = [...]string{
 
 // String returns the name that BPF developers use: the kernel's, but "tc" for sched_cls.
 func (t ProgType) String() string {
-	if t == typeTC {
+	if t == TypeTC {
 		return "tc"
 	}
 	return t.KernelName()
@@ -35,10 +42,23 @@ func (t ProgType) String() string {
 // KernelName returns the name that bpftool prints.
 func (t ProgType) KernelName() string { return enumName(progTypeNames[:], uint32(t)) }
 
+// IsCgroup reports whether programs of the type are attached to cgroups.
+func (t ProgType) IsCgroup() bool {
+	return strings.HasPrefix(t.KernelName(), "cgroup_") || t.KernelName() == "sock_ops"
+}
+
 // MapType is the kernel's enum bpf_map_type.
 type MapType uint32
 
-const mapTypeProgArray MapType = 3
+const (
+	mapTypeArray       MapType = 2
+	mapTypeProgArray   MapType = 3
+	mapTypeArrayOfMaps MapType = 12
+	mapTypeHashOfMaps  MapType = 13
+	mapTypeRingbuf     MapType = 27
+	mapTypeUserRingbuf MapType = 31
+	mapTypeArena       MapType = 33
+)
 
 var mapTypeNames = [...]string{
 	"unspec", "hash", "array", "prog_array", "perf_event_array", "percpu_hash", "percpu_array",
@@ -46,7 +66,7 @@ var mapTypeNames = [...]string{
 	"hash_of_maps", "devmap", "sockmap", "cpumap", "xskmap", "sockhash", "cgroup_storage",
 	"reuseport_sockarray", "percpu_cgroup_storage", "queue", "stack", "sk_storage", "devmap_hash",
 	"struct_ops", "ringbuf", "inode_storage", "task_storage", "bloom_filter", "user_ringbuf",
-	"cgrp_storage", "arena", "insn_array",
+	"cgrp_storage", "arena", "insn_array", "rhash",
 }
 
 // String returns the name that bpftool prints.

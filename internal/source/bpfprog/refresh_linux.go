@@ -2,62 +2,73 @@ package bpfprog
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/format/payload"
-)
-
-// A program's attach point is looked for in the slow places, netlink and other
-// processes' descriptors, at each of the first Refreshes after its load, and then
-// at the 32nd and the 64th.
-const eagerSlowSearches, lastSlowSearch = 16, 64
-
-// Those searches cost more the more processes and interfaces there are. Past a
-// first burst they get a fixed share of the time, however many programs come.
-// Even then each is followed by a rest, or the burst would be spent before a slow
-// loader has attached anything.
-const (
-	slowSearchRest  = 4 // times its duration
-	slowSearchBurst = 5 * time.Second
-	slowSearchShare = 500 // one part in
 )
 
 // watcher remembers what has been reported about things that change after load.
 type watcher struct {
 	programs   map[uint32]*watchedProgram
 	progArrays map[uint32]Map
-	lastLinkID uint32
+	lastLinkID link.ID
 	added      int // programs since the last Refresh
 	pruneAt    int // the number of programs at which unloaded ones are dropped
-	// slowPaidAt is when the slow searches so far will be within their share.
-	slowPaidAt   time.Time
-	slowRestedAt time.Time
+	refreshes  int
+	slowBudget slowBudget
 }
 
 type watchedProgram struct {
-	name      string
-	progType  ProgType
-	target    target
-	points    []string // sorted
+	name     string
+	progType ProgType
+	target   target
+	loaded   time.Time
+	// old says that it was loaded well before it was fetched.
+	old bool
+
+	points    map[string]bool // as the kernel gave them
+	linked    bool            // a link has said where it is attached
+	owners    []Owner
+	loader    int               // the process, while it is thought to live; or 0
+	mapMemory map[uint32]uint64 // of the maps that can grow
 	refreshes int
 }
 
 func (w *watcher) add(p *Program) {
-	// Clones let go of the BTF that the names point into.
-	setIn(&w.programs, p.ID, &watchedProgram{name: strings.Clone(p.Name), progType: p.Type, target: p.target})
+	const settling = 10 * time.Second
+	var sinceBoot unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) // every kernel with BPF has this clock
+	age := time.Duration(sinceBoot.Nano()) - p.LoadTime
+	watched := &watchedProgram{
+		name:     strings.Clone(p.Name), // which lets go of the BTF that it points into
+		progType: p.Type, target: p.target, loaded: time.Now().Add(-age), old: age > settling,
+	}
+	setIn(&w.programs, p.ID, watched)
 	for _, m := range p.Maps {
 		if m.Type == mapTypeProgArray {
 			setIn(&w.progArrays, m.ID, m)
+		} else if m.Type != mapTypeArray && m.Type != 0 {
+			setIn(&watched.mapMemory, m.ID, m.Memory)
 		}
 	}
 	w.added++
+}
+
+// SetLoader says which process loaded a fetched program. That is its owner, and
+// spares the search for one while it lives.
+func (f *Fetcher) SetLoader(p *Program, loader Owner) {
+	p.Owners = []Owner{loader}
+	if watched := f.watch.programs[p.ID]; watched != nil {
+		watched.owners = p.Owners
+		watched.loader = loader.PID
+	}
 }
 
 func (w *watcher) prune() {
@@ -74,114 +85,123 @@ func (w *watcher) prune() {
 }
 
 // Refresh looks for what is set up after a program is loaded: attach points,
-// tail-call targets and trampolines. It returns a PrivateProgram payload with
-// the news about fetched programs, or nil. When nothing was loaded lately it
-// costs a few system calls and a lookup for each slot of a program array.
-func (f *Fetcher) Refresh() []byte {
+// owners, tail-call targets, trampolines and the growth of maps. It returns a
+// PrivateProgram payload with the news about fetched programs, or nil. When
+// nothing was loaded lately it mostly costs a few system calls and a lookup for
+// each slot of a program array.
+func (f *Fetcher) Refresh() []byte { return f.refresh(false) }
+
+// RefreshAll is Refresh for the last time: it also looks where a search is not yet due.
+func (f *Fetcher) RefreshAll() []byte { return f.refresh(true) }
+
+// refreshRound is the state of one Refresh.
+type refreshRound struct {
+	*Fetcher
+	news    payload.Encoder
+	uprobes uprobeNamer
+	// unnamed are the uprobes that wait for their program's owner to be known.
+	unnamed []foundPoint
+}
+
+type foundPoint struct {
+	progID uint32
+	point  AttachPoint
+	pid    int // who attached it; 0 if unknown
+}
+
+func (f *Fetcher) refresh(all bool) []byte {
 	w := &f.watch
 	w.prune()
-	e := payload.New()
-	changed := map[uint32]bool{}
-	found := func(progID uint32, point string) {
-		p := w.programs[progID]
-		if p == nil || point == "" {
-			return
-		}
-		if i, known := slices.BinarySearch(p.points, point); !known {
-			p.points = slices.Insert(p.points, i, point)
-			changed[progID] = true
-		}
-	}
-	f.searchLinks(found, &e)
-	w.searchSlowPlaces(found)
-	for _, id := range slices.Sorted(maps.Keys(changed)) {
-		points := w.programs[id].points
-		if len(points) == 1 {
-			encodeAttach(&e, id, points[0])
-		} else {
-			encodeAttach(&e, id, fmt.Sprintf("%s +%d", points[0], len(points)-1))
-		}
-	}
-	f.refreshTailCalls(&e)
+	r := refreshRound{Fetcher: f, news: payload.New(), uprobes: uprobeNamer{}}
+	r.searchLinks()
+	r.searchSlowPlaces(all)
+	r.nameUprobes()
+	f.refreshTailCalls(&r.news)
 	if w.added == 0 {
 		f.kernelBTFs = nil
 	}
 	w.added = 0
-	if e.Empty() {
+	if r.news.Empty() {
 		return nil
 	}
-	return e
+	return r.news
+}
+
+// found reports an attach point, and whether it is new.
+func (r *refreshRound) found(found foundPoint) bool {
+	p := r.watch.programs[found.progID]
+	point := found.point
+	if p == nil || point.Hook == "" || len(p.points) >= maxParts {
+		return false
+	}
+	key := fmt.Sprint(point, point.Path, point.Program, point.Addrs[:min(len(point.Addrs), 8)])
+	if p.points[key] {
+		return false
+	}
+	setIn(&p.points, key, true)
+	if point.Path != "" {
+		r.unnamed = append(r.unnamed, found)
+	} else {
+		encodeAttachPoint(&r.news, found.progID, point)
+	}
+	return true
+}
+
+func (r *refreshRound) nameUprobes() {
+	for _, found := range r.unnamed {
+		p := r.watch.programs[found.progID]
+		if found.pid == 0 && len(p.owners) > 0 {
+			found.pid = p.owners[0].PID
+		}
+		// A probe that was made just now is on the file that is there now.
+		var notAfter time.Time
+		if p.old && p.refreshes <= 1 {
+			notAfter = p.loaded
+		}
+		encodeAttachPoint(&r.news, found.progID, r.uprobes.name(found.point, found.pid, notAfter))
+	}
 }
 
 // searchLinks reads new links, and all links if a new program may have taken
-// over an old one.
-func (f *Fetcher) searchLinks(found func(uint32, string), e *payload.Encoder) {
-	w := &f.watch
+// over an old one. It stops at a link that is still being attached, which
+// cannot be opened yet, and starts there the next time.
+func (r *refreshRound) searchLinks() {
+	w := &r.watch
+	newest := w.lastLinkID
 	if w.added > 0 {
 		w.lastLinkID = 0
 	}
-	ids, _ := listIDs(unix.BPF_LINK_GET_NEXT_ID, w.lastLinkID) // kernels before 5.8 have no list
-	settled := true
-	for _, id := range ids {
-		err := withObject(unix.BPF_LINK_GET_FD_BY_ID, id, func(fd int) error { // it may be gone by now
-			l := link{fd: fd}
-			if err := objectInfo(fd, l.info[:]); err != nil {
-				return err
-			}
-			p := w.programs[l.progID()]
-			if p == nil {
-				return nil
-			}
-			point, trampoline := f.describeLink(&l, p)
-			if trampoline.trampoline != 0 && !slices.Contains(p.points, point) {
-				encodeTrampoline(e, trampoline)
-			}
-			found(l.progID(), point)
-			return nil
-		})
-		// A link that is still being attached cannot be opened yet: come back to it.
-		if settled = settled && !errors.Is(err, unix.EAGAIN); settled {
-			w.lastLinkID = id
+	links := link.Iterator{ID: w.lastLinkID}
+	defer links.Close()
+	for links.Next() {
+		w.lastLinkID = links.ID
+		if open, ok := links.Link.(interface{ FD() int }); ok {
+			r.readLink(open.FD(), links.ID > newest)
 		}
 	}
 }
 
-// searchSlowPlaces finds attachments that have no link, or a link that does not
-// say where it is, as for kprobes and tracepoints before Linux 6.6.
-func (w *watcher) searchSlowPlaces(found func(uint32, string)) {
-	start := time.Now()
-	if start.Before(w.slowRestedAt) || w.slowPaidAt.Sub(start) > slowSearchBurst*slowSearchShare {
+func (r *refreshRound) readLink(fd int, isNew bool) {
+	l := linkInfo{fd: fd}
+	if objectInfo(fd, l.raw[:]) != nil {
 		return
 	}
-	var network, perf bool
-	for id, p := range w.programs {
-		p.refreshes++
-		if len(p.points) > 0 || p.refreshes > lastSlowSearch || p.refreshes > eagerSlowSearches && p.refreshes&(p.refreshes-1) != 0 {
-			continue
+	progID := l.progID()
+	p := r.watch.programs[progID]
+	if p == nil {
+		return
+	}
+	point, trampoline := r.describeLink(&l, p)
+	if point.Hook == "" {
+		if isNew {
+			p.refreshes = 0 // it was attached just now, and only the slow places say where
 		}
-		network = network || (p.progType == typeTC || p.progType == typeXDP) && isLoaded(id)
-		perf = perf || (p.progType == TypeKprobe || p.progType == typeTracepoint) && isLoaded(id)
+		return
 	}
-	if network {
-		searchNetwork(found)
+	p.linked = true
+	if r.found(foundPoint{progID: progID, point: point}) && trampoline.trampoline != 0 {
+		encodeTrampoline(&r.news, trampoline)
 	}
-	if perf {
-		searchPerfEvents(found)
-	}
-	if w.slowPaidAt.Before(start) {
-		w.slowPaidAt = start
-	}
-	took := time.Since(start)
-	w.slowPaidAt = w.slowPaidAt.Add(took * slowSearchShare)
-	w.slowRestedAt = start.Add(took * (1 + slowSearchRest))
-}
-
-func isLoaded(id uint32) bool {
-	fd, err := OpenID(id)
-	if err == nil {
-		unix.Close(fd)
-	}
-	return err == nil
 }
 
 // refreshTailCalls reports filled slots. An emptied slot keeps its last

@@ -2,7 +2,9 @@ package bpfprog
 
 import (
 	"encoding/binary"
+	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -46,26 +48,64 @@ func runStatsIn(info []byte, order binary.ByteOrder) RunStats {
 	}
 }
 
-const fieldRunStats = 1
+// The fields of a run statistics payload.
+const (
+	fieldRunStats = iota + 1
+	fieldRunInterval
+)
 
-// RunStatsPayload encodes the payload of a PrivateRunStats record from what each
-// program, by id, has counted since the recording began. For a program it
-// replaces earlier payloads.
-func RunStatsPayload(stats map[uint32]RunStats) []byte {
+// RunInterval is a stretch of time on the samples' clock, with what each program
+// that ran in it, by id, had counted by its end since the recording began.
+type RunInterval struct {
+	From, To uint64
+	Totals   map[uint32]RunStats
+}
+
+// RunIntervalsPayload encodes the payload of a PrivateRunStats record.
+func RunIntervalsPayload(intervals ...RunInterval) []byte {
 	e := payload.New()
-	for _, id := range slices.Sorted(maps.Keys(stats)) {
-		s := stats[id]
-		e.Field(fieldRunStats, func(e *payload.Encoder) { e.Uint32(id); e.Uint(s.Runs); e.Uint(uint64(s.RunTime)); e.Uint(s.Misses) })
+	for _, interval := range intervals {
+		e.Field(fieldRunInterval, func(e *payload.Encoder) {
+			e.Uint(interval.From)
+			e.Uint(interval.To - interval.From)
+		})
+		for _, id := range slices.Sorted(maps.Keys(interval.Totals)) {
+			total := interval.Totals[id]
+			e.Field(fieldRunStats, func(e *payload.Encoder) {
+				e.Uint32(id)
+				e.Uint(total.Runs)
+				e.Uint(uint64(total.RunTime))
+				e.Uint(total.Misses)
+			})
+		}
 	}
 	return e
 }
 
-func parseRunStats(data []byte) (map[uint32]RunStats, error) {
-	var stats map[uint32]RunStats
+// RunStatsPayload is RunIntervalsPayload without times.
+func RunStatsPayload(totals map[uint32]RunStats) []byte {
+	return RunIntervalsPayload(RunInterval{Totals: totals})
+}
+
+// parseRunStats puts counts that have no time in an interval from 0 to 0.
+func parseRunStats(data []byte) ([]RunInterval, error) {
+	var intervals []RunInterval
 	err := payload.Open(data).Fields(func(tag uint64, d *payload.Decoder) {
-		if tag == fieldRunStats {
-			setIn(&stats, d.Uint32(), RunStats{Runs: d.Uint(), RunTime: time.Duration(d.Uint()), Misses: d.Uint()})
+		switch tag {
+		case fieldRunInterval:
+			from := d.Uint()
+			to := from + d.Uint()
+			if to < from || to > math.MaxInt64 {
+				d.Fail(errors.New("a time is out of range"))
+			}
+			intervals = append(intervals, RunInterval{From: from, To: to})
+		case fieldRunStats:
+			if len(intervals) == 0 {
+				intervals = []RunInterval{{}}
+			}
+			last := &intervals[len(intervals)-1]
+			setIn(&last.Totals, d.Uint32(), RunStats{Runs: d.Uint(), RunTime: time.Duration(d.Uint()), Misses: d.Uint()})
 		}
 	})
-	return stats, err
+	return intervals, err
 }

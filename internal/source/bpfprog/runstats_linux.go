@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
+	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -14,11 +14,11 @@ import (
 // which adds a little to each. That ends when the result is closed or this
 // process dies in any way. It needs CAP_SYS_ADMIN and Linux 5.8.
 func EnableRunStats() (io.Closer, error) {
-	fd, err := bpf(unix.BPF_ENABLE_STATS, &struct{ kind uint32 }{unix.BPF_STATS_RUN_TIME})
+	enabled, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	if err != nil {
 		return nil, fmt.Errorf("turn on BPF run statistics: %w", err)
 	}
-	return os.NewFile(uintptr(fd), "bpf-stats"), nil
+	return enabled, nil
 }
 
 // readRunStats returns the counts of the program behind fd since it was loaded.
@@ -39,7 +39,7 @@ func ReadAllRunStats() (map[uint32]RunStats, error) {
 	}
 	all := make(map[uint32]RunStats, len(ids))
 	for _, id := range ids {
-		err := withObject(unix.BPF_PROG_GET_FD_BY_ID, id, func(fd int) (err error) {
+		err := withProgram(id, func(fd int) (err error) {
 			all[id], err = readRunStats(fd)
 			return err
 		})

@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"unsafe"
 
+	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -39,28 +41,19 @@ func (p *pinned) addr(b []byte) uint64 {
 	return uint64(uintptr(unsafe.Pointer(&b[0])))
 }
 
-type idAttr struct{ id, next, flags uint32 }
-
 // IDs lists the loaded programs. It needs CAP_SYS_ADMIN.
 func IDs() ([]uint32, error) {
-	ids, err := listIDs(unix.BPF_PROG_GET_NEXT_ID, 0)
-	if err != nil {
-		return ids, fmt.Errorf("list BPF programs: %w", err)
-	}
-	return ids, nil
-}
-
-func listIDs(cmd uintptr, after uint32) ([]uint32, error) {
 	var ids []uint32
-	attr := struct{ id, next uint32 }{id: after}
+	var last ebpf.ProgramID
 	for {
-		if _, err := bpf(cmd, &attr); errors.Is(err, unix.ENOENT) {
+		id, err := ebpf.ProgramGetNextID(last)
+		if errors.Is(err, fs.ErrNotExist) {
 			return ids, nil
 		} else if err != nil {
-			return ids, err
+			return ids, fmt.Errorf("list BPF programs: %w", err)
 		}
-		ids = append(ids, attr.next)
-		attr.id, attr.next = attr.next, 0
+		ids = append(ids, uint32(id))
+		last = id
 	}
 }
 
@@ -69,24 +62,24 @@ func listIDs(cmd uintptr, after uint32) ([]uint32, error) {
 // the Go scheduler. The error is a bare errno: ENOENT if the program is gone,
 // EPERM without CAP_SYS_ADMIN.
 func OpenID(id uint32) (fd int, err error) {
-	attr := idAttr{id: id}
-	r, _, errno := unix.RawSyscall(unix.SYS_BPF, unix.BPF_PROG_GET_FD_BY_ID, uintptr(unsafe.Pointer(&attr)), 4)
+	r, _, errno := unix.RawSyscall(unix.SYS_BPF, unix.BPF_PROG_GET_FD_BY_ID, uintptr(unsafe.Pointer(&id)), 4)
 	if errno != 0 {
 		return -1, errno
 	}
 	return int(r), nil
 }
 
-// withObject calls use with a descriptor for a program, map, link or BTF object.
-func withObject(cmd uintptr, id uint32, use func(fd int) error) error {
-	fd, err := bpf(cmd, &idAttr{id: id})
+// withProgram calls use with a descriptor for a program.
+func withProgram(id uint32, use func(fd int) error) error {
+	fd, err := OpenID(id)
 	if err != nil {
 		return err
 	}
 	return errors.Join(use(fd), unix.Close(fd))
 }
 
-// objectInfo exchanges an object's info structure with the kernel.
+// objectInfo exchanges an object's info structure with the kernel. cilium/ebpf
+// hides those bytes, and recordings store them.
 func objectInfo(fd int, info []byte) error {
 	var pins pinned
 	defer pins.Unpin()
@@ -95,18 +88,4 @@ func objectInfo(fd int, info []byte) error {
 		info     uint64
 	}{uint32(fd), uint32(len(info)), pins.addr(info)})
 	return err
-}
-
-// lookupU32 reads an element of a map whose keys and values have 32 bits.
-func lookupU32(fd int, key uint32) (uint32, error) {
-	var pins pinned
-	defer pins.Unpin()
-	buf := make([]byte, 8)
-	native.PutUint32(buf, key)
-	addr := pins.addr(buf)
-	_, err := bpf(unix.BPF_MAP_LOOKUP_ELEM, &struct {
-		fd, _      uint32
-		key, value uint64
-	}{fd: uint32(fd), key: addr, value: addr + 4})
-	return native.Uint32(buf[4:]), err
 }
