@@ -63,6 +63,9 @@ func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) 
 	if o.Interval = parseDuration(f.interval); o.Interval < shortest {
 		return o, fmt.Errorf("--interval needs a duration of at least %v, as in 10s, not %q", shortest, f.interval)
 	}
+	if o.OTLP != nil {
+		o.Warnings = o.OTLP.Warnings
+	}
 	for _, choose := range []func() error{
 		func() error { return f.chooseSampling(&o, flags) },
 		func() error { return f.chooseRetention(&o.Keep) },
@@ -116,10 +119,10 @@ func (f *agentFlags) chooseRetention(keep *agent.Retention) error {
 	return nil
 }
 
-func (f *agentFlags) chooseLabels(o *agent.Options) (err error) {
-	if o.Labels, err = otlp.EnvironmentAttributes(os.Getenv); err != nil {
-		return err
-	}
+func (f *agentFlags) chooseLabels(o *agent.Options) error {
+	attributes, warnings := otlp.ResourceAttributes(os.Getenv)
+	o.Labels = attributes
+	o.Warnings = append(o.Warnings, warnings...)
 	for _, label := range f.labels {
 		key, value, found := strings.Cut(label, "=")
 		if !found || key == "" {

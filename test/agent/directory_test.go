@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/agent/agenttest"
@@ -45,6 +46,29 @@ func TestPartsStandAloneAndLeaveNoGap(t *testing.T) {
 	if all, _ := os.ReadDir(s.Path("parts")); len(all) != len(finishedParts(s)) {
 		t.Errorf("the directory has more than finished parts: %v", all)
 	}
+}
+
+// The recorder's own rounds come every 200 ms. A busy machine only makes this take longer.
+func TestPartsEndBetweenRounds(t *testing.T) {
+	s := sandbox(t)
+	a := agenttest.Start(t, s, s.StartWorkload("known", "-wait"), "--dir", "parts", "--interval", "300ms")
+	a.Await("two parts in a row of 300 ms", func() bool {
+		var last time.Time
+		inARow := 0
+		for _, part := range finishedParts(s) {
+			stamp := strings.TrimPrefix(filepath.Ext(part), ".")
+			ended, _ := time.Parse("20060102150405.00", stamp[:14]+"."+stamp[14:])
+			inARow++
+			if (ended.Sub(last) - 300*time.Millisecond).Abs() > 30*time.Millisecond {
+				inARow = 0
+			}
+			if inARow == 2 {
+				return true
+			}
+			last = ended
+		}
+		return false
+	})
 }
 
 // isListening tells whether a descriptor of a process is one of the TCP sockets that it can see.

@@ -44,3 +44,12 @@ func TestMetricsStayBoundedAsProgramsComeAndGo(t *testing.T) {
 	}
 	a.Stop()
 }
+
+func TestLabelsThatCollideAreAllKept(t *testing.T) {
+	s := sandbox(t)
+	a := agenttest.Start(t, s, s.StartWorkload("known", "-wait"), "--metrics", "127.0.0.1:0",
+		"--label", "a_b=2", "--label", "a.b=0", "--label", "a.b=1", "--label", "version=blue")
+	if page := a.MetricsPage(); !strings.Contains(page, `bpfprof_info{a_b="1;2",exported_version="blue",version="`) {
+		t.Errorf("metrics:\n%s", page)
+	}
+}

@@ -188,3 +188,14 @@ func TestPartialSuccessIsCountedAndNotRepeated(t *testing.T) {
 		t.Errorf("log: %q", log)
 	}
 }
+
+func TestBadOptionalSettingsDoNotStopTheAgent(t *testing.T) {
+	s := sandbox(t)
+	c := startCollector(t, nil)
+	s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_COMPRESSION=zstd", "OTEL_EXPORTER_OTLP_TIMEOUT=10s", "OTEL_RESOURCE_ATTRIBUTES=a")
+	a := agenttest.Start(t, s, s.StartWorkload("known", "-for", "0"), "--otlp", c.URL, "-F", "999", "--interval", "200ms")
+	a.Await("a profile", func() bool { return len(c.received()) > 0 })
+	if log := a.Log(); strings.Count(log, "ignoring OTEL_") != 3 {
+		t.Errorf("want three warnings:\n%s", log)
+	}
+}

@@ -39,7 +39,6 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"", "--metrics " + taken.Addr().String(), "address already in use"},
 		{"OTEL_EXPORTER_OTLP_HEADERS=Bearer hush", url, "entry 1 is not KEY=VALUE"},
 		{"OTEL_EXPORTER_OTLP_CERTIFICATE=file", url, "holds no PEM certificate"},
-		{"OTEL_RESOURCE_ATTRIBUTES=a", url, "OTEL_RESOURCE_ATTRIBUTES"},
 	} {
 		s := testenv.New(t)
 		s.Write("file", nil)

@@ -25,6 +25,7 @@ type Options struct {
 	Interval time.Duration
 	Labels   []otlp.Attribute
 	Version  string
+	Warnings []string // about the settings; they are logged first
 
 	OTLP    *otlp.Config
 	Dir     string
@@ -49,6 +50,9 @@ type agent struct {
 // Run profiles until ctx ends or all sampled processes have, then delivers what it holds.
 func Run(ctx context.Context, options Options) (err error) {
 	a := &agent{Options: options, notes: &notes{log: options.Log}}
+	for _, warning := range a.Warnings {
+		a.Log(warning)
+	}
 	if a.Metrics != "" {
 		if a.metrics, err = listenForMetrics(a.Metrics); err != nil {
 			return err
@@ -66,6 +70,9 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer context.AfterFunc(ctx, a.recorder.Stop)()
+	if a.directory != nil {
+		go a.cutRecordings()
+	}
 	if a.OTLP != nil {
 		a.exporter = otlp.NewExporter(a.OTLP, otlp.Source{Version: a.Version, Attributes: append(hostAttributes(), a.Labels...)}, a.Log)
 	}
@@ -96,7 +103,8 @@ func (a *agent) startRecorder() (stream io.Reader, err error) {
 		return nil, err
 	}
 	if a.directory != nil {
-		o.File, o.Rotation = a.directory.file(), a.directory.rotation(a.Interval)
+		o.File = a.directory.file()
+		o.Rotation = a.directory.rotation()
 	}
 	if a.OTLP == nil && a.metrics == nil {
 		a.recorder, err = recorder.Start(o)
@@ -112,6 +120,20 @@ func (a *agent) startRecorder() (stream io.Reader, err error) {
 		input.Close()
 	}()
 	return stream, nil
+}
+
+// cutRecordings ends a recording at each multiple of the interval, so that a late cut delays no other.
+func (a *agent) cutRecordings() {
+	ticker := time.NewTicker(a.Interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			a.recorder.Rotate()
+		case <-a.recorder.Done():
+			return
+		}
+	}
 }
 
 func (a *agent) describe() string {

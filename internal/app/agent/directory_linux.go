@@ -94,9 +94,8 @@ func (d *directory) close() { d.lock.Close() }
 // file is the recording being written. The recorder appends the time to each finished one.
 func (d *directory) file() string { return filepath.Join(d.lock.Name(), recordingName) }
 
-func (d *directory) rotation(interval time.Duration) recorder.Rotation {
-	const early = 100 * time.Millisecond // parts end at rounds: this catches the one that is due, not the next
-	r := recorder.Rotation{Enabled: true, Every: interval - early, Finished: func(path string) {
+func (d *directory) rotation() recorder.Rotation {
+	r := recorder.Rotation{Enabled: true, Finished: func(path string) {
 		d.add(path)
 		d.prune(time.Now())
 	}}

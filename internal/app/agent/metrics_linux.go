@@ -52,12 +52,8 @@ func (m *metricsServer) close() {
 
 func (a *agent) metricsPage() string {
 	var p page
-	labels := map[string]string{"version": a.Version}
-	for _, label := range a.Labels {
-		labels[labelName(label.Key)] = label.Value
-	}
 	p.family("bpfprof_info", "gauge", "The agent's version and labels.")
-	p.series(1, labels)
+	p.series(1, infoLabels(a.Version, a.Labels))
 
 	p.family("bpfprof_bpf_cpu_seconds_total", "counter", "Sampled CPU time of BPF programs and of the helpers that they call, by program name.")
 	times := a.metrics.costs.snapshot()
@@ -112,18 +108,4 @@ func (p *page) series(value float64, labels map[string]string) {
 		p.WriteString("{" + strings.Join(pairs, ",") + "}")
 	}
 	p.WriteString(" " + strconv.FormatFloat(value, 'f', -1, 64) + "\n")
-}
-
-// labelName spells an attribute's key as Prometheus does: deployment.name as deployment_name.
-func labelName(key string) string {
-	name := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, key)
-	if name == "" || name[0] <= '9' || strings.HasPrefix(name, "__") {
-		return "key_" + name
-	}
-	return name
 }

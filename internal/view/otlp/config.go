@@ -21,16 +21,24 @@ type Config struct {
 	tls     *tls.Config
 	gzip    bool
 	timeout time.Duration
+
+	// Warnings name the settings that were ignored, as OpenTelemetry demands for a bad enum or number.
+	Warnings []string
 }
+
+const (
+	generalPrefix  = "OTEL_EXPORTER_OTLP_"
+	profilesPrefix = generalPrefix + "PROFILES_"
+)
 
 // An Environment looks up a variable, as os.Getenv does.
 type Environment func(name string) string
 
 // setting returns the variable for profiles or, if that is empty, the one for all signals.
 func (env Environment) setting(suffix string) (name, value string) {
-	name = "OTEL_EXPORTER_OTLP_PROFILES_" + suffix
+	name = profilesPrefix + suffix
 	if strings.TrimSpace(env(name)) == "" {
-		name = "OTEL_EXPORTER_OTLP_" + suffix
+		name = generalPrefix + suffix
 	}
 	return name, strings.TrimSpace(env(name))
 }
@@ -44,21 +52,52 @@ func Configure(baseURL string, env Environment) (*Config, error) {
 		if endpoint == "" || strings.EqualFold(env("OTEL_SDK_DISABLED"), "true") {
 			return nil, nil
 		}
-		if name, protocol := env.setting("PROTOCOL"); protocol != "" && !strings.EqualFold(protocol, "http/protobuf") {
-			return nil, fmt.Errorf("%s is %q, and the agent sends only http/protobuf; give --otlp the Collector's HTTP address (port 4318)", name, protocol)
-		}
 	}
 	address, err := parseEndpoint(endpoint, strings.Contains(source, "PROFILES"))
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", source, err)
 	}
 	c := &Config{url: address, headers: http.Header{}, tls: &tls.Config{}, timeout: 10 * time.Second}
-	for _, read := range []func(Environment) error{c.readHeaders, c.readCompression, c.readTimeout, c.readAuthority, c.readIdentity} {
+	for _, read := range []func(Environment) error{c.readHeaders, c.readAuthority, c.readIdentity} {
 		if err := read(env); err != nil {
 			return nil, err
 		}
 	}
+	if baseURL == "" {
+		c.checkDisabled(env)
+		c.readOptional(env, "PROTOCOL", checkProtocol)
+	}
+	c.readOptional(env, "COMPRESSION", c.setCompression)
+	c.readOptional(env, "TIMEOUT", c.setTimeout)
 	return c, nil
+}
+
+// readOptional applies the first variable that set accepts: the one for profiles, or the one for all signals.
+func (c *Config) readOptional(env Environment, suffix string, set func(value string) error) {
+	for _, name := range []string{profilesPrefix + suffix, generalPrefix + suffix} {
+		value := strings.TrimSpace(env(name))
+		if value == "" {
+			continue
+		}
+		err := set(value)
+		if err == nil {
+			return
+		}
+		c.Warnings = append(c.Warnings, fmt.Sprintf("ignoring %s=%q: %v", name, value, err))
+	}
+}
+
+func (c *Config) checkDisabled(env Environment) {
+	if value := env("OTEL_SDK_DISABLED"); value != "" && !strings.EqualFold(value, "false") {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("ignoring OTEL_SDK_DISABLED=%q: it is true or false", value))
+	}
+}
+
+func checkProtocol(protocol string) error {
+	if !strings.EqualFold(protocol, "http/protobuf") {
+		return errors.New("the agent sends only http/protobuf, so the endpoint must be the Collector's HTTP address (port 4318)")
+	}
+	return nil
 }
 
 // Destination names the collector, without the parts of its URL that may be secret.
@@ -103,25 +142,34 @@ func isNotInHeaderName(r rune) bool {
 
 func isControl(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
 
-func (c *Config) readCompression(env Environment) error {
-	name, method := env.setting("COMPRESSION")
-	if c.gzip = strings.EqualFold(method, "gzip"); !c.gzip && method != "" && !strings.EqualFold(method, "none") {
-		return fmt.Errorf("%s is gzip or none, not %q", name, method)
+func (c *Config) setCompression(method string) error {
+	c.gzip = strings.EqualFold(method, "gzip")
+	if !c.gzip && !strings.EqualFold(method, "none") {
+		return errors.New("it is gzip or none")
 	}
 	return nil
 }
 
-func (c *Config) readTimeout(env Environment) error {
-	name, text := env.setting("TIMEOUT")
-	if text == "" {
-		return nil
-	}
+func (c *Config) setTimeout(text string) error {
 	ms, err := strconv.ParseUint(text, 10, 32)
 	if err != nil {
-		return fmt.Errorf("%s needs a number of milliseconds, not %q", name, text)
+		return errors.New("it is a whole number of milliseconds")
 	}
 	c.timeout = time.Duration(ms) * time.Millisecond // 0 is no limit
 	return nil
+}
+
+// ResourceAttributes reads OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME. A list with
+// a mistake is left out as a whole, as OpenTelemetry specifies.
+func ResourceAttributes(env Environment) (attributes []Attribute, warnings []string) {
+	attributes, err := parseAttributes(env("OTEL_RESOURCE_ATTRIBUTES"))
+	if err != nil {
+		warnings = append(warnings, fmt.Sprintf("ignoring OTEL_RESOURCE_ATTRIBUTES: %v", err))
+	}
+	if name := env("OTEL_SERVICE_NAME"); name != "" {
+		attributes = append(attributes, Attribute{"service.name", name})
+	}
+	return attributes, warnings
 }
 
 func (c *Config) readAuthority(env Environment) error {

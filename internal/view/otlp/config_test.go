@@ -54,19 +54,38 @@ func TestSettingsForProfilesWin(t *testing.T) {
 	}
 }
 
+func TestBadOptionalSettingsAreWarnedOfAndIgnored(t *testing.T) {
+	for _, setting := range []string{
+		"_PROTOCOL=grpc", "_PROTOCOL=pigeon", "_PROFILES_COMPRESSION=zstd", "_PROFILES_TIMEOUT=10s", "_PROFILES_TIMEOUT=-1", "OTEL_SDK_DISABLED=yes",
+	} {
+		c, err := Configure("", environment("_ENDPOINT=http://a", "_COMPRESSION=GZIP", "_TIMEOUT=1500", setting))
+		if err != nil {
+			t.Fatalf("%s: %v", setting, err)
+		}
+		name, _, _ := strings.Cut(setting, "=")
+		if len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], name) || !c.gzip || c.timeout != 1500*time.Millisecond {
+			t.Errorf("%s: %+v", setting, c)
+		}
+	}
+}
+
+func TestBadResourceAttributesAreLeftOutAsAWhole(t *testing.T) {
+	attributes, warnings := ResourceAttributes(environment("OTEL_RESOURCE_ATTRIBUTES=a=1,b", "OTEL_SERVICE_NAME=web"))
+	if len(attributes) != 1 || attributes[0] != (Attribute{"service.name", "web"}) || len(warnings) != 1 {
+		t.Errorf("got %v, with the warnings %q", attributes, warnings)
+	}
+}
+
 func TestMistakesQuoteNoSecret(t *testing.T) {
 	for setting, want := range map[string]string{
 		"_ENDPOINT=hush:4318":            "http or https URL",
 		"_ENDPOINT=http://me:hush@":      "http or https URL",
 		"_ENDPOINT=http://me:12/hush@a":  "%-escapes",
 		"_ENDPOINT=http://hush@a:99999":  "port",
-		"_PROTOCOL=grpc":                 "only http/protobuf",
 		"_HEADERS=a=1,hush":              "entry 2 is not KEY=VALUE",
 		"_HEADERS=a=hush%zz":             "starts no escape",
 		"_HEADERS=a=hush%0d%0ab: c":      "may not have",
 		"_HEADERS=Authorization: hush==": "may not have",
-		"_COMPRESSION=zstd":              "gzip or none",
-		"_TIMEOUT=10s":                   "milliseconds",
 		"_CERTIFICATE=/absent":           "no such file",
 		"_CERTIFICATE=-----BEGIN hush":   "not its content",
 		"_CLIENT_KEY=key.pem":            "needed together",
