@@ -38,9 +38,9 @@ func (s *Session) mark(sample *Sample) {
 	}
 	switch {
 	case leaf.Object.Kind == KindBPF:
-		sample.charge(PartSelf, sample.Load.alone())
+		sample.charge(PartSelf, sample.Load)
 	case sample.Load != nil:
-		sample.charge(PartHelpers, sample.Load.alone())
+		sample.charge(PartHelpers, sample.Load)
 	case leaf.Object.Kind == KindTrampoline && leaf.Function != nil:
 		sample.charge(PartHook, s.programs.standInFor(trampolineStandIn(leaf.Function.Name)))
 	case leaf.Function != nil && leaf.Function.Name == interpreterSymbol:

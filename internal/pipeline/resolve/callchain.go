@@ -49,7 +49,7 @@ func (s *Session) appendFrames(sample *Sample, chain []uint64, mode perffile.CPU
 			continue
 		case mode == perffile.ModeKernel:
 			l = s.kernelLocation(ip, sample.Time, role)
-		case mode == perffile.ModeUser && p.beforeExec.list == nil:
+		case mode == perffile.ModeUser && !p.inExec():
 			if m := p.mappings.findAgain(ip); m != nil {
 				if n := m.fillKnown(stack[len(stack):cap(stack)], chain, role); n > 0 {
 					stack, chain, role = stack[:len(stack)+n], chain[n:], returnAddress

@@ -64,6 +64,7 @@ func (s *Session) addKernelMapping(m perffile.Mmap) {
 	if strings.HasPrefix(m.Path, strings.TrimSuffix(kernelName, "]")) {
 		if k.start != m.Addr || k.end == 0 {
 			k.start, k.end = m.Addr, m.Addr+min(m.Len, 1<<64-1-m.Addr)
+			k.core.base = m.Addr
 			s.describeKernel(m)
 			k.symbols.Prefetch()
 		}
@@ -74,6 +75,7 @@ func (s *Session) addKernelMapping(m perffile.Mmap) {
 		return
 	}
 	o := k.newObject("["+name+"]", m.Path)
+	o.base = m.Addr
 	if o.BuildID = m.BuildID; !o.BuildID.Known() {
 		o.BuildID = s.buildIDOf(m.Path)
 	}

@@ -27,15 +27,8 @@ type Load struct {
 	program *bpfprog.Program
 	standIn standIn
 	onARM   bool
-	self    [1]*Load // backs alone
 	// selected caches whether the filter wants this load, once judged.
 	judged, selected bool
-}
-
-// alone returns the list that holds only l.
-func (l *Load) alone() []*Load {
-	l.self[0] = l
-	return l.self[:]
 }
 
 // Program returns the program's code and lines, or nil if the recording lacks them.

@@ -64,7 +64,7 @@ func (k *kernelSpace) mayHold(addr uint64) bool {
 // both have is unknown.
 func (p *process) find(addr uint64) *mapping {
 	m := p.mappings.find(addr)
-	if p.beforeExec.list == nil {
+	if !p.inExec() {
 		return m
 	}
 	switch old := p.beforeExec.find(addr); {

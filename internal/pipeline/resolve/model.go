@@ -24,11 +24,10 @@ type Sample struct {
 	// was, and nil if there is none. An interrupt belongs to no program that
 	// it merely landed on.
 	Load *Load
-	// Part is what the sample is to the bill of the loads in Charged, which share
-	// it evenly. Charged is empty exactly for PartNone, may hold stand-ins, and
-	// is never changed, so it may be kept.
-	Part    Part
-	Charged []*Load
+	// Part is what the sample is to the bill of Payer, which is nil exactly for
+	// PartNone and may be a stand-in. Programs on one hook take its samples in turn.
+	Part  Part
+	Payer *Load
 	// Caller is the innermost frame in Load's code, and nil without a Load.
 	Caller *Location
 	// InLock marks a sample of PartHelpers that was taking or releasing a lock.
@@ -124,6 +123,7 @@ type Object struct {
 	Mode    perffile.CPUMode
 	Load    *Load // of KindBPF
 
+	base      uint64 // where the kernel or a module starts, if that was recorded
 	source    source
 	locations [2]locationTable // exact and return addresses
 	whole     wholeFunctions
@@ -229,6 +229,24 @@ func (l *Location) Name() string {
 		return fmt.Sprintf("0x%016x", l.Addr)
 	}
 	return l.Function.Name
+}
+
+// Offset returns the address in a form that does not give away where the
+// kernel lies: from the start of the kernel or module, or else of the function.
+func (l *Location) Offset() uint64 {
+	const upperHalf = 1 << 63
+	o := l.Object
+	switch {
+	case o.Kind == KindUser:
+		return l.Addr
+	case o.base != 0 && l.Addr >= o.base:
+		return l.Addr - o.base
+	case l.Function != nil:
+		return l.Addr - l.Function.Start
+	case o.Kind == KindUnknown && o.Mode != perffile.ModeKernel && l.Addr < upperHalf:
+		return l.Addr
+	}
+	return 0
 }
 
 // Lines is Object.Lines for the instruction that was running. It must not be

@@ -1,6 +1,6 @@
 package resolve
 
-// Part says what a sample is to the bill of the programs that it is charged to.
+// Part says what a sample is to the bill of the program that pays for it.
 type Part uint8
 
 // The parts of a program's cost.
@@ -13,10 +13,10 @@ const (
 	NumParts
 )
 
-// charge marks a sample as a part of the cost of some loads.
-func (s *Sample) charge(part Part, loads []*Load) {
+// charge marks a sample as a part of the cost of a load.
+func (s *Sample) charge(part Part, payer *Load) {
 	s.Part = part
-	s.Charged = loads
+	s.Payer = payer
 }
 
 // clearMarks makes the sample nobody's.

@@ -25,11 +25,10 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	}
 	sample.Thread = s.tasks.thread(sample.PID, sample.TID)
 	mode := sample.Mode()
-	if p := sample.Thread.process; p.beforeExec.list != nil && s.followsUserCode(sample) {
-		if err := s.flushUnwinds(); err != nil {
+	if sample.Thread.process.mayLag() {
+		if err := s.catchUp(sample); err != nil {
 			return err
 		}
-		p.beforeExec = addressSpace{}
 	}
 	s.locateLeaf(sample)
 	sample.clearMarks()

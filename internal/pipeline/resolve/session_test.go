@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
-	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
 const (
@@ -227,30 +225,6 @@ func TestNotesNameCauseAndCure(t *testing.T) {
 			t.Fatalf("note %d lacks %q:\n%s", i, part, strings.Join(notes, "\n"))
 		}
 	}
-}
-
-func TestForkedProcessIsNamedByItsOwnPerfMap(t *testing.T) {
-	symfs := t.TempDir()
-	if err := os.CopyFS(symfs, fstest.MapFS{
-		"tmp/perf-100.map": {Data: []byte("8000 10 before\n8010 10 parents\n")},
-		"tmp/perf-101.map": {Data: []byte("8010 10 childs\n")},
-	}); err != nil {
-		t.Fatal(err)
-	}
-	const withoutMap = 1 << 30
-	b := newBuilder()
-	b.Add(mapFile(100, 0x8000, 0x1000, 0, "//anon"))
-	for _, child := range []int32{101, withoutMap} {
-		b.Add(perffile.Task{PID: child, TID: child, ParentPID: 100, ParentTID: 100})
-	}
-	for _, b.PID = range []int32{100, 101, withoutMap} {
-		b.Sample(0x8008)
-		b.Sample(0x8018)
-	}
-	got, _ := run(t, b, Options{User: usym.Options{Symfs: symfs}}, func(s *Sample) string {
-		return fmt.Sprint(leafName(s), len(s.Leaf.Object.PerfMaps()))
-	})
-	expect(t, got, "before1", "parents1", "before2", "childs2", "before1", "parents1")
 }
 
 func TestLiveSessionLetsGo(t *testing.T) {

@@ -19,13 +19,13 @@ func trampolineStandIn(symbol string) standIn { return standIn{symbol, "trampoli
 // rejected loads. Of its fields only Serial is set.
 func (l *Load) StandIn() bool { return l.standIn != standIn{} }
 
-// standInFor returns the one Load of a stand-in, as a list to charge.
-func (p *programs) standInFor(what standIn) []*Load {
+// standInFor returns the one Load of a stand-in.
+func (p *programs) standInFor(what standIn) *Load {
 	load := p.standIns[what]
 	if load == nil {
 		load = p.newLoad(0, "")
 		load.standIn = what
 		p.standIns[what] = load
 	}
-	return load.alone()
+	return load
 }
