@@ -42,9 +42,16 @@ var hooks = map[string]hook{
 	"tc": {attachTC, sendToLoopback},
 }
 
-func runAttached(o options) error {
+func needGuest() error {
 	if os.Getenv("BPFPROF_GUEST") == "" {
 		return errors.New("attach affects the whole machine: run it under scripts/guest-run, which sets BPFPROF_GUEST")
+	}
+	return nil
+}
+
+func runAttached(o options) error {
+	if err := needGuest(); err != nil {
+		return err
 	}
 	if len(o.hooks) == 0 || slices.ContainsFunc(o.hooks, func(name string) bool { return hooks[name].attach == nil }) {
 		return fmt.Errorf("attach takes one or more of %v", slices.Sorted(maps.Keys(hooks)))
@@ -78,9 +85,11 @@ func runAttached(o options) error {
 	})
 }
 
-func callGetpgid() error {
+func callGetpgid() error { return getpgidOf(0) }
+
+func getpgidOf(pid int) error {
 	for range 200 {
-		if _, err := unix.Getpgid(0); err != nil {
+		if _, err := unix.Getpgid(pid); err != nil {
 			return err
 		}
 	}
@@ -89,14 +98,23 @@ func callGetpgid() error {
 
 // sendToLoopback sends datagrams to a socket of its own, which drops what it cannot hold.
 func sendToLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	fd, err := loopbackSocket()
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
-		return err
+	return sendToSelf(fd)
+}
+
+func loopbackSocket() (int, error) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
 	}
+	return fd, unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+}
+
+func sendToSelf(fd int) error {
 	self, err := unix.Getsockname(fd)
 	for i := 0; i < 100 && err == nil; i++ {
 		err = unix.Sendto(fd, packet[:], 0, self)

@@ -2,8 +2,8 @@
 
 // Command workload keeps BPF programs of a known shape busy, for tests and benchmarks.
 // It prints a line of JSON for each program that it loads (see package programs), and
-// "ready" when the work starts. Only the attach mode touches a kernel hook; the others
-// use test runs of tc programs.
+// "ready" when the work starts. The modes that touch a kernel hook run only in a guest; most
+// others use test runs of tc programs.
 package main
 
 import (
@@ -29,7 +29,15 @@ const usage = `usage: workload MODE [FLAG]... [HOOK]...
   hold      -n distinct programs, loaded and idle
   churn     programs that live for -life, and short processes, coming and going
   spin      user code only, in main.spin; needs no privilege
-  attach    attach to each HOOK (kprobe, fentry, tracepoint, tc, xdp) and trigger it; guests only
+  verify    loads whose loops of -n turns keep the verifier busy; one is rejected
+  seccomp   system calls through a long seccomp filter
+  classic   datagrams through a long classic socket filter
+
+In guests only:
+  attach    attach a busy program to each HOOK (kprobe, fentry, tracepoint, tc, xdp) and trigger it
+  empty     the same with empty programs, and more hooks; without a HOOK it lists them
+  trigger   do what triggers each HOOK of empty, and attach nothing
+  slowdown  time that for one HOOK, without and with its program, -rounds times
 
 `
 
@@ -39,21 +47,28 @@ type options struct {
 	pause    time.Duration
 	count    int
 	runs     int
+	rounds   int
 	wait     bool
 	linger   bool
 	hooks    []string
 }
 
 var modes = map[string]func(options) error{
-	"known":   func(o options) error { return runSteady(programs.Known, "known", o) },
-	"rebuilt": func(o options) error { return runSteady(programs.Rebuilt, "known", o) },
-	"big":     func(o options) error { return runSteady(programs.Big, "big", o) },
-	"split":   runSplit,
-	"brief":   runBrief,
-	"hold":    runHold,
-	"churn":   runChurn,
-	"spin":    runSpin,
-	"attach":  runAttached,
+	"known":    func(o options) error { return runSteady(programs.Known, "known", o) },
+	"rebuilt":  func(o options) error { return runSteady(programs.Rebuilt, "known", o) },
+	"big":      func(o options) error { return runSteady(programs.Big, "big", o) },
+	"split":    runSplit,
+	"brief":    runBrief,
+	"hold":     runHold,
+	"churn":    runChurn,
+	"spin":     runSpin,
+	"verify":   runVerify,
+	"seccomp":  runSeccomp,
+	"classic":  runSocketFilter,
+	"attach":   runAttached,
+	"empty":    runEmpty,
+	"trigger":  runTriggers,
+	"slowdown": runSlowdown,
 }
 
 // The work stays on the main thread, whose id is the process's and whose CPU clock it reads.
@@ -66,7 +81,8 @@ func main() {
 	flag.DurationVar(&o.duration, "for", time.Second, "CPU time to use (hold, churn: wall time); 0 runs until killed")
 	flag.DurationVar(&o.life, "life", 200*time.Microsecond, "brief, churn: CPU time from a program's load to its close")
 	flag.DurationVar(&o.pause, "pause", 0, "brief, churn: time to sleep between programs")
-	flag.IntVar(&o.count, "n", 1000, "brief, hold: number of programs")
+	flag.IntVar(&o.count, "n", 1000, "brief, hold: number of programs; verify: turns")
+	flag.IntVar(&o.rounds, "rounds", 3, "slowdown: number of pairs of timings, each of which takes -for")
 	flag.IntVar(&o.runs, "runs", 0, "known, rebuilt, big: run exactly this often, whatever -for says")
 	flag.BoolVar(&o.wait, "wait", false, `print "waiting", and load nothing until SIGUSR1`)
 	flag.BoolVar(&o.linger, "linger", false, `known, rebuilt, big: print "done" after the work, and stay loaded until killed`)

@@ -30,10 +30,18 @@ var native = binary.NativeEndian
 
 // attachTC attaches p to the loopback's ingress: with a link, or before Linux 6.6 as a filter.
 func attachTC(p *ebpf.Program) (io.Closer, error) {
-	l, err := link.AttachTCX(link.TCXOptions{Program: p, Interface: loopbackIndex, Attach: ebpf.AttachTCXIngress})
-	if !errors.Is(err, ebpf.ErrNotSupported) {
-		return l, err
+	l, err := attachTCX(p)
+	if errors.Is(err, ebpf.ErrNotSupported) {
+		return attachFilter(p)
 	}
+	return l, err
+}
+
+func attachTCX(p *ebpf.Program) (io.Closer, error) {
+	return link.AttachTCX(link.TCXOptions{Program: p, Interface: loopbackIndex, Attach: ebpf.AttachTCXIngress})
+}
+
+func attachFilter(p *ebpf.Program) (io.Closer, error) {
 	if err := tcRequest(unix.RTM_NEWQDISC, clsactHandle, clsactParent, 0, attribute(tcaKind, []byte("clsact\x00"))); err != nil {
 		return nil, err
 	}

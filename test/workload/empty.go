@@ -1,0 +1,142 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bpfprof/bpfprof/test/workload/programs"
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"golang.org/x/sys/unix"
+)
+
+// noticeTime lets a recorder find a new attach point before the work starts.
+const noticeTime = 300 * time.Millisecond
+
+// chosenHooks returns the hooks that the command line names.
+func chosenHooks(o options) ([]emptyHook, error) {
+	if err := needGuest(); err != nil {
+		return nil, err
+	}
+	// The collector cannot walk a stack in which a uretprobe has replaced a return address.
+	debug.SetGCPercent(-1)
+	var chosen []emptyHook
+	for _, name := range o.hooks {
+		if h, known := emptyHooks[name]; known {
+			chosen = append(chosen, h)
+		}
+	}
+	if len(chosen) == 0 || len(chosen) < len(o.hooks) {
+		return nil, fmt.Errorf("name one or more of %v", slices.Sorted(maps.Keys(emptyHooks)))
+	}
+	return chosen, nil
+}
+
+// loadEmpty loads a program that only returns, named after its hook.
+func loadEmpty(name string, h emptyHook) (*ebpf.Program, error) {
+	spec := h.spec
+	spec.Name = strings.ReplaceAll(name, "-", "_")
+	spec.License = "GPL"
+	spec.Instructions = asm.Instructions{asm.Mov.Imm(asm.R0, h.verdict), asm.Return()}
+	program, err := ebpf.NewProgram(&spec)
+	if err != nil {
+		return nil, fmt.Errorf("load %s: %w", name, err)
+	}
+	return program, announce(spec.Name, program)
+}
+
+// runEmpty attaches an empty program to each hook, and triggers them in turn.
+func runEmpty(o options) error {
+	chosen, err := chosenHooks(o)
+	if err != nil {
+		return err
+	}
+	for i, h := range chosen {
+		program, err := loadEmpty(o.hooks[i], h)
+		if err != nil {
+			return err
+		}
+		defer program.Close()
+		attachment, err := h.attach(program)
+		if err != nil {
+			return fmt.Errorf("attach %s: %w", o.hooks[i], err)
+		}
+		defer attachment.Close()
+	}
+	time.Sleep(noticeTime)
+	return runTriggers(o)
+}
+
+// runTriggers does what would trigger each hook, and attaches nothing.
+func runTriggers(o options) error {
+	chosen, err := chosenHooks(o)
+	if err != nil {
+		return err
+	}
+	fmt.Println(programs.Ready)
+	return useCPU(o.duration, func() error {
+		var err error
+		for _, h := range chosen {
+			err = errors.Join(err, h.trigger())
+		}
+		return err
+	})
+}
+
+// runSlowdown times a hook's trigger without and with an empty program, in turns.
+func runSlowdown(o options) error {
+	chosen, err := chosenHooks(o)
+	if err != nil {
+		return err
+	}
+	h := chosen[0]
+	program, err := loadEmpty(o.hooks[0], h)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	for range o.rounds {
+		var round programs.Round
+		var attachment io.Closer
+		if round.Bare, err = timeTrigger(h, o.duration); err != nil {
+			return err
+		}
+		if attachment, err = h.attach(program); err != nil {
+			return fmt.Errorf("attach %s: %w", o.hooks[0], err)
+		}
+		time.Sleep(noticeTime)
+		round.Hooked, err = timeTrigger(h, o.duration)
+		if err = errors.Join(err, attachment.Close(), json.NewEncoder(os.Stdout).Encode(round)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func timeTrigger(h emptyHook, duration time.Duration) (programs.Phase, error) {
+	phase := programs.Phase{Start: monotonic()}
+	before := threadCPU()
+	err := useCPU(duration, func() error {
+		phase.Batches++
+		return h.trigger()
+	})
+	phase.CPU = threadCPU() - before
+	phase.End = monotonic()
+	return phase, err
+}
+
+func monotonic() time.Duration {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // cannot fail for this clock
+	return time.Duration(ts.Nano())
+}
