@@ -20,6 +20,8 @@ type Guest struct {
 	Files  []string // copied to the working directory, which is on PATH; host binaries bring their libraries
 	Roots  []string // directories copied over the guest's /
 	Disk   string   // a directory whose copy is mounted at /mnt, from a virtio disk
+	// CountInstructions makes the guest's clock advance 1 ns an instruction, whatever the host does.
+	CountInstructions bool
 }
 
 // guestHangLimit ends a guest that hangs. On a busy host one takes ten times its usual minute.
@@ -111,6 +113,9 @@ func (g Guest) RunBare(t testing.TB, script string) GuestResult {
 	}
 	for _, dir := range g.Roots {
 		args = append(args, "--root", dir)
+	}
+	if g.CountInstructions {
+		args = append(args, "--icount")
 	}
 	if g.Disk != "" {
 		Tool(t, "mke2fs")
