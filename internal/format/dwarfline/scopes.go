@@ -27,12 +27,16 @@ type scope struct {
 	walked   bool // of a function: inlined is filled in, all the way down
 }
 
-func (t *Table) frames(u *unit, addr uint64) (frames []Frame) {
+func (t *Table) readCode(u *unit) {
 	if u.code == nil {
 		t.readLines(u)
 		u.code.entries = t.entriesOf(u)
 		t.findFunctions(u.code.entries)
 	}
+}
+
+func (t *Table) frames(u *unit, addr uint64) (frames []Frame) {
+	t.readCode(u)
 	u = u.code.entries
 	var leaf Frame
 	leaf.File, leaf.Line = u.code.lines.lookup(addr)

@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"sort"
 
@@ -88,29 +89,41 @@ func (t *Table) fail(what string, offset uint64) {
 // Lookup returns the source position of a virtual address, and of each call
 // that it was inlined through, innermost first. It returns nil if there is none.
 func (t *Table) Lookup(addr uint64) []Frame {
-	if t.stage == 0 {
-		t.stage++
-		t.readAddressRanges()
-	}
-	if frames := t.lookupIn(t.listed, addr); frames != nil {
-		return frames
-	}
-	if t.stage == 1 { // clang lists nothing, and a program may mix compilers
-		t.stage++
-		t.readUnitRanges()
-	}
-	return t.lookupIn(t.unlisted, addr)
-}
-
-func (t *Table) lookupIn(units spans[uint64], addr uint64) []Frame {
-	for offset := range units.covering(addr) {
-		if u := t.file.unitAt(offset); u == nil {
-			t.fail("the unit", offset)
-		} else if frames := t.frames(u, addr); frames != nil {
+	for u := range t.unitsAt(addr) {
+		if frames := t.frames(u, addr); frames != nil {
 			return frames
 		}
 	}
 	return nil
+}
+
+// unitsAt yields the units whose ranges hold addr.
+func (t *Table) unitsAt(addr uint64) iter.Seq[*unit] {
+	return func(yield func(*unit) bool) {
+		if t.stage == 0 {
+			t.stage++
+			t.readAddressRanges()
+		}
+		if !t.yieldUnits(t.listed, addr, yield) {
+			return
+		}
+		if t.stage == 1 { // clang lists nothing, and a program may mix compilers
+			t.stage++
+			t.readUnitRanges()
+		}
+		t.yieldUnits(t.unlisted, addr, yield)
+	}
+}
+
+func (t *Table) yieldUnits(units spans[uint64], addr uint64, yield func(*unit) bool) bool {
+	for offset := range units.covering(addr) {
+		if u := t.file.unitAt(offset); u == nil {
+			t.fail("the unit", offset)
+		} else if !yield(u) {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *Table) readAddressRanges() {

@@ -95,6 +95,18 @@ func (t *LineTable) Lookup(addr uint64) (frames []Frame) {
 	return frames
 }
 
+// Function returns the function that the DWARF has at a virtual address.
+func (t *LineTable) Function(addr uint64) (sym Symbol, ok bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.file.guard("DWARF", func() error {
+		name, start, end := t.table.Function(addr)
+		sym = Symbol{Name: name, Addr: start, Size: end - start}
+		return t.table.Err()
+	})
+	return sym, sym.Name != ""
+}
+
 // lazySection gives a section for use inside guard.
 func (f *File) lazySection(name string) dwarfline.Section {
 	var read prefixReader

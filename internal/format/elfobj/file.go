@@ -45,8 +45,9 @@ type File struct {
 	buildID BuildID
 	damage  atomic.Pointer[error]
 
-	goTable func() *goTable
-	plt     func() []stub
+	goTable    func() *goTable
+	plt        func() []stub
+	looseStubs func() []stub
 }
 
 // Open opens the regular file at path. A file compressed as a whole with gzip,
@@ -111,6 +112,7 @@ func (f *File) parse() (*File, error) {
 	}
 	f.goTable = sync.OnceValue(f.findGoTable)
 	f.plt = sync.OnceValue(f.readPLT)
+	f.looseStubs = sync.OnceValue(f.findLooseStubs)
 	return f, nil
 }
 

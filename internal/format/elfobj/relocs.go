@@ -42,20 +42,6 @@ func (f *File) relocs(s *elf.Section) iter.Seq[reloc] {
 // loaderRelocs yields the relocations with addends that the dynamic segment
 // points to, which needs no section headers.
 func (f *File) loaderRelocs() iter.Seq[reloc] {
-	table := elf.SectionHeader{Type: withAddends, Flags: elf.SHF_ALLOC}
-	word := f.wordSize()
-	for _, p := range f.elf.Progs {
-		if p.Type != elf.PT_DYNAMIC {
-			continue
-		}
-		for b := f.bytesIn(p.Off, p.Filesz); uint64(len(b)) >= 2*word; b = b[2*word:] {
-			switch elf.DynTag(f.word(b)) {
-			case elf.DT_RELA: //nolint:misspell // ELF's name
-				table.Offset, _ = f.Offset(f.word(b[word:]))
-			case elf.DT_RELASZ:
-				table.FileSize = f.word(b[word:])
-			}
-		}
-	}
-	return f.relocs(&elf.Section{SectionHeader: table})
+	tags := f.dynamicTags()
+	return f.relocs(f.loaderTable(tags[elf.DT_RELA], tags[elf.DT_RELASZ])) //nolint:misspell // ELF's name
 }

@@ -37,6 +37,14 @@ func (f *File) segmentAt(addr uint64) *elf.Prog {
 	return nil
 }
 
+// CodeSegment returns the virtual addresses of the executable segment around addr, or zeros.
+func (f *File) CodeSegment(addr uint64) (start, end uint64) {
+	if p := f.segmentAt(addr); p != nil && p.Flags&elf.PF_X != 0 {
+		return p.Vaddr, p.Vaddr + p.Filesz
+	}
+	return 0, 0
+}
+
 // HasCode reports whether the file holds instructions, as a separate debug file does not.
 func (f *File) HasCode() bool {
 	for _, s := range f.elf.Sections {

@@ -62,11 +62,15 @@ func NewSymbols(rename func(string) string, binary *File, debug ...*File) *Symbo
 
 func (s *Symbols) add(f *File, kind elf.SectionType) {
 	section := f.elf.SectionByType(kind)
+	read := func() (symtab, error) { return f.readSymtab(section) }
 	if section == nil {
-		return
+		if kind != elf.SHT_DYNSYM || !f.HasCode() {
+			return
+		}
+		read = f.loaderSymtab
 	}
 	f.guard("symbol table", func() error {
-		t, err := f.readSymtab(section)
+		t, err := read()
 		if err != nil {
 			return err
 		}
@@ -117,7 +121,10 @@ func (s *Symbols) Lookup(addr uint64) (Symbol, bool) {
 	if sym, ok := s.lookupTables(addr); ok {
 		return sym, true
 	}
-	return s.binary.goSymbol(addr)
+	if sym, ok := s.binary.goSymbol(addr); ok {
+		return sym, true
+	}
+	return s.lookupLooseStub(addr)
 }
 
 // lookupTables prefers the nearest symbol whose size covers addr to a label inside it.
@@ -207,6 +214,9 @@ func (s *Symbols) choose(start, end int) Symbol {
 		if !t.file.guard("symbol table", func() error {
 			raw := t.at(int(e.ref % (1 << indexBits)))
 			a.name, a.binding = t.name(raw), elf.ST_BIND(raw.info)
+			if t.bySegment {
+				return nil
+			}
 			if section := t.file.elf.Sections[raw.section]; e.addr-section.Addr < section.Size {
 				reach = max(reach, section.Size-(e.addr-section.Addr))
 			}

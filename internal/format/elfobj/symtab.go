@@ -12,6 +12,8 @@ type symtab struct {
 	file    *File
 	records []byte
 	names   []byte
+	// bySegment marks a table that was found without section headers, which its symbols still refer to.
+	bySegment bool
 }
 
 // rawSymbol is an entry of a symtab.
@@ -31,18 +33,20 @@ func (f *File) readSymtab(s *elf.Section) (symtab, error) {
 		return symtab{}, err
 	}
 	names, err := f.contents(f.elf.Sections[s.Link])
-	return symtab{f, records, names}, err
+	return symtab{file: f, records: records, names: names}, err
 }
 
 // HasSymtab reports whether the file has a full symbol table, not just exported symbols.
 func (f *File) HasSymtab() bool { return f.elf.SectionByType(elf.SHT_SYMTAB) != nil }
 
-func (t *symtab) len() int {
+func (t *symtab) recordSize() int {
 	if t.file.elf.Class == elf.ELFCLASS32 {
-		return len(t.records) / elf.Sym32Size
+		return elf.Sym32Size
 	}
-	return len(t.records) / elf.Sym64Size
+	return elf.Sym64Size
 }
+
+func (t *symtab) len() int { return len(t.records) / t.recordSize() }
 
 func (t *symtab) at(i int) rawSymbol {
 	order := t.file.elf.ByteOrder
@@ -68,8 +72,10 @@ func (t *symtab) appendEntries(entries []entry, table uint32) []entry {
 	}
 	for i := range min(t.len(), 1<<indexBits) {
 		s := t.at(i)
-		if s.name == 0 || s.section == elf.SHN_UNDEF || s.section >= elf.SHN_LORESERVE ||
-			int(s.section) >= len(sections) || sections[s.section].Flags&elf.SHF_ALLOC == 0 {
+		if s.name == 0 || s.section == elf.SHN_UNDEF || s.section >= elf.SHN_LORESERVE {
+			continue
+		}
+		if !t.bySegment && (int(s.section) >= len(sections) || sections[s.section].Flags&elf.SHF_ALLOC == 0) {
 			continue
 		}
 		switch elf.ST_TYPE(s.info) {
@@ -80,7 +86,7 @@ func (t *symtab) appendEntries(entries []entry, table uint32) []entry {
 		case elf.STT_OBJECT:
 		case elf.STT_NOTYPE:
 			visibility := elf.ST_VISIBILITY(s.other)
-			if !takesLabels[s.section] || visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL || t.isMarker(s) {
+			if t.bySegment || !takesLabels[s.section] || visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL || t.isMarker(s) {
 				continue
 			}
 		default:

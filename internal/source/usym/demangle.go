@@ -14,7 +14,7 @@ const (
 	maxDemangledLog2 = 14
 )
 
-// Demangle returns a C++ or Rust name as perf shows it, without parameters or
+// Demangle returns a C++, Rust or OCaml name as perf shows it, without parameters or
 // hash. Other names are returned as they are.
 func Demangle(name string) string { return demangleWith(name, demangle.NoParams) }
 
@@ -37,6 +37,9 @@ func isRust(name string) bool {
 }
 
 func demangleWith(name string, options ...demangle.Option) (plain string) {
+	if ocaml, ok := demangleOCaml(name); ok {
+		return ocaml
+	}
 	if !strings.HasPrefix(name, "_") || len(name) > maxMangled {
 		return name
 	}

@@ -6,6 +6,10 @@ func TestDemangle(t *testing.T) {
 	for mangled, want := range map[string]string{
 		"main":                               "main",
 		"_start":                             "_start",
+		"camlLedger__sum_rows_271":           "Ledger.sum_rows_271",
+		"camlLedger.$3e$3e$3d_12":            "Ledger.>>=_12",
+		"camlA__$":                           "A.$",
+		"caml_alloc__small":                  "caml_alloc__small",
 		"_Znot":                              "_Znot",
 		"_ZN3foo3barEi":                      "foo::bar",
 		"_ZN3foo3barEi.cold":                 "foo::bar",

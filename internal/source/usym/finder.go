@@ -29,7 +29,7 @@ type Options struct {
 	// BuildIDDirs are further caches. They are laid out like the cache, as an
 	// unpacked bundle is, and may hold other files under BundledDir.
 	BuildIDDirs []string
-	// NoDemangle leaves C++ and Rust names as they are stored.
+	// NoDemangle leaves C++, Rust and OCaml names as they are stored.
 	NoDemangle bool
 	// NoDebuginfod ignores DEBUGINFOD_URLS, for callers that must not wait on a network.
 	NoDebuginfod bool

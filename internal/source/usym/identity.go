@@ -8,11 +8,14 @@ import (
 
 func (o *Object) origin(offset uint64) elfobj.Origin {
 	addr, mapped := o.file.Address(offset)
-	sym, named := o.symbols().Lookup(addr)
-	if !mapped || !named {
+	if !mapped {
 		return elfobj.Origin{}
 	}
-	return o.symbols().Origin(sym)
+	sym, table, _ := o.lookup(addr)
+	if table == nil {
+		return elfobj.Origin{Name: sym.Name}
+	}
+	return table.Origin(sym)
 }
 
 // StoredName returns the name of the function at a file offset as the file has it, or "".

@@ -31,11 +31,12 @@ type Object struct {
 
 	warned, warnedOfSplit atomic.Bool
 
-	debug   func() *elfobj.File // the separate debug file, or nil
-	symbols func() *elfobj.Symbols
-	shared  func() *elfobj.File // what dwz moved out of the DWARF, or nil
-	lines   func() *elfobj.LineTable
-	used    [2]atomic.Pointer[elfobj.File] // the binary, and the debug file once found
+	debug     func() *elfobj.File // the separate debug file, or nil
+	symbols   func() *elfobj.Symbols
+	discarded func() *elfobj.Symbols // the debug file's, where the binary has a table too; or nil
+	shared    func() *elfobj.File    // what dwz moved out of the DWARF, or nil
+	lines     func() *elfobj.LineTable
+	used      [2]atomic.Pointer[elfobj.File] // the binary, and the debug file once found
 }
 
 func newObject(finder *Finder, ref Ref, file *elfobj.File) *Object {
@@ -43,6 +44,7 @@ func newObject(finder *Finder, ref Ref, file *elfobj.File) *Object {
 	o.used[0].Store(file)
 	o.debug = sync.OnceValue(o.loadDebugFile)
 	o.symbols = sync.OnceValue(o.loadSymbols)
+	o.discarded = sync.OnceValue(o.loadDiscardedSymbols)
 	o.shared = sync.OnceValue(func() *elfobj.File { return finder.findSharedDebugFile(ref, o.dwarfFile()) })
 	o.lines = sync.OnceValue(o.loadLines)
 	return o
@@ -68,6 +70,14 @@ func (o *Object) loadSymbols() *elfobj.Symbols {
 		return elfobj.NewSymbols(o.rename, o.file, debug)
 	}
 	return elfobj.NewSymbols(o.rename, o.file, o.file.MiniDebugInfo())
+}
+
+// loadDiscardedSymbols serves a binary that kept only some symbols, as after strip -x.
+func (o *Object) loadDiscardedSymbols() *elfobj.Symbols {
+	if !o.file.HasSymtab() || o.debug() == nil {
+		return nil
+	}
+	return elfobj.NewSymbols(o.rename, o.file, o.debug())
 }
 
 // dwarfFile returns the file that has the DWARF, if any has.
@@ -117,12 +127,33 @@ func (o *Object) Symbol(offset uint64) (Symbol, bool) {
 	if !ok {
 		return Symbol{}, false
 	}
-	sym, ok := o.symbols().Lookup(addr)
+	sym, _, ok := o.lookup(addr)
 	if !ok || addr-sym.Addr > offset {
 		o.warnOfDamage()
 		return Symbol{}, false
 	}
 	return Symbol{sym.Name, offset - (addr - sym.Addr), sym.Size}, true
+}
+
+// lookup finds the function at a virtual address in whatever stripping has left
+// of the symbols. It also returns the table that had it, or nil if DWARF did.
+func (o *Object) lookup(addr uint64) (elfobj.Symbol, *elfobj.Symbols, bool) {
+	if sym, ok := o.symbols().Lookup(addr); ok {
+		return sym, o.symbols(), true
+	}
+	if _, end := o.file.CodeSegment(addr); end == 0 { // data is not worth reading DWARF for
+		return elfobj.Symbol{}, nil, false
+	}
+	if table := o.discarded(); table != nil {
+		if sym, ok := table.Lookup(addr); ok {
+			return sym, table, true
+		}
+	}
+	if o.lines() == nil {
+		return elfobj.Symbol{}, nil, false
+	}
+	sym, ok := o.lines().Function(addr)
+	return sym, nil, ok
 }
 
 // Lines returns the source position of a file offset, and of each call that it
@@ -151,8 +182,10 @@ func (o *Object) Lines(offset uint64) []Frame {
 	return frames
 }
 
-// IsStripped reports whether neither the binary nor a debug file has a full symbol table.
-func (o *Object) IsStripped() bool { return !o.file.HasSymtab() && o.debug() == nil }
+// IsStripped reports whether neither the binary nor a debug file has a full symbol table or DWARF.
+func (o *Object) IsStripped() bool {
+	return !o.file.HasSymtab() && !o.file.HasDWARF() && o.debug() == nil
+}
 
 // Address returns the virtual address of a file offset, as objdump shows it.
 func (o *Object) Address(offset uint64) (uint64, bool) { return o.file.Address(offset) }
