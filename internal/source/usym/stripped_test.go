@@ -32,7 +32,7 @@ func TestNamesWithoutSectionHeaders(t *testing.T) {
 func TestNamesFromWhatStrippingLeft(t *testing.T) {
 	for name, steps := range map[string][][]string{
 		"DWARF alone":                     {{"--strip-all", "--keep-section=.debug_*"}},
-		"DWARF and global symbols":        {{"--strip-symbol=hidden"}},
+		"DWARF and one symbol":            {{"--strip-all", "--keep-symbol=main", "--keep-section=.debug_*"}},
 		"global symbols and a debug file": {{"--only-keep-debug", "sample.debug"}, {"--discard-all"}, {"--strip-debug"}, {"--add-gnu-debuglink=sample.debug"}},
 	} {
 		t.Run(name, func(t *testing.T) {
