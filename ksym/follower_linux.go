@@ -14,6 +14,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/diagnose"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
@@ -33,7 +34,8 @@ type Follower struct {
 	mu        sync.Mutex
 	advanced  sync.Cond
 	static    staticSymbols
-	generated generatedCode
+	generated *resolve.Tracker // nil until the stream's header has come
+	forgotten uint64
 	rounds    []uint64 // when the latest were read
 	complete  uint64   // all that happened before this time is known
 	ended     bool
@@ -86,13 +88,20 @@ func (f *Follower) read(stream io.Reader) error {
 		return err
 	}
 	defer reader.Close()
+	tracker, err := resolve.NewTracker(reader.Header())
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	f.generated = tracker
+	f.mu.Unlock()
 	sorter := perffile.NewSorter(reader)
 	for rec := sorter.Next(); rec != nil; rec = sorter.Next() {
 		f.mu.Lock()
 		if rec.Type == perffile.RecordFinishedRound {
 			f.finishRound()
 		} else {
-			f.generated.apply(rec)
+			_ = tracker.Apply(rec) // the records are the kernel's or the recorder's, and sound
 		}
 		f.mu.Unlock()
 	}
@@ -102,9 +111,17 @@ func (f *Follower) read(stream io.Reader) error {
 func (f *Follower) finishRound() {
 	if f.rounds = append(f.rounds, Now()); len(f.rounds) > roundsInFlight {
 		f.complete, f.rounds = f.rounds[0], slices.Delete(f.rounds, 0, 1)
-		f.generated.forget(f.complete - min(f.complete, retention))
+		f.forget(f.complete - min(f.complete, retention))
 	}
 	f.advanced.Broadcast()
+}
+
+// forget drops what went before a time, every few seconds.
+func (f *Follower) forget(before uint64) {
+	if before >= f.forgotten+uint64(5*time.Second) {
+		f.forgotten = before
+		f.generated.Forget(before)
+	}
 }
 
 // catchUp hastens the rounds until a time is known, and reports whether it is.
@@ -128,10 +145,13 @@ func (f *Follower) Lookup(addr, time uint64) (Symbol, bool) {
 	if s, ok := f.static.lookup(addr); ok {
 		return s, true
 	}
-	if time = min(time, Now()); !f.catchUp(time) {
+	if time = min(time, Now()); !f.catchUp(time) || f.generated == nil {
 		return Symbol{}, false
 	}
-	return f.generated.lookup(addr, time)
+	if l := f.generated.Location(addr, time); l != nil && l.Function != nil {
+		return symbolOf(l), true
+	}
+	return Symbol{}, false
 }
 
 // Programs returns the BPF programs that are loaded or were lately, in order of id.
@@ -139,7 +159,15 @@ func (f *Follower) Programs() []Program {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.catchUp(Now())
-	return f.generated.programs()
+	if f.generated == nil {
+		return nil
+	}
+	var programs []Program
+	for _, load := range f.generated.Loads() {
+		programs = append(programs, programOf(load))
+	}
+	slices.SortFunc(programs, func(a, b Program) int { return cmp.Compare(a.ID, b.ID) })
+	return programs
 }
 
 // Close stops following, and returns the error that did so earlier, if one did.

@@ -66,15 +66,3 @@ func TestFollowerNamesCodeAtItsTime(t *testing.T) {
 		t.Errorf("a closed Follower claims to know the present: %+v", symbol)
 	}
 }
-
-func TestFollowerForgets(t *testing.T) {
-	const second = 1e9
-	var g generatedCode
-	g.loads = map[uint32]*load{1: {Program: Program{ID: 1, UnloadedAt: 2 * second}}, 2: {Program: Program{ID: 2}}}
-	g.functions.Add(0x1000, 16, second, false, &function{})
-	g.functions.End(0x1000, 2*second)
-	g.forget(10 * second)
-	if _, found := g.lookup(0x1000, second); found || len(g.programs()) != 1 || g.programs()[0].ID != 2 {
-		t.Errorf("found: %v, programs: %v", found, g.programs())
-	}
-}

@@ -22,9 +22,37 @@ const forever = 1<<64 - 1
 
 // Table holds spans, which must be added and ended in time order. The zero value is empty.
 type Table[V comparable] struct {
-	live      []*Span[V]            // by address, disjoint
-	past      map[uint64][]*Span[V] // by bucket, in order of Until
-	low, high uint64                // bound every span there ever was
+	live      []*Span[V] // by address, disjoint
+	past      map[uint64]*bucket[V]
+	low, high uint64 // bound every span there ever was
+}
+
+// bucket has the ended spans that touch one stretch of addresses.
+type bucket[V comparable] struct {
+	spans []*Span[V] // in order of Until
+	held  []extent   // their union, by address
+}
+
+type extent struct{ start, end uint64 }
+
+func (b *bucket[V]) add(s *Span[V]) {
+	b.spans = append(b.spans, s)
+	joined := extent{s.Start, s.End}
+	first := sort.Search(len(b.held), func(i int) bool { return b.held[i].end >= s.Start })
+	last := first
+	for ; last < len(b.held) && b.held[last].start <= s.End; last++ {
+		joined.start = min(joined.start, b.held[last].start)
+		joined.end = max(joined.end, b.held[last].end)
+	}
+	b.held = slices.Replace(b.held, first, last, joined)
+}
+
+func (b *bucket[V]) holds(addr uint64) bool {
+	if b == nil {
+		return false
+	}
+	i := sort.Search(len(b.held), func(i int) bool { return b.held[i].end > addr })
+	return i < len(b.held) && b.held[i].start <= addr
 }
 
 const (
@@ -94,10 +122,13 @@ func (t *Table[V]) End(start, now uint64) {
 func (t *Table[V]) retire(s *Span[V], now uint64) {
 	s.Until = now
 	if t.past == nil {
-		t.past = map[uint64][]*Span[V]{}
+		t.past = map[uint64]*bucket[V]{}
 	}
-	for bucket := s.Start >> bucketShift; bucket <= (s.End-1)>>bucketShift; bucket++ {
-		t.past[bucket] = append(t.past[bucket], s)
+	for number := s.Start >> bucketShift; number <= (s.End-1)>>bucketShift; number++ {
+		if t.past[number] == nil {
+			t.past[number] = &bucket[V]{}
+		}
+		t.past[number].add(s)
 	}
 }
 
@@ -110,27 +141,40 @@ func (t *Table[V]) At(addr, time uint64) (value V) {
 		return s.Value
 	}
 	past := t.past[addr>>bucketShift]
-	for _, s := range past[sort.Search(len(past), func(i int) bool { return past[i].Until > time }):] {
-		if s.Start <= addr && addr < s.End && s.From <= time {
+	if !past.holds(addr) {
+		return value
+	}
+	first := sort.Search(len(past.spans), func(i int) bool { return past.spans[i].Until > time })
+	for _, s := range past.spans[first:] {
+		if addr < s.Start || addr >= s.End {
+			continue
+		}
+		if s.From <= time {
 			return s.Value
 		}
+		break // the spans that held addr after this one began later still
 	}
 	return value
 }
 
 // Ever reports whether any span that is still remembered held addr.
 func (t *Table[V]) Ever(addr uint64) bool {
-	holds := func(s *Span[V]) bool { return s.Start <= addr && addr < s.End }
-	return t.index(addr) >= 0 || slices.ContainsFunc(t.past[addr>>bucketShift], holds)
+	return t.index(addr) >= 0 || t.past[addr>>bucketShift].holds(addr)
 }
 
 // Forget drops the spans that ended before a time.
 func (t *Table[V]) Forget(before uint64) {
-	for bucket, past := range t.past {
-		if past = slices.DeleteFunc(past, func(s *Span[V]) bool { return s.Until < before }); len(past) == 0 {
-			delete(t.past, bucket)
+	for number, past := range t.past {
+		kept := &bucket[V]{}
+		for _, s := range past.spans {
+			if s.Until >= before {
+				kept.add(s)
+			}
+		}
+		if len(kept.spans) == 0 {
+			delete(t.past, number)
 		} else {
-			t.past[bucket] = past
+			t.past[number] = kept
 		}
 	}
 }

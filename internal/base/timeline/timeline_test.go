@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -34,6 +35,12 @@ func TestAgreesWithPaintedMemory(t *testing.T) {
 			}
 		}
 		history = append(history, memory)
+	}
+	for addr := range size + 8 {
+		held := addr < size && slices.ContainsFunc(history, func(memory [size]int) bool { return memory[addr] != 0 })
+		if got := table.Ever(base + uint64(addr)); got != held {
+			t.Fatalf("Ever(%d) = %v, want %v", addr, got, held)
+		}
 	}
 	const forgotten = 100
 	table.Forget(forgotten)

@@ -92,33 +92,51 @@ func (o *Object) isNamed(start uint64, symbol string) bool {
 }
 
 func (s *Session) applyBPFEvent(e perffile.BPFEvent, at perffile.SampleID) {
+	if load := s.trackLoad(e, at); load != nil && load.Loader == nil && isFromLoader(at) {
+		load.Loader = s.Thread(at.PID, at.TID)
+	}
+}
+
+// isFromLoader tells the kernel's record of a load from one that lists an earlier program.
+func isFromLoader(at perffile.SampleID) bool { return at.Time != 0 && at.TID > 0 }
+
+// trackLoad applies a load, which it returns, or an unload.
+func (s *Session) trackLoad(e perffile.BPFEvent, at perffile.SampleID) *Load {
+	switch load := s.programs.byID[e.ID]; {
+	case e.Type == perffile.BPFLoad:
+		return s.addLoad(e.ID, hex.EncodeToString(e.Tag[:]), at)
+	case e.Type == perffile.BPFUnload && load != nil:
+		s.endLoad(load, at.Time)
+	}
+	return nil
+}
+
+func (s *Session) addLoad(id uint32, tag string, at perffile.SampleID) *Load {
 	p := &s.programs
-	load, tag := p.byID[e.ID], hex.EncodeToString(e.Tag[:])
-	switch e.Type {
-	case perffile.BPFLoad:
-		if load == nil || load.Tag != tag {
-			load = p.newLoad(e.ID, tag)
-			p.byID[e.ID], p.all = load, append(p.all, load)
-			load.LoadedAt = at.Time
-		}
-		// A program that is listed again, or both listed and announced, stays one load.
-		if load.Loader == nil && at.Time != 0 && at.TID > 0 {
-			load.LoadedAt, load.Loader = at.Time, s.Thread(at.PID, at.TID)
-		}
-		load.Functions = s.functionsOf(load, p.announced[at.TID], at.Time)
-		delete(p.announced, at.TID)
-		for _, f := range load.Functions {
-			f.Object.Load = load
-		}
-	case perffile.BPFUnload:
-		if load == nil {
-			return
-		}
-		load.UnloadedAt = max(at.Time, 1)
-		for _, f := range load.Functions {
-			if span := s.kernel.generated.Current(f.Start); span != nil && span.Value == f.Object {
-				s.kernel.generated.End(f.Start, at.Time)
-			}
+	// A program that is listed again, or both listed and announced, stays one load.
+	load := p.byID[id]
+	if load == nil || load.Tag != tag {
+		load = p.newLoad(id, tag)
+		load.LoadedAt = at.Time
+		p.byID[id] = load
+		p.all = append(p.all, load)
+	}
+	if load.Loader == nil && isFromLoader(at) {
+		load.LoadedAt = at.Time
+	}
+	load.Functions = s.functionsOf(load, p.announced[at.TID], at.Time)
+	delete(p.announced, at.TID)
+	for _, f := range load.Functions {
+		f.Object.Load = load
+	}
+	return load
+}
+
+func (s *Session) endLoad(load *Load, time uint64) {
+	load.UnloadedAt = max(time, 1)
+	for _, f := range load.Functions {
+		if span := s.kernel.generated.Current(f.Start); span != nil && span.Value == f.Object {
+			s.kernel.generated.End(f.Start, time)
 		}
 	}
 }
@@ -164,6 +182,7 @@ func (p *programs) forget(before uint64) {
 		delete(p.byID, l.ID)
 		return true
 	})
+	p.catalog.TrimRunSeries(before)
 	strays := map[uint32]bool{}
 	for _, program := range p.catalog.All() {
 		if p.strays[program.ID] && p.byID[program.ID] == nil {
