@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
@@ -38,7 +39,11 @@ func Create(path string, h *Header, opts WriterOptions) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+	target, err := files.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	if w.file, err = os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 		return nil, err
 	}
 	if w.writer, err = perffile.NewFileWriter(w.file, &w.header, perffile.WriterOptions{CompressionLevel: opts.Compression}); err != nil {

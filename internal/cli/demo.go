@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bpfprof/bpfprof/internal/app/demo"
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 func init() { register(newDemoCommand) }
@@ -77,12 +79,10 @@ func keepRecording(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(to); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if err := os.Rename(to, to+".old"); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(to, content, 0o600)
+	return files.Replace(to, files.Options{KeepOld: true}, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
 }
 
 // showCommand prints a command as a user would type it, and runs it on a recording.

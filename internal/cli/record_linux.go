@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"syscall"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
@@ -92,7 +92,7 @@ func runRecord(std *streams, cmd *cobra.Command, flags *recordFlags, args []stri
 	if err == nil {
 		fmt.Fprintln(progress, recordSummary(stats, flags.output, options.Rotation.Enabled))
 	}
-	status := endCommand(rec, options.Target.Command, signals, interrupted)
+	status := recorder.EndCommand(options.Target.Command, rec.CommandDone(), signals, interrupted)
 	switch {
 	case errors.Is(err, syscall.EPIPE): // unlike a report, a recording cannot be had again
 		return errors.New("the reader closed the pipe, so the recording stopped early")
@@ -114,12 +114,10 @@ func openRecordStream(std *streams, path string) (*os.File, error) {
 			return nil, errors.New("a recording is binary, and standard output is a terminal: pipe it somewhere, or use -o FILE")
 		}
 		return std.out, nil
-	case err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0:
-		return os.OpenFile(path, os.O_WRONLY, 0)
 	case path == "":
 		return nil, errors.New("-o needs a file name, or - for standard output")
 	}
-	return nil, nil
+	return files.OpenStream(path)
 }
 
 // awaitRecording stops the recording at the first signal. It gives up waiting

@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
-	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
 // newRecordedCommand finds a command as the user's shell would.
@@ -35,28 +34,4 @@ func isBareScript(path string) bool {
 	defer f.Close()
 	start, _ := io.ReadAll(io.LimitReader(f, 256)) // what cannot be read is left to the kernel
 	return len(start) > 0 && !bytes.HasPrefix(start, []byte("#!")) && bytes.IndexByte(start, 0) < 0 && syscall.Access(path, mayExecute) == nil
-}
-
-// endCommand terminates a command that has outlived its recording, as perf does,
-// and returns its status as a shell would. Another signal kills it.
-func endCommand(rec *recorder.Recorder, command *exec.Cmd, signals <-chan os.Signal, interrupted bool) int {
-	if command == nil {
-		return 0
-	}
-	for next := syscall.SIGTERM; ; next = syscall.SIGKILL {
-		outlived := command.Process.Signal(next) == nil
-		select {
-		case <-signals:
-			interrupted = true
-		case <-rec.CommandDone():
-			status, _ := command.ProcessState.Sys().(syscall.WaitStatus)
-			switch {
-			case !status.Signaled():
-				return status.ExitStatus()
-			case outlived && !interrupted:
-				return 0 // the recording was complete, and had no more use for it
-			}
-			return 128 + int(status.Signal())
-		}
-	}
 }

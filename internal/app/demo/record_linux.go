@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
@@ -69,7 +68,9 @@ func load() (*ebpf.Collection, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = rlimit.RemoveMemlock() // only old kernels need it, and there loading fails with the reason
+	// Only kernels before 5.11 need this, and there loading fails with the reason. Importing
+	// cilium's package rlimit would create a BPF map at the start of every command.
+	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY})
 	programs, err := ebpf.NewCollection(spec)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, ErrNoPrivilege

@@ -12,9 +12,5 @@ const (
 	maxEventIDs    = 1 << 24   // over all events
 	maxAttrSize    = 4096      // one page, as in the kernel
 	maxSectionSize = 512 << 20 // all feature sections together, or one private payload
-	maxZstdWindow  = 128 << 20 // what zstd's highest level uses
-	// Compressed data may expand maxExpansion times, after a first expansionGrace bytes.
-	maxExpansion   = 4096
-	expansionGrace = 64 << 20
-	maxDataFiles   = 4096 // in the directory format
+	maxDataFiles   = 4096      // in the directory format
 )

@@ -7,7 +7,7 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // damage says why the rest of a stream cannot be split into records.
@@ -28,7 +28,6 @@ type framer struct {
 	outer      window
 	compressed []byte // the unread part of the current compressed record
 	packedAt   int64  // that record's offset
-	packedSize int64  // of all compressed records so far
 	outerErr   error
 }
 
@@ -200,24 +199,21 @@ func (f *framer) Read(p []byte) (int, error) {
 		return 0, f.outerErr
 	}
 	n := copy(p, f.compressed)
-	f.compressed, f.packedSize = f.compressed[n:], f.packedSize+int64(n)
+	f.compressed = f.compressed[n:]
 	return n, nil
 }
 
 // inflate passes on the rest of a stream that has compressed records. They
 // form one zstd stream, and the records inside may straddle them.
 func (f *framer) inflate() error {
-	decoder, err := zstd.NewReader(f, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	decoder, err := files.Zstd.NewReader(f)
 	if err != nil {
 		return err
 	}
-	defer decoder.Close()
 	w := window{source: decoder}
 	fail := func(format string) error { return damage(fmt.Sprintf(format, f.packedAt)) }
 	for {
 		switch size, count, _, bad := scan(w.bytes(), f.big); {
-		case w.offset > expansionGrace+maxExpansion*f.packedSize:
-			return fail("the compressed data at offset %d expands past the limit of " + fmt.Sprint(maxExpansion) + " times")
 		case size > 0:
 			c := w.take(size, count)
 			c.offset, c.packed = f.packedAt, true

@@ -35,13 +35,15 @@ type SampleExtras struct {
 	UserRegsABI uint64   // 0 without registers, 1 for a 32-bit process, 2 for a 64-bit one
 	UserRegs    []uint64 // those in Attr.UserRegs, lowest bit first
 	UserStack   []byte   // from the stack pointer up
+	FrameChain  []uint64 // the user call chain by frame pointers, where UserStack is set too
 	Weight      uint64
 	DataSource  uint64
 	PhysAddr    uint64
 	Cgroup      uint64
 
-	regsScratch []uint64
-	used        bool
+	regsScratch  []uint64
+	chainScratch []uint64
+	used         bool
 }
 
 // Counter is the running total of one event, read along with a sample.
@@ -108,7 +110,7 @@ func (e *Event) ParseSample(rec *Record, s *Sample) error {
 func (s *Sample) reset(e *Event, misc uint16) {
 	s.Event, s.Misc, s.Addr, s.Period = e, misc, 0, e.Attr.Period
 	if s.used {
-		s.SampleExtras = SampleExtras{Counters: s.Counters[:0], Branches: s.Branches[:0], regsScratch: s.regsScratch}
+		s.SampleExtras = SampleExtras{Counters: s.Counters[:0], Branches: s.Branches[:0], regsScratch: s.regsScratch, chainScratch: s.chainScratch}
 	}
 }
 
@@ -172,6 +174,9 @@ func (x *SampleExtras) parseTail(c *cursor, a *Attr) {
 	}
 	if t&SampleCgroup != 0 {
 		x.Cgroup = c.u64()
+	}
+	if t&SampleUserStack != 0 {
+		x.FrameChain = c.frameChain(&x.chainScratch)
 	}
 }
 

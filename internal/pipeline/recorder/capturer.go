@@ -124,7 +124,7 @@ func (c *capturer) take(b *batch, kernel *kernel) {
 		}
 	}
 	if c.runs != nil {
-		b.runs, _ = c.runs.advance()
+		b.runs, b.runSpan = c.runs.advance()
 	}
 	for _, id := range b.unloaded {
 		delete(c.known, id)

@@ -5,10 +5,10 @@ package recorder
 import (
 	"cmp"
 	"encoding/binary"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
@@ -20,20 +20,20 @@ type closingSections struct {
 	first, last   uint64
 }
 
-func newClosingSections(directory string) *closingSections {
+func newClosingSections(path string) *closingSections {
 	return &closingSections{
 		objects: map[object]bool{}, btfIDs: map[uint32]bool{},
-		programs: spool{directory: directory}, btf: spool{directory: directory},
+		programs: spool{path: path}, btf: spool{path: path},
 	}
 }
 
 // A spool keeps the entries of a section in a nameless file beside the
 // recording, so that memory stays flat while programs come and go.
 type spool struct {
-	directory string
-	file      *os.File
-	count     uint32
-	size      int64
+	path  string // of the recording
+	file  *files.Pending
+	count uint32
+	size  int64
 }
 
 // add takes an entry if it can. perf also finds entries among the records, so
@@ -45,11 +45,10 @@ func (s *spool) add(entry []byte, onlyHere bool) bool {
 		return false
 	}
 	if s.file == nil {
-		file, err := os.CreateTemp(s.directory, temporaryName)
+		file, err := files.Create(s.path, files.Options{}) // never committed
 		if err != nil {
 			return false
 		}
-		os.Remove(file.Name())
 		s.file = file
 	}
 	// On a full disk the recording's own write fails too, and says so.

@@ -27,7 +27,7 @@ func (s *starter) followBPF() error {
 	case errors.Is(err, fs.ErrPermission):
 		// The recorded processes' own loads can still be seen.
 		s.source.tracker.Attr.Flags |= perffile.FlagKsymbol | perffile.FlagBPFEvent
-		refusal := s.whyRefused(s.host.Events(diagnose.SystemWide))
+		refusal := whyRefused(s.host, s.host.Events(diagnose.SystemWide))
 		refusal.Loss = "BPF programs that other processes load are not followed"
 		if s.bpfRefused != nil {
 			refusal.Loss += ", and no BPF code is saved"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"syscall"
 
@@ -109,4 +110,28 @@ func commandError(command *exec.Cmd, err error) error {
 		err = execErr.Err
 	}
 	return fmt.Errorf("cannot run %s: %w", command.Args[0], err)
+}
+
+// EndCommand terminates a command that has outlived its recording, as perf does,
+// and returns its status as a shell would. Another signal kills it.
+func EndCommand(command *exec.Cmd, done <-chan struct{}, signals <-chan os.Signal, interrupted bool) int {
+	if command == nil {
+		return 0
+	}
+	for next := syscall.SIGTERM; ; next = syscall.SIGKILL {
+		outlived := command.Process.Signal(next) == nil
+		select {
+		case <-signals:
+			interrupted = true
+		case <-done:
+			status, _ := command.ProcessState.Sys().(syscall.WaitStatus)
+			switch {
+			case !status.Signaled():
+				return status.ExitStatus()
+			case outlived && !interrupted:
+				return 0 // the recording was complete, and had no more use for it
+			}
+			return 128 + int(status.Signal())
+		}
+	}
 }

@@ -16,30 +16,30 @@ import (
 )
 
 // whyRefused returns the likely cause of a refusal, or the next if that one is in order.
-func (s *starter) whyRefused(likely diagnose.Check) diagnose.Check {
+func whyRefused(host *diagnose.Host, likely diagnose.Check) diagnose.Check {
 	if likely.OK() {
-		return s.host.Refusal()
+		return host.Refusal()
 	}
 	return likely
 }
 
-// explain adds the setting behind a failure to start, and its cure.
-func (s *starter) explain(err error) error {
+// explainOpening adds the setting behind a failure to start, and its cure.
+func explainOpening(err error, host *diagnose.Host, cpuWide bool, descriptorsNeeded uint64) error {
 	var check diagnose.Check
 	refusal, isOpen := errors.AsType[*perfevent.OpenError](err)
 	switch {
 	case errors.Is(err, unix.EMFILE):
-		check = s.host.FewDescriptors(s.source.descriptorsNeeded())
+		check = host.FewDescriptors(descriptorsNeeded)
 	case errors.Is(err, perfevent.ErrLockedMemory):
-		check = s.host.SmallRings()
+		check = host.SmallRings()
 	case !isOpen || !errors.Is(err, fs.ErrPermission):
 		return err
-	case s.source.coverage.cpuWide:
-		check = s.whyRefused(s.host.Events(diagnose.SystemWide))
+	case cpuWide:
+		check = whyRefused(host, host.Events(diagnose.SystemWide))
 	case refusal.Event.Levels&perfevent.Kernel != 0:
-		check = s.whyRefused(s.host.Events(diagnose.KernelOfOwnProcesses))
+		check = whyRefused(host, host.Events(diagnose.KernelOfOwnProcesses))
 	default:
-		check = s.whyRefused(s.host.Events(diagnose.OwnUserCode))
+		check = whyRefused(host, host.Events(diagnose.OwnUserCode))
 	}
 	return fmt.Errorf("%w (%s: %s); %s", err, check.Name, check.State, check.Cure)
 }
@@ -58,7 +58,7 @@ func (s *starter) noteLimits() {
 		note(topicContainer, s.host.Container())
 	}
 	if s.conceded(perfevent.UserCodeOnly) {
-		refusal := s.whyRefused(s.host.Events(diagnose.KernelOfOwnProcesses))
+		refusal := whyRefused(s.host, s.host.Events(diagnose.KernelOfOwnProcesses))
 		refusal.Loss = "only user code is recorded: kernel and BPF code cannot be sampled"
 		note(perffile.TopicKernelSymbols, refusal)
 		return

@@ -127,7 +127,7 @@ func (r *Recorder) step(last bool) error {
 	defer r.writing.Unlock()
 	b := r.editor.next(last)
 	if r.cacher != nil {
-		r.cacher.add(b.objects)
+		r.cacher.takeBatch(b, &r.editor.state.processes)
 	}
 	if r.history != nil {
 		r.history.add(b)

@@ -14,6 +14,7 @@ type scanner struct {
 	first       *perffile.Event
 	events      map[uint64]*perffile.Event // by descriptor id
 	wantObjects bool
+	cacher      *cacher // nil without a cache
 
 	sample      perffile.Sample
 	seenKernel  [1 << 11]uint64 // spares most repeats; an address may still be listed twice
@@ -48,6 +49,7 @@ func (s *scanner) scan(b *batch, ps *processes) {
 			s.mappings, s.lastHit = ps.mappingsAt(s.sample.PID, s.sample.Time), mapping{}
 		}
 		s.visitSample()
+		s.sample.SetAsideFrameChain(rec)
 	}
 	s.batch, s.mappings = nil, nil
 }
@@ -94,7 +96,9 @@ func (s *scanner) hit(m *mapping) {
 	if m == nil {
 		return
 	}
-	if s.lastHit = *m; s.seenObjects[m.object] {
+	s.cacher.noteHit(m, s.sample.PID)
+	s.lastHit = *m
+	if s.seenObjects[m.object] {
 		return
 	}
 	s.seenObjects[m.object] = true

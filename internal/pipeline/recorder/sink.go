@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
@@ -33,14 +32,14 @@ type sink struct {
 	table     *kernelsym.Table
 	symbols   *kernelsym.Saver
 	recentBTF btfWindow
-	runs      map[uint32]bpfprog.RunStats
+	runs      runLog
 	stats     Stats
 }
 
 func (f *format) newSink() *sink {
 	header := f.header
 	header.Features, header.BuildIDs = maps.Clone(header.Features), slices.Clone(header.BuildIDs)
-	return &sink{header: &header, memory: f.memory, runs: map[uint32]bpfprog.RunStats{}}
+	return &sink{header: &header, memory: f.memory}
 }
 
 func (f *format) newStreamSink(stream io.Writer) (s *sink, err error) {
@@ -51,7 +50,8 @@ func (f *format) newStreamSink(stream io.Writer) (s *sink, err error) {
 
 func (f *format) newFileSink(file *outputFile) (s *sink, err error) {
 	s = f.newSink()
-	s.closing = newClosingSections(filepath.Dir(file.path))
+	s.runs.sparse = true
+	s.closing = newClosingSections(file.path)
 	s.writer, err = perffile.NewFileWriter(file, s.header, f.options)
 	return s, err
 }
@@ -63,6 +63,7 @@ func (s *sink) private(kind perffile.PrivateKind, payload []byte) {
 }
 
 func (s *sink) write(b *batch) error {
+	s.runs.add(b.runs, b.runSpan, b.unloaded)
 	if s.closing != nil && b.isEmpty() {
 		return nil // only a stream's reader waits for rounds
 	}
@@ -76,7 +77,7 @@ func (s *sink) write(b *batch) error {
 	for _, news := range b.news {
 		s.private(perffile.PrivateProgram, news)
 	}
-	s.writeRuns(b)
+	s.private(perffile.PrivateRunStats, s.runs.take())
 	_, _ = s.writer.Write(b.sideBand)
 	s.writeKernel(b)
 	_, _ = s.writer.Write(b.samples)
@@ -122,21 +123,6 @@ func (s *sink) writeProgram(p *bpfprog.Program) {
 	}
 }
 
-// writeRuns writes the totals, since this sink began, of the programs that ran.
-func (s *sink) writeRuns(b *batch) {
-	if len(b.runs) > 0 {
-		changed := make(map[uint32]bpfprog.RunStats, len(b.runs))
-		for id, gain := range b.runs {
-			s.runs[id] = s.runs[id].Add(gain)
-			changed[id] = s.runs[id]
-		}
-		s.private(perffile.PrivateRunStats, bpfprog.RunStatsPayload(changed))
-	}
-	for _, id := range b.unloaded {
-		delete(s.runs, id)
-	}
-}
-
 // writeKernel writes the kernel symbols that are sampled for the first time, and perhaps their code.
 func (s *sink) writeKernel(b *batch) {
 	if s.memory != nil {
@@ -165,6 +151,7 @@ func (s *sink) writeKernel(b *batch) {
 }
 
 func (s *sink) close() error {
+	s.private(perffile.PrivateRunStats, s.runs.finish())
 	if s.closing != nil {
 		s.closing.addTo(s.header)
 	}

@@ -48,7 +48,7 @@ func Start(options Options) (*Recorder, error) {
 	s := &starter{Recorder: r, host: diagnose.Read(os.DirFS("/")), machine: perfevent.ThisMachine()}
 	if err := s.start(); err != nil {
 		s.abandon()
-		return nil, s.explain(err)
+		return nil, explainOpening(err, s.host, r.source.coverage.cpuWide, r.source.descriptorsNeeded())
 	}
 	r.notes.open(options.Notify)
 	go r.run()
@@ -60,16 +60,13 @@ func Start(options Options) (*Recorder, error) {
 func (s *starter) start() error {
 	for _, step := range []func() error{
 		s.prepareEvents, s.prepareOutput, s.startCollecting, s.followBPF, s.openEvents,
-		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startSampling,
+		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startCaching, s.startSampling,
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	s.noteLimits()
-	if s.options.Cache != "" {
-		s.cacher = newCacher(s.options.Cache, s.notes)
-	}
 	return nil
 }
 

@@ -21,6 +21,7 @@ type batch struct {
 	programs []*bpfprog.Program
 	news     [][]byte                    // PrivateProgram payloads
 	runs     map[uint32]bpfprog.RunStats // since the batch before
+	runSpan  runSpan                     // in which runs were counted
 	sideBand []byte                      // records about processes, symbols and programs
 	table    *kernelsym.Table            // nil if the kernel is not sampled or its symbols are hidden
 	kernel   []uint64                    // the sampled kernel addresses

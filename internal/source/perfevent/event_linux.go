@@ -168,7 +168,7 @@ func (e *Event) setCallGraph(graph CallGraph) error {
 	case DWARF:
 		e.Attr.SampleType |= perffile.SampleUserRegs | perffile.SampleUserStack
 		e.Attr.UserStackSize = cmp.Or(uint32(e.StackSize+7)&^7, graph.StackSize)
-		e.Attr.Flags |= perffile.FlagExcludeCallchainUser
+		e.Attr.Flags |= flag(graph.KernelOnly, perffile.FlagExcludeCallchainUser)
 		if e.Attr.UserRegs = unwindRegisters[runtime.GOARCH]; e.Attr.UserRegs == 0 {
 			return fmt.Errorf("DWARF stacks are not supported on %s", runtime.GOARCH)
 		}
