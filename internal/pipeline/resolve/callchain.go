@@ -15,6 +15,9 @@ func (s *Session) walkStack(sample *Sample) (cookie uint64, deferred bool) {
 	}
 	if sample.Event.Attr.BranchSampleType&perffile.BranchCallStack == 0 || len(sample.Branches) == 0 {
 		s.appendFrames(sample, chain, perffile.ModeUser)
+		if !deferred {
+			s.markIfCut(sample)
+		}
 		return cookie, deferred
 	}
 	// The processor kept the user stack: the newest call's target, then each call.

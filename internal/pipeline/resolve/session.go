@@ -31,6 +31,10 @@ type Options struct {
 	// Whole, if set, chooses user functions whose addresses the caller does not
 	// tell apart, which is much faster. Any Location in one may stand for another.
 	Whole func(*Function) bool
+	// AsRecorded keeps the samples in time order and adds no frame to their stacks.
+	// Without it, those in the verifier wait for the record of their program, and
+	// a stack that the kernel cut short gets a root that says so.
+	AsRecorded bool
 	// JoinCores makes one event of those that a hybrid CPU splits a request into.
 	JoinCores bool
 	// Live lets go of processes and programs some seconds after they end, so
@@ -81,6 +85,7 @@ type Session struct {
 	sample    Sample
 	scratch   []Frame
 	deferred  deferredStacks
+	cutStacks cutStacks
 	counters  map[counterKey]uint64
 	locations uint32 // the last Location.ID
 
