@@ -16,6 +16,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
+	"github.com/bpfprof/bpfprof/internal/view/bundle"
 )
 
 func init() { register(newBuildIDListCommand) }
@@ -99,8 +100,8 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 }
 
 func sampledBuilds(r *recording) (builds []perffile.BuildID, err error) {
-	objects, err := sampledObjects(r)
-	for _, o := range objects {
+	sampled, err := bundle.ReadSampled(r.run)
+	for _, o := range sampled.Objects {
 		if o.Kind == resolve.KindUser || o.Kind == resolve.KindKernel {
 			builds = append(builds, perffile.BuildID{ID: o.BuildID, Path: o.Path})
 		}

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
@@ -85,23 +85,31 @@ func (f *filterFlags) apply(filter *resolve.Filter, reopen func() (*perffile.Rea
 	return nil
 }
 
+const listFilePrefix = "file://"
+
+func readList(path string) (string, error) {
+	const maxListSize = 16 << 20
+	text, err := files.ReadText(path, maxListSize)
+	if strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not text; save it as UTF-8", path)
+	}
+	return text, err
+}
+
 // expandNames splits lists at their commas, and reads file://PATH, a name a line.
 func expandNames(lists []string) ([]string, error) {
 	var names []string
 	for _, list := range lists {
 		before := len(names)
 		for _, item := range splitOutsideBrackets(list) {
-			path, isFile := strings.CutPrefix(item, "file://")
-			if isFile {
-				content, err := os.ReadFile(path)
+			if path, isFile := strings.CutPrefix(item, listFilePrefix); isFile {
+				var err error
+				item, err = readList(path)
 				if err != nil {
 					return nil, err
 				}
-				if item = strings.TrimPrefix(string(content), "\ufeff"); strings.ContainsRune(item, 0) {
-					return nil, fmt.Errorf("%s is not UTF-8 text", path)
-				}
 			}
-			for _, name := range strings.FieldsFunc(item, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			for _, name := range files.Lines(item) {
 				if name = strings.TrimSpace(name); name != "" {
 					names = append(names, name)
 				}

@@ -6,13 +6,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/input"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 )
 
 const (
@@ -27,6 +29,8 @@ type inputFlags struct {
 	force   bool
 	symbols symbolFlags
 	filter  filterFlags
+	// readTwice has a pipe copied to a temporary file.
+	readTwice bool
 }
 
 // add defines -i, -f and the symbol flags. filter.add is separate.
@@ -51,6 +55,7 @@ type recording struct {
 	std     *streams
 	name    string
 	filter  resolve.Filter
+	kernel  kernelsym.Options // with the files of its bundle
 	cleanup func()
 }
 
@@ -64,12 +69,13 @@ func (f *inputFlags) resolvedPath() string {
 	if f.path != "" {
 		return f.path
 	}
-	state := awaitStdin(f.std.in)
-	if _, err := os.Stat(defaultRecording); state.hasInput() || state == stdinIdle && err != nil {
-		return standardStream
+	switch awaitStdin(f.std.in) {
+	case stdinUnused:
+		return defaultRecording
+	case stdinIdle:
+		f.std.say("waiting for a recording from the pipe on standard input; to read a file instead, name it with -i")
 	}
-	state.sayPassedOver(f.std, defaultRecording)
-	return defaultRecording
+	return standardStream
 }
 
 func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, error) {
@@ -84,18 +90,41 @@ func (f *inputFlags) openPath(path string, opts resolve.Options) (*recording, er
 	return r, nil
 }
 
-func (f *inputFlags) start(r *recording, path string, opts resolve.Options) (err error) {
-	var in *input.Input
-	if path == standardStream {
-		in, err = input.New(f.std.in)
-		err = r.describe(err)
-	} else if err = f.checkFile(path); err == nil {
-		in, err = input.Open(path)
+func (f *inputFlags) openInput(r *recording, path string) (*input.Input, error) {
+	if path != standardStream {
+		if err := f.checkFile(path); err != nil {
+			return nil, err
+		}
 	}
+	read := input.New
+	if f.readTwice {
+		read = input.NewStored
+	}
+	src := f.std.in
+	if path != standardStream {
+		if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 || !f.readTwice {
+			return input.Open(path)
+		}
+		pipe, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer pipe.Close()
+		src = pipe
+	}
+	in, err := read(src)
+	if errors.Is(err, perffile.ErrNotPerfData) && f.path == "" {
+		err = fmt.Errorf("%w; to read a file instead, name it with -i", err)
+	}
+	return in, r.describe(err)
+}
+
+func (f *inputFlags) start(r *recording, path string, opts resolve.Options) error {
+	in, err := f.openInput(r, path)
 	if err != nil {
 		return err
 	}
-	r.cleanup = in.Close
+	r.cleanup = in.CloseRecording // a bundle's files have no names, and go with the process
 	const largeRecording = 64 << 20
 	if in.Size() > largeRecording {
 		collectLate(20)
@@ -112,6 +141,7 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) (err
 		return errors.New("--cpu: " + noCPUs)
 	}
 	r.filter = opts.Filter
+	r.kernel = in.WithBundle(opts).Kernel
 	r.Session, err = in.Session(opts)
 	return err
 }
@@ -129,10 +159,15 @@ func (f *inputFlags) checkFile(path string) error {
 	if _, err := os.Stat(filepath.Join(path, "data")); info.IsDir() && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is a directory, and not one that 'perf record --threads' made; name a recording in it", path)
 	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && !f.force && stat.Uid != 0 && int(stat.Uid) != os.Geteuid() && info.Mode()&fs.ModeNamedPipe == 0 {
+	// An anonymous pipe belongs to the user whose shell ran sudo.
+	if files.IsForeign(info) && !f.force && (info.Mode()&fs.ModeNamedPipe == 0 || !isDescriptorPath(path)) {
 		return fmt.Errorf("%s is not owned by you or root; use -f to read it anyway", path)
 	}
 	return nil
+}
+
+func isDescriptorPath(path string) bool {
+	return strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") || strings.HasPrefix(path, "/proc/")
 }
 
 func (r *recording) describe(err error) error {
@@ -173,4 +208,5 @@ func (r *recording) whyNoSamples() string {
 	return "no sample passes the filters"
 }
 
+// close gives up every descriptor. Names and source lines can still be looked up.
 func (r *recording) close() { r.cleanup() }

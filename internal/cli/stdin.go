@@ -2,17 +2,16 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/source/archive"
 )
 
-// stdinState tells "record -o - | report" from a pipe that ssh, CI or a test
-// merely left attached, which must neither hide perf.data nor be waited for.
+// stdinState is what standard input offers to a command that was given no -i.
 type stdinState uint8
 
 const (
@@ -23,19 +22,19 @@ const (
 	stdinEmpty                       // a pipe that was closed without data
 )
 
+// awaitStdin gives a pipe a second to send something.
 func awaitStdin(in *os.File) stdinState {
-	info, err := in.Stat()
-	switch {
-	case err != nil:
-		return stdinUnused
-	case info.Mode().IsRegular() && archive.Identify(io.NewSectionReader(in, 0, info.Size())) != archive.OtherContent:
-		return stdinRecording
-	case info.Mode()&fs.ModeNamedPipe == 0:
+	if file := files.Whole(in); file != nil {
+		if content, _ := archive.Identify(file); content != archive.OtherContent {
+			return stdinRecording
+		}
+	}
+	if info, err := in.Stat(); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
 		return stdinUnused
 	}
 	const patienceMS = 1000
 	stdin := []unix.PollFd{{Fd: int32(in.Fd()), Events: unix.POLLIN}}
-	_, err = unix.Poll(stdin, patienceMS)
+	_, err := unix.Poll(stdin, patienceMS)
 	for errors.Is(err, unix.EINTR) {
 		_, err = unix.Poll(stdin, patienceMS)
 	}
@@ -48,9 +47,8 @@ func awaitStdin(in *os.File) stdinState {
 	return stdinIdle
 }
 
-func (s stdinState) hasInput() bool { return s == stdinRecording || s == stdinFilled }
-
-// sayPassedOver keeps a slow or failed producer from being mistaken for what is read in its place.
+// sayPassedOver is for prog, which like bpftool must work under ssh and in shell loops.
+// It keeps a slow or failed producer from being mistaken for what is read in its place.
 func (s stdinState) sayPassedOver(std *streams, instead string) {
 	switch s {
 	case stdinIdle:

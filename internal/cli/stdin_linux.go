@@ -18,5 +18,6 @@ func pipeHoldsRecording() bool {
 	defer copied.Close()
 	_, err = unix.Tee(unix.Stdin, int(sink.Fd()), enough, unix.SPLICE_F_NONBLOCK)
 	sink.Close()
-	return err == nil && archive.Identify(copied) != archive.OtherContent
+	content, _ := archive.Identify(copied)
+	return err == nil && content != archive.OtherContent
 }

@@ -30,8 +30,12 @@ var symbolFlagNames = []string{"kallsyms", "vmlinux", "ignore-vmlinux", "kernel-
 func (f *symbolFlags) add(flags *pflag.FlagSet) {
 	f.addKernelFiles(flags)
 	choiceFlag(flags, &f.prefer, "kernel-symbols", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux", "kallsyms", "vmlinux")
-	flags.StringVar(&f.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
+	f.addSymfs(flags)
 	flags.BoolVar(&f.noDemangle, "no-demangle", false, "leave C++ and Rust names mangled")
+}
+
+func (f *symbolFlags) addSymfs(flags *pflag.FlagSet) {
+	flags.StringVar(&f.symfs, "symfs", "", "look for binaries under `DIR`, a copy of the recorded machine's root")
 }
 
 func (f *symbolFlags) addKernelFiles(flags *pflag.FlagSet) {

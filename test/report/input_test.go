@@ -16,20 +16,24 @@ func inShell(t *testing.T, s *testenv.Sandbox, command string) testenv.Result {
 	return s.Run("/bin/sh", "-c", "B=$0; "+command, testenv.Bpfprof(t))
 }
 
-func TestAPipeIsNeverPassedOverInSilence(t *testing.T) {
+func TestAPipeIsTheInput(t *testing.T) {
 	s := testenv.New(t)
 	writeTieFree(t, s)
 	s.Write("other.data", fixtures.TwoEvents(t))
 	for command, want := range map[string]struct{ stdout, stderr string }{
-		`mkfifo idle; "$B" evlist 0<>idle`:   {"cpu-clock\n", "reading perf.data, as nothing came from the pipe within a second; '-i -' waits"},
-		`false | "$B" report -q --sort comm`: {"second thread", "reading perf.data, as the pipe closed with nothing in it"},
-		`false | "$B" evlist -i -`:           {"", "standard input: "},
-		`"$B" evlist <other.data`:            {"page-faults", ""},
-		`cat other.data | "$B" prog list`:    {"faulty", ""},
-		`"$B" prog list <other.data`:         {"faulty", ""},
-		`cat other.data | "$B" archive`:      {"", "a pipe cannot be read twice"},
-		`"$B" report -i .`:                   {"", ". is a directory"},
-		`"$B" prog list --vmlinux absent`:    {"", "--vmlinux is for a recording"},
+		// The producer starts only when it has been told of the wait.
+		`mkfifo told; { read -r line <told; echo "$line" >&2; cat other.data; } | "$B" evlist 2>told`: {"page-faults", "name it with -i"},
+		`false | "$B" export -o out.html`:        {"", "it is empty; to read a file instead, name it with -i"},
+		`echo no recording at all | "$B" report`: {"", "not a perf.data recording"},
+		`false | "$B" evlist -i perf.data`:       {"cpu-clock", ""},
+		`"$B" evlist </dev/null`:                 {"cpu-clock", ""},
+		`"$B" report --comms file:///dev/zero`:   {"", "limit"},
+		`false | "$B" evlist -i -`:               {"", "standard input: "},
+		`"$B" evlist <other.data`:                {"page-faults", ""},
+		`cat other.data | "$B" prog list`:        {"faulty", ""},
+		`"$B" prog list <other.data`:             {"faulty", ""},
+		`"$B" report -i .`:                       {"", ". is a directory"},
+		`"$B" prog list --vmlinux absent`:        {"", "--vmlinux is for a recording"},
 	} {
 		if r := inShell(t, s, command); !strings.Contains(r.Stdout, want.stdout) || !strings.Contains(r.Stderr, want.stderr) || (r.Status != 0) != (want.stdout == "") {
 			t.Errorf("%s: %+v", command, r)

@@ -51,11 +51,18 @@ func ScratchError(err error) error {
 	return err
 }
 
-// Whole returns a reader of its own for all of a regular file, or nil for any other.
-func Whole(f *os.File) *io.SectionReader {
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
+// Whole returns a reader of its own for all of src, if that is a regular file or in memory, and otherwise nil.
+func Whole(src io.Reader) *io.SectionReader {
+	switch f := src.(type) {
+	case *os.File:
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return io.NewSectionReader(f, 0, info.Size())
+		}
+	case interface {
+		io.ReaderAt
+		Size() int64
+	}:
+		return io.NewSectionReader(f, 0, f.Size())
 	}
-	return io.NewSectionReader(f, 0, info.Size())
+	return nil
 }

@@ -88,3 +88,17 @@ func newXZReader(src *bufio.Reader) (io.Reader, error) {
 	}
 	return xz.NewReader(src)
 }
+
+// Sniff returns the first size bytes that src unpacks to, or fewer with the reason,
+// and a reader that gives src again from its start.
+func Sniff(src io.Reader, size int) (head []byte, again io.Reader, err error) {
+	const maxPacked = 4 << 20 // a few times the largest block of any compression
+	var consumed bytes.Buffer
+	again = io.MultiReader(&consumed, src)
+	unpacked, err := Unpack(io.TeeReader(io.LimitReader(src, maxPacked), &consumed))
+	if err != nil {
+		return nil, again, err
+	}
+	head, err = io.ReadAll(io.LimitReader(unpacked, int64(size)))
+	return head, again, err
+}

@@ -4,14 +4,14 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // SystemFile holds the settings of all users.
@@ -97,26 +97,26 @@ func Load() (Config, error) {
 		settings, err := read(file)
 		return Config{Settings: lastOfEach(settings)}, err
 	}
-	var files []string
+	var paths []string
 	if !isSet("PERF_CONFIG_NOSYSTEM") {
-		files = append(files, SystemFile)
+		paths = append(paths, SystemFile)
 	}
 	if !isSet("PERF_CONFIG_NOGLOBAL") {
-		files = append(files, UserFile())
+		paths = append(paths, UserFile())
 	}
-	return LoadFiles(files...)
+	return LoadFiles(paths...)
 }
 
 // LoadFiles reads those of the files that exist. Later ones win.
-func LoadFiles(files ...string) (Config, error) {
+func LoadFiles(paths ...string) (Config, error) {
 	var c Config
-	for _, file := range files {
+	for _, file := range paths {
 		info, err := os.Stat(file)
 		if err != nil {
 			continue // also when HOME is another user's, and closed to this one
 		}
 		// Under sudo, HOME may be another user's, whose settings must not steer root.
-		if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != 0 && owner != os.Geteuid() {
+		if files.IsForeign(info) {
 			c.Notes = append(c.Notes, fmt.Sprintf("%s is ignored: it belongs to neither you nor root", file))
 			continue
 		}
@@ -147,22 +147,9 @@ func lastOfEach(settings []Setting) []Setting {
 }
 
 func read(file string) ([]Setting, error) {
-	text, err := readText(file)
+	text, err := files.ReadText(file, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
 	return parse(file, text)
-}
-
-func readText(file string) (string, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("%s is larger than %d bytes, the limit for a configuration file", file, maxFileSize)
-	}
-	return decode(data), err
 }

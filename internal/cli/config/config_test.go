@@ -38,7 +38,11 @@ var sameAsClean = map[string]string{
 
 func TestEveryFormGivesTheCleanResult(t *testing.T) {
 	for name, text := range sameAsClean {
-		settings, err := parse("f", decode([]byte(text)))
+		file := filepath.Join(t.TempDir(), "f")
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		settings, err := read(file)
 		if got := summary(settings); err != nil || got != "report.children=false;report.sort-order=dso,sym;" {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
@@ -159,5 +163,5 @@ func FuzzParse(f *testing.F) {
 	for _, text := range sameAsClean {
 		f.Add([]byte(text), "value")
 	}
-	f.Fuzz(func(t *testing.T, data []byte, value string) { checkAssign(t, decode(data), value) })
+	f.Fuzz(func(t *testing.T, data []byte, value string) { checkAssign(t, string(data), value) })
 }

@@ -8,37 +8,36 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // Set assigns a value to a key in a file, which it creates if need be. The key is written
 // as given, since perf minds its spelling. Other lines stay as they are.
 func Set(file, key, value string) error {
-	if target, err := filepath.EvalSymlinks(file); err == nil {
-		file = target
+	target, err := files.Resolve(file)
+	if err != nil {
+		return files.WriteError(file, err)
 	}
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", file)
-	} else if err == nil {
-		mode = info.Mode().Perm()
+	} else if err == nil && files.IsForeign(info) {
+		return fmt.Errorf("%s %w, who would lose it; set PERF_CONFIG to a file of your own", file, files.ErrForeign)
 	}
-	text, err := readText(file)
+	text, err := files.ReadText(target, maxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if text, err = assign(file, text, key, value); err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file))
+	text, err = assign(file, text, key, value)
 	if err != nil {
-		return fmt.Errorf("write %s: %w", file, errors.Unwrap(err))
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.WriteString(text)
-	if err := errors.Join(err, temporary.Chmod(mode), temporary.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temporary.Name(), file)
+	if err := renameio.WriteFile(target, []byte(text), 0o644, renameio.WithTempDir(filepath.Dir(target))); err != nil {
+		return files.WriteError(file, err)
+	}
+	return nil
 }
 
 func assign(file, text, key, value string) (string, error) {
@@ -53,7 +52,7 @@ func assign(file, text, key, value string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	lines, line := splitLines(text), "\t"+name+" = "+quote(value)
+	lines, line := files.Lines(text), "\t"+name+" = "+quote(value)
 	if old, found := (Config{Settings: lastOfEach(settings)}).Lookup(key); found && old.plain {
 		return strings.Join(slices.Replace(lines, old.Line-1, old.lastLine, line), "\n"), nil
 	}

@@ -1,18 +1,18 @@
 package config
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // parse reads the text of a file in perf's syntax, which is git's.
 func parse(file, text string) ([]Setting, error) {
-	lines := splitLines(text)
+	lines := files.Lines(text)
 	var settings []Setting
 	section := ""
 	for i := 0; i < len(lines); i++ {
@@ -39,29 +39,6 @@ func parse(file, text string) ([]Setting, error) {
 		}
 	}
 	return settings, nil
-}
-
-// decode accepts what Windows editors save: UTF-8 with a byte order mark, and UTF-16.
-func decode(data []byte) string {
-	text := string(data)
-	var order binary.ByteOrder
-	switch {
-	case strings.HasPrefix(text, "\xff\xfe"):
-		order = binary.LittleEndian
-	case strings.HasPrefix(text, "\xfe\xff"):
-		order = binary.BigEndian
-	default:
-		return strings.TrimPrefix(text, "\ufeff")
-	}
-	var units []uint16
-	for data = data[2:]; len(data) >= 2; data = data[2:] {
-		units = append(units, order.Uint16(data))
-	}
-	return string(utf16.Decode(units))
-}
-
-func splitLines(text string) []string {
-	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 }
 
 func isBlank(line string) bool {

@@ -1,13 +1,10 @@
 package perffile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
 )
@@ -15,25 +12,34 @@ import (
 // Open opens a recording: a file, a named pipe, or perf's directory format.
 func Open(path string) (*Reader, error) {
 	r := newReader()
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		r.directory, path = path, filepath.Join(path, "data")
-	} else if filepath.Base(path) == "data" {
-		r.directory = filepath.Dir(path)
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		pipe, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		r.owned = append(r.owned, pipe)
+		return r.start(r.openStream(pipe))
 	}
-	f, err := os.Open(path)
+	stored, err := OpenStored(path)
 	if err != nil {
 		return nil, err
 	}
-	r.owned = append(r.owned, f)
-	return r.start(f)
+	r.owned = append(r.owned, stored)
+	return r.start(r.openStored(stored))
 }
 
-// NewReader reads a recording from input, which it does not close. It waits
-// for the recording's header.
-func NewReader(input io.Reader) (*Reader, error) { return newReader().start(input) }
+// NewReader reads a recording from input, which may be compressed, and which it
+// does not close. It waits for the recording's header.
+func NewReader(input io.Reader) (*Reader, error) {
+	if file := files.Whole(input); file != nil {
+		return (&Stored{Main: file}).NewReader()
+	}
+	r := newReader()
+	return r.start(r.openStream(input))
+}
 
-func (r *Reader) start(input io.Reader) (*Reader, error) {
-	err := r.openStreams(input)
+// start follows the opening of the streams, which gave err.
+func (r *Reader) start(err error) (*Reader, error) {
 	if err == nil {
 		err = r.readPrologue()
 	}
@@ -44,98 +50,117 @@ func (r *Reader) start(input io.Reader) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) openStreams(input io.Reader) error {
-	file, size := randomAccess(input)
-	r.size = size
-	start := make([]byte, pipeHeaderSize)
-	switch n, err := io.ReadFull(input, start); {
-	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%w: it is empty", ErrNotPerfData)
+// readMagic returns the size of the header, and input from its start again.
+func (r *Reader) readMagic(input io.Reader) (headerSize uint64, again io.Reader, err error) {
+	start, again, err := files.Sniff(input, pipeHeaderSize)
+	switch {
+	case len(start) == pipeHeaderSize:
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%w: it ends at offset %d, inside the header", ErrNotPerfData, n)
+		return 0, nil, errors.New("its compressed data is cut off before anything can be unpacked")
 	case err != nil:
-		return err
+		return 0, nil, err
+	case len(start) == 0:
+		return 0, nil, fmt.Errorf("%w: it is empty", ErrNotPerfData)
+	default:
+		return 0, nil, fmt.Errorf("%w: it ends at offset %d, inside the header", ErrNotPerfData, len(start))
 	}
-	big, headerSize, err := sniff(start)
+	r.header.BigEndian, headerSize, err = sniff(start)
+	return headerSize, again, err
+}
+
+// openStream takes input that can be read only once.
+func (r *Reader) openStream(input io.Reader) error {
+	headerSize, input, err := r.readMagic(input)
 	if err != nil {
 		return err
 	}
-	r.header.BigEndian = big
 	if headerSize == pipeHeaderSize {
-		r.header.Pipe = true
-		r.addStream(input, pipeHeaderSize)
+		return r.openPipeFormat(input)
+	}
+	// The features come last. What is compressed stays so in the copy.
+	copied, err := files.Spool("a temporary file", input)
+	if err != nil {
+		return fmt.Errorf("a recording in file format must be copied out of a pipe to be read: %w", err)
+	}
+	r.owned = append(r.owned, copied)
+	return r.openStored(&Stored{Main: files.Whole(copied)})
+}
+
+func (r *Reader) openPipeFormat(input io.Reader) error {
+	records, err := unpackFrom(input, pipeHeaderSize)
+	if err != nil {
+		return err
+	}
+	r.header.Pipe = true
+	r.addStream(records, pipeHeaderSize)
+	return nil
+}
+
+func (r *Reader) openStored(s *Stored) error {
+	r.owned = append(r.owned, origin{s})
+	if s.Directory {
+		r.directory = "."
+	}
+	headerSize, again, err := r.readMagic(fromStart(s.Main))
+	if err != nil {
+		return err
+	}
+	if headerSize == pipeHeaderSize {
+		if !s.isPacked() {
+			r.size = s.Main.Size()
+		}
+		return r.openPipeFormat(again)
+	}
+	sections, err := s.sections(r.header.BigEndian)
+	if err != nil {
+		return err
+	}
+	r.size = sections.size
+	data, err := r.readFileHeader(sections, headerSize)
+	if err != nil {
+		return err
+	}
+	records, err := s.records(data)
+	if err != nil {
+		return err
+	}
+	r.addStream(records, int64(data.offset))
+	if _, split := r.header.Features[FeatureDirFormat]; !split {
 		return nil
 	}
-	if file == nil {
-		if file, r.size, err = r.spool(io.MultiReader(bytes.NewReader(start), input)); err != nil {
-			return fmt.Errorf("a recording in file format must be copied out of a pipe to be read: %w", err)
-		}
-	}
-	data, err := r.readFileHeader(&sectionReader{file, r.size, maxSectionSize}, headerSize)
-	if err != nil {
-		return err
-	}
-	r.addStream(io.NewSectionReader(file, int64(data.offset), int64(data.size)), int64(data.offset))
-	if _, split := r.header.Features[FeatureDirFormat]; split {
-		return r.openDataFiles()
-	}
-	return nil
-}
-
-// randomAccess returns input as a file, if it is one.
-func randomAccess(input io.Reader) (io.ReaderAt, int64) {
-	switch f := input.(type) {
-	case *os.File:
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			return f, info.Size()
-		}
-	case interface {
-		io.ReaderAt
-		Size() int64
-	}:
-		return f, f.Size()
-	}
-	return nil, 0
-}
-
-// spool copies input to a nameless file, because the features come last.
-func (r *Reader) spool(input io.Reader) (io.ReaderAt, int64, error) {
-	f, err := os.CreateTemp("", "bpfprof-")
-	if err != nil {
-		return nil, 0, err
-	}
-	r.owned = append(r.owned, f)
-	if err := os.Remove(f.Name()); err != nil {
-		return nil, 0, err
-	}
-	size, err := io.Copy(f, input)
-	return f, size, err
-}
-
-// openDataFiles adds the files that perf record --threads writes beside the header.
-func (r *Reader) openDataFiles() error {
-	if r.directory == "" {
+	if !s.Directory {
 		return errors.New("this is the header of a recording in directory format: give its directory instead")
 	}
-	names, err := fs.Glob(os.DirFS(r.directory), "data.[0-9]*")
-	if err != nil {
-		return err
+	for _, file := range s.Data {
+		r.size += file.Size()
+		r.addStream(fromStart(file), 0)
 	}
-	if len(names) > maxDataFiles {
-		return fmt.Errorf("the directory has %d data files, and the limit is %d", len(names), maxDataFiles)
-	}
-	for _, name := range names {
-		f, err := files.Open(filepath.Join(r.directory, name))
-		if err != nil {
-			return err
-		}
-		r.owned = append(r.owned, f)
-		_, size := randomAccess(f)
-		r.size += size
-		r.addStream(f, 0)
-	}
-	r.unrounded = len(names) > 0
+	r.unrounded = len(s.Data) > 0
 	return nil
+}
+
+// origin marks what a Reader reads, among the things that it closes, but leaves it open.
+type origin struct{ stored *Stored }
+
+func (origin) Close() error { return nil }
+
+// Stored returns the files that r reads, or nil for a pipe.
+func (r *Reader) Stored() *Stored {
+	for _, owned := range r.owned {
+		if from, ok := owned.(origin); ok {
+			return from.stored
+		}
+	}
+	return nil
+}
+
+// Reread returns a further Reader from the start, which works until r is closed. A pipe gives none.
+func (r *Reader) Reread() (*Reader, bool) {
+	if r.Stored() == nil {
+		return nil, false
+	}
+	again, err := r.Stored().NewReader()
+	return again, err == nil
 }
 
 func (r *Reader) addStream(source io.Reader, offset int64) {

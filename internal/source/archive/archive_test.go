@@ -4,14 +4,14 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"errors"
-	"io/fs"
+	"fmt"
+	"io"
 	"maps"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 const (
@@ -49,27 +49,35 @@ func gzipOf(data []byte) []byte {
 	return b.Bytes()
 }
 
-// unpacked returns all files that unpacking made, in its directory or beside it.
+// unpacked returns the recording's files and those of the store.
 func unpacked(t *testing.T, bundle []byte) (map[string]string, error) {
-	parent := t.TempDir()
-	dir := filepath.Join(parent, "bundle")
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	store, err := files.NewStore()
+	if err != nil {
 		t.Fatal(err)
 	}
-	err := unpack(dir, bytes.NewReader(bundle), int64(len(bundle)))
-	files := map[string]string{}
-	_ = filepath.WalkDir(parent, func(path string, d fs.DirEntry, _ error) error {
-		name, inside := strings.CutPrefix(path, dir+"/")
-		if !d.IsDir() {
-			if !inside || !d.Type().IsRegular() {
-				t.Fatalf("made %s, of type %v", path, d.Type())
-			}
-			content, _ := os.ReadFile(path)
-			files[name] = string(content)
+	defer store.Close()
+	u := unpacker{store: store, budget: unpackLimit(int64(len(bundle))), placed: map[string]string{}}
+	defer u.recording.Close()
+	if err := u.unpack(bytes.NewReader(bundle), false); err != nil {
+		return nil, err
+	}
+	dir, err := store.Mount("bundle")
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := map[string]string{}
+	for _, name := range append(slices.Collect(maps.Values(u.placed)), entry+"debug", ".files/hard", ".files/fifo", ".files/up") {
+		if member, ok := files.Stored(dir + "/" + name); ok {
+			found[name] = string(member.Data)
 		}
-		return nil
-	})
-	return files, err
+	}
+	for i, part := range append([]*io.SectionReader{u.recording.Main}, u.recording.Data...) {
+		if part != nil {
+			content, _ := io.ReadAll(part)
+			found[fmt.Sprint("part ", i)] = string(content)
+		}
+	}
+	return found, nil
 }
 
 func TestLayouts(t *testing.T) {
@@ -86,7 +94,7 @@ func TestLayouts(t *testing.T) {
 		"perf archive": {symbols, map[string]string{entry + "elf": "binary", entry + "debug": "binary"}},
 		"perf archive --all": {
 			gzipOf(tarOf(member{tar.TypeReg, "out/my.data", recording}, member{tar.TypeReg, innerSymbols, string(symbols)})),
-			map[string]string{"perf.data": recording, entry + "elf": "binary", entry + "debug": "binary"},
+			map[string]string{"part 0": recording, entry + "elf": "binary", entry + "debug": "binary"},
 		},
 		"old perf": {
 			tarOf(member{tar.TypeReg, "./bin/app/" + id, "binary"}, member{tar.TypeReg, "[kernel.kallsyms]/" + id, "symbols"}),
@@ -94,9 +102,8 @@ func TestLayouts(t *testing.T) {
 		},
 		"directory format": {
 			tarOf(member{tar.TypeReg, "x/data", recording}, member{tar.TypeReg, "x/data.0", "samples"}),
-			map[string]string{"perf.data/data": recording, "perf.data/data.0": "samples"},
+			map[string]string{"part 0": recording, "part 1": "samples"},
 		},
-		"compressed recording": {gzipOf([]byte(recording)), map[string]string{"perf.data": recording}},
 		"links and special files": {
 			tarOf(member{tar.TypeSymlink, ".files/up", "../.."}, member{tar.TypeReg, ".files/up/x", "stays in"},
 				member{tar.TypeLink, ".files/hard", "../outside"}, member{tar.TypeFifo, ".files/fifo", ""}),
@@ -129,18 +136,11 @@ func TestBadBundlesAreRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyAbandonedDirectoriesAreRemoved(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
-	used, usedErr := newBundle()
-	left, leftErr := newBundle()
-	old := time.Now().Add(-time.Hour)
-	if err := errors.Join(usedErr, leftErr, left.lock.Close(), os.Chtimes(used.Dir, old, old), os.Chtimes(left.Dir, old, old)); err != nil {
-		t.Fatal(err)
-	}
-	defer used.Close()
-	removeAbandoned()
-	if dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), "*")); len(dirs) != 1 || dirs[0] != used.Dir {
-		t.Errorf("left %q, want %s", dirs, used.Dir)
+func TestTooManyEntriesAreRefused(t *testing.T) {
+	one := tarOf(member{tar.TypeReg, ".files/a", ""})[:512]
+	bundle := bytes.Repeat(gzipOf(bytes.Repeat(one, 1000)), maxEntries/1000+1)
+	if _, err := unpacked(t, bundle); err == nil || !strings.Contains(err.Error(), "entries") {
+		t.Errorf("got %v", err)
 	}
 }
 

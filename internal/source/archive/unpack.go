@@ -3,18 +3,18 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
@@ -24,8 +24,10 @@ const (
 	sizeAllowance = 256 << 20
 	maxRatio      = 1000
 	maxEntries    = 200_000
-	maxWindow     = 128 << 20 // of memory for zstd
+	maxNameSize   = 8 << 10 // a path, and a build id after it
 )
+
+func unpackLimit(packed int64) int64 { return sizeAllowance + maxRatio*packed }
 
 // innerSymbols is the bundle that "perf archive --all" puts beside the recording.
 const innerSymbols = "perf.symbols.tar.bz2"
@@ -37,39 +39,25 @@ func isRecordingPart(name string) bool {
 	return name == "data" || numbered && err == nil
 }
 
-// unpacker writes a bundle's files under names that it derives itself, and
-// makes no symbolic link, so nothing can lead out of root.
+// unpacker stores a bundle's files under names that it derives itself.
 type unpacker struct {
-	root    *os.Root
-	budget  int64 // bytes
-	entries int
-	placed  map[string]string // where each file went, for hard links
-	buffer  [1 << 18]byte
-}
-
-// unpack reads a bundle of the given size into dir.
-func unpack(dir string, src io.Reader, size int64) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	u := unpacker{root: root, budget: sizeAllowance + maxRatio*size, placed: map[string]string{}}
-	return u.unpack(src, false)
+	store     *files.Store
+	recording perffile.Stored
+	budget    int64 // bytes
+	entries   int
+	placed    map[string]string // where each file went, for hard links
 }
 
 func (u *unpacker) unpack(src io.Reader, nested bool) error {
-	unpacked, err := decompress(src)
+	unpacked, err := files.Unpack(src)
 	if err != nil {
 		return err
 	}
-	defer unpacked.Close()
-	plain := bufio.NewReader(metered{unpacked, u})
-	if head, _ := plain.Peek(headSize); isRecording(head) && !nested { // a recording, merely compressed
-		return u.write(recordingName, plain)
-	}
-	for files := tar.NewReader(plain); ; {
-		header, err := files.Next()
+	plain := metered{unpacked, u}
+	members := tar.NewReader(plain)
+	content := bufio.NewReaderSize(nil, 1<<18)
+	for {
+		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, plain) // the checksum comes last
 			return err
@@ -77,8 +65,9 @@ func (u *unpacker) unpack(src io.Reader, nested bool) error {
 		if err != nil {
 			return err
 		}
-		if err := u.take(header, bufio.NewReader(files), nested); err != nil {
-			return fmt.Errorf("%s: %w", header.Name, err)
+		content.Reset(members)
+		if err := u.take(header, content, nested); err != nil {
+			return fmt.Errorf("%.200s: %w", header.Name, err)
 		}
 	}
 }
@@ -93,7 +82,8 @@ type metered struct {
 
 func (m metered) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
-	if m.budget -= int64(n); m.budget < 0 {
+	m.budget -= int64(n)
+	if m.budget < 0 {
 		return 0, errTooLarge
 	}
 	return n, err
@@ -101,17 +91,19 @@ func (m metered) Read(p []byte) (int, error) {
 
 func (u *unpacker) take(header *tar.Header, content *bufio.Reader, nested bool) error {
 	name := path.Clean(header.Name)
-	if u.entries++; u.entries > maxEntries {
-		return fmt.Errorf("the bundle has more than %d entries, which is the limit", maxEntries)
-	}
+	u.entries++
 	switch {
+	case u.entries > maxEntries:
+		return fmt.Errorf("the bundle has more than %d entries, which is the limit", maxEntries)
+	case len(name) > maxNameSize:
+		return fmt.Errorf("this name is longer than the limit of %d bytes", maxNameSize)
 	case !filepath.IsLocal(name):
 		return errors.New("this path leads out of the bundle")
 	case header.Size > u.budget:
 		return errTooLarge
 	case header.Typeflag == tar.TypeLink:
-		if from, to := u.placed[path.Clean(header.Linkname)], destination(name, nil); from != "" && to != "" && from != to {
-			return cmp.Or(u.prepare(to), u.root.Link(from, to))
+		if to := destination(name); to != "" {
+			u.store.Link(u.placed[path.Clean(header.Linkname)], to)
 		}
 		return nil
 	case header.Typeflag != tar.TypeReg: // links to entries say nothing that the entries' names do not
@@ -119,23 +111,41 @@ func (u *unpacker) take(header *tar.Header, content *bufio.Reader, nested bool) 
 	case name == innerSymbols && !nested:
 		return u.unpack(content, true)
 	}
-	head, _ := content.Peek(8)
-	to := destination(name, head)
-	if to == "" {
-		return nil
-	}
-	if _, err := u.root.Lstat(to); err == nil && to == recordingName {
-		return errors.New("the bundle has more than one recording")
-	}
-	u.placed[name] = to
 	before := u.budget
-	err := u.write(to, content)
+	err := u.keep(name, content, header.Size)
 	u.budget = min(u.budget, before-header.Size) // a sparse file is larger than its entry
 	return err
 }
 
-// destination returns where a file that starts with head belongs, or "" if it is of no use.
-func destination(name string, head []byte) string {
+func (u *unpacker) keep(name string, content *bufio.Reader, size int64) error {
+	if to := destination(name); to != "" {
+		u.placed[name] = to
+		return u.store.Add(to, content, size)
+	}
+	head, _ := content.Peek(recordingMagicSize)
+	inDirectory := path.Dir(name) != "." && isRecordingPart(path.Base(name))
+	isMain := isRecording(head)
+	switch {
+	case !isMain && !inDirectory:
+		return nil
+	case isMain && u.recording.Main != nil:
+		return errors.New("the bundle has more than one recording")
+	}
+	// The recording has files of its own, which go as soon as it has been read.
+	file, err := files.Spool(name, content)
+	if err != nil {
+		return err
+	}
+	if !isMain {
+		return u.recording.AdoptData(file)
+	}
+	u.recording.AdoptMain(file)
+	u.recording.Directory = inDirectory
+	return nil
+}
+
+// destination returns where a file that names samples belongs, or "" for any other.
+func destination(name string) string {
 	dir, base := path.Base(path.Dir(name)), path.Base(name)
 	link := func(hexID string) string {
 		if id, err := hex.DecodeString(hexID); err == nil && len(id) >= 2 && len(id) <= 64 {
@@ -146,10 +156,6 @@ func destination(name string, head []byte) string {
 	switch {
 	case strings.HasPrefix(name, usym.BundledDir+"/"), name == string(Kallsyms), name == string(Vmlinux):
 		return name
-	case dir != "." && isRecordingPart(base):
-		return path.Join(recordingName, base)
-	case isRecording(head):
-		return recordingName
 	case link(dir) != "" && slices.Contains(entryFiles, base):
 		return path.Join(link(dir), base)
 	case link(base) != "" && dir == "[kernel.kallsyms]": // before perf 4.8 an entry was one file
@@ -161,21 +167,3 @@ func destination(name string, head []byte) string {
 }
 
 var entryFiles = []string{buildcache.BinaryName, buildcache.VDSOName, buildcache.DebugName, buildcache.KallsymsName}
-
-// prepare makes way for a file. Of two with one name, the later stays.
-func (u *unpacker) prepare(name string) error {
-	_ = u.root.Remove(name)
-	return u.root.MkdirAll(path.Dir(name), 0o700)
-}
-
-func (u *unpacker) write(name string, content io.Reader) error {
-	if err := u.prepare(name); err != nil {
-		return err
-	}
-	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, struct{ io.Reader }{content}, u.buffer[:])
-	return cmp.Or(err, file.Close())
-}

@@ -8,14 +8,12 @@ package archive
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"path/filepath"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -23,6 +21,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/base/procfile"
 	"github.com/bpfprof/bpfprof/internal/format/elfobj"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
@@ -31,36 +30,63 @@ const recordingName = "perf.data"
 
 // Writer writes a bundle. After a failure it does nothing, and Close returns the error.
 type Writer struct {
-	packer  *zstd.Encoder
-	tar     *tar.Writer
-	written map[string]bool
-	entries map[string]string // the directory of each build id
-	time    time.Time         // in whole seconds: tar would round it into the future
-	err     error
+	packed, unpacked countingWriter
+	packer           *zstd.Encoder
+	tar              *tar.Writer
+	written          map[string]bool
+	entries          map[string]string // the directory of each build id
+	time             time.Time         // in whole seconds: tar would round it into the future
+	err              error
 }
 
-// NewWriter returns a Writer that writes to w.
-func NewWriter(w io.Writer) *Writer {
-	packer, err := zstd.NewWriter(w)
-	return &Writer{packer, tar.NewWriter(packer), map[string]bool{}, map[string]string{}, time.Now().Truncate(time.Second), err}
+type countingWriter struct {
+	io.Writer
+	size int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.size += int64(len(p))
+	return w.Writer.Write(p)
+}
+
+// NewWriter returns a Writer that writes to out.
+func NewWriter(out io.Writer) *Writer {
+	w := &Writer{written: map[string]bool{}, entries: map[string]string{}, time: time.Now().Truncate(time.Second)}
+	w.packed.Writer = out
+	w.packer, w.err = zstd.NewWriter(&w.packed)
+	w.unpacked.Writer = w.packer
+	w.tar = tar.NewWriter(&w.unpacked)
+	return w
 }
 
 // Close ends the bundle.
-func (w *Writer) Close() error { return cmp.Or(w.err, w.tar.Close(), w.packer.Close()) }
+func (w *Writer) Close() error {
+	if err := cmp.Or(w.err, w.tar.Close(), w.packer.Close()); err != nil {
+		return err
+	}
+	excess := w.unpacked.size - unpackLimit(w.packed.size)
+	if excess <= 0 {
+		return nil
+	}
+	// It packs so well that readers would refuse it, so it is padded with a frame that zstd skips.
+	padding := make([]byte, excess/maxRatio+1)
+	frame := binary.LittleEndian.AppendUint32([]byte("\x50\x2a\x4d\x18"), uint32(len(padding)))
+	_, err := w.packed.Write(append(frame, padding...))
+	return err
+}
 
-// AddRecording adds a recording, which may be in perf's directory format.
-func (w *Writer) AddRecording(name string) {
-	dir := name
-	if info, err := os.Stat(name); err == nil && !info.IsDir() && filepath.Base(name) == "data" {
-		dir = filepath.Dir(name)
+// AddRecording adds a recording, without any compression that it had as a whole.
+func (w *Writer) AddRecording(recording *perffile.Stored) {
+	content, size, err := recording.Unpacked()
+	w.err = cmp.Or(w.err, err)
+	if !recording.Directory {
+		w.add(recordingName, content, size)
+		return
 	}
-	parts, _ := os.ReadDir(dir)
-	parts = slices.DeleteFunc(parts, func(part os.DirEntry) bool { return !isRecordingPart(part.Name()) })
-	if len(parts) == 0 {
-		w.addFile(recordingName, name)
-	}
-	for _, part := range parts {
-		w.addFile(path.Join(recordingName, part.Name()), filepath.Join(dir, part.Name()))
+	main := path.Join(recordingName, perffile.MainName)
+	w.add(main, content, size)
+	for i, data := range recording.Data {
+		w.add(fmt.Sprintf("%s.%d", main, i), files.Whole(data), data.Size())
 	}
 }
 
@@ -81,14 +107,38 @@ func (w *Writer) AddBinary(ref usym.Ref, o *usym.Object) {
 	}
 }
 
-// AddPerfMap adds the perf map of a process.
-func (w *Writer) AddPerfMap(pid int, m *usym.PerfMap) {
-	w.addFile(path.Join(usym.BundledDir, usym.PerfMapPath(pid)), m.Path())
+// AddModule adds the file of a kernel module that the recording has at a path.
+func (w *Writer) AddModule(recorded string, file *elfobj.File) {
+	name := buildcache.DebugName
+	if file.HasCode() {
+		name = buildcache.BinaryName
+	}
+	w.addELF(path.Join(w.entry(recorded, file.BuildID()), name), file)
 }
 
 // AddKallsyms adds the symbols of the kernel with a build id.
-func (w *Writer) AddKallsyms(id elfobj.BuildID, text []byte) {
-	w.add(path.Join(w.entry("[kernel.kallsyms]", id), buildcache.KallsymsName), bytes.NewReader(text), int64(len(text)))
+func (w *Writer) AddKallsyms(id elfobj.BuildID, text string) {
+	w.AddText(path.Join(w.entry("[kernel.kallsyms]", id), buildcache.KallsymsName), text)
+}
+
+// AddText adds a KernelFile, or a file under usym.BundledDir.
+func (w *Writer) AddText(name, text string) {
+	w.add(name, strings.NewReader(text), int64(len(text)))
+}
+
+// AddFile is AddText for the file at a path.
+func (w *Writer) AddFile(name, from string) {
+	if w.written[name] {
+		return
+	}
+	file, err := files.Open(from)
+	if err != nil {
+		w.err = cmp.Or(w.err, err)
+		return
+	}
+	defer file.Close()
+	content := files.Whole(file)
+	w.add(name, content, content.Size())
 }
 
 // entry returns the directory for a build, and links to it from .build-id.
@@ -104,34 +154,24 @@ func (w *Writer) entry(original string, id elfobj.BuildID) string {
 
 func (w *Writer) addELF(name string, file *elfobj.File) {
 	if file != nil {
-		w.add(name, file, file.Size())
+		w.add(name, io.NewSectionReader(file, 0, file.Size()), file.Size())
 	}
 }
 
-func (w *Writer) addFile(name, from string) {
-	file, err := files.Open(from)
-	if err != nil {
-		w.err = cmp.Or(w.err, err)
-		return
-	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	w.err = cmp.Or(w.err, err)
-	w.add(name, file, size)
-}
-
-func (w *Writer) add(name string, content io.ReaderAt, size int64) {
+func (w *Writer) add(name string, content io.Reader, size int64) {
 	if w.written[name] || !w.header(tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size}) {
 		return
 	}
 	w.written[name] = true
-	if _, err := io.CopyN(w.tar, io.NewSectionReader(content, 0, size), size); err != nil {
+	if _, err := io.CopyN(w.tar, content, size); err != nil {
 		w.err = fmt.Errorf("packing %s: %w", name, err)
 	}
 }
 
 func (w *Writer) header(h tar.Header) bool {
-	if h.Mode, h.ModTime = 0o600, w.time; w.err == nil {
+	h.Mode = 0o600
+	h.ModTime = w.time
+	if w.err == nil {
 		w.err = w.tar.WriteHeader(&h)
 	}
 	return w.err == nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
@@ -117,36 +118,43 @@ func EntryDir(path string, id elfobj.BuildID) string {
 
 // store makes the file, and then the link to its directory, appear whole or not at all.
 func (d Dir) store(path string, id elfobj.BuildID, name string, src io.Reader) error {
-	if d == "" {
-		return errors.New("there is no build-id cache: set HOME or PERF_BUILDID_DIR")
-	}
-	relative := EntryDir(path, id)
-	dir, link := filepath.Join(string(d), relative), d.Link(id.Recorded())
-	if info, err := os.Lstat(dir); err == nil && info.Mode().IsRegular() {
-		if err := os.Remove(dir); err != nil { // an entry of the old kind
-			return err
-		}
-	}
-	if err := cmp.Or(os.MkdirAll(dir, 0o755), os.MkdirAll(filepath.Dir(link), 0o755)); err != nil {
-		return err
-	}
-	// The copy keeps CreateTemp's mode 0600: the original may be private.
-	temp, err := os.CreateTemp(dir, ".partial-")
+	root, err := d.open()
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name())
-	_, err = io.Copy(temp, src)
-	if err = cmp.Or(err, temp.Close()); err != nil {
+	defer root.Close()
+	entry := EntryDir(path, id)
+	link := Dir(".").Link(id.Recorded())
+	if info, err := root.Lstat(entry); err == nil && info.Mode().IsRegular() {
+		if err := root.Remove(entry); err != nil { // an entry of the old kind
+			return err
+		}
+	}
+	if err := cmp.Or(root.MkdirAll(entry, 0o755), root.MkdirAll(filepath.Dir(link), 0o755)); err != nil {
 		return err
 	}
-	if err := os.Rename(temp.Name(), filepath.Join(dir, name)); err != nil {
+	copied, err := files.CreateIn(root, filepath.Join(entry, name)) // private, as the original may be
+	if err != nil {
 		return err
 	}
-	tempLink := link + filepath.Base(temp.Name())
-	defer os.Remove(tempLink)
-	if err := os.Symlink(filepath.Join("../..", relative), tempLink); err != nil {
+	defer copied.Close()
+	if _, err := io.Copy(copied.File, src); err != nil {
 		return err
 	}
-	return os.Rename(tempLink, link)
+	if err := copied.Commit(); err != nil {
+		return err
+	}
+	target := filepath.Join("../..", entry)
+	if old, _ := root.Readlink(link); old == target {
+		return nil
+	}
+	return renameio.SymlinkRoot(root, target, link)
+}
+
+// open makes the cache if need be. Links that another user made lead nowhere outside it.
+func (d Dir) open() (*os.Root, error) {
+	if d == "" {
+		return nil, errors.New("there is no build-id cache: set HOME or PERF_BUILDID_DIR")
+	}
+	return files.OpenDir(string(d), 0o755)
 }

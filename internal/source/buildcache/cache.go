@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/elfobj"
 )
 
@@ -75,7 +76,7 @@ func (d Dir) entry(id elfobj.BuildID) (string, bool) {
 	copy(padded[:], id)
 	for _, spelling := range []elfobj.BuildID{id, padded[:], padded[:16], padded[:8]} {
 		if spelling.Matches(id) {
-			if _, err := os.Stat(d.Link(spelling)); err == nil {
+			if files.Exists(d.Link(spelling)) {
 				return d.Link(spelling), true
 			}
 		}

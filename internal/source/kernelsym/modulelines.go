@@ -40,15 +40,33 @@ func (r *Resolver) moduleDWARF(m *Module) *moduleDWARF {
 	if tried || !m.BuildID.Known() || r.opts.IgnoreVmlinux {
 		return debug
 	}
-	if files.installed == nil {
-		files.installed, files.opened = installedModules(r.opts.Symfs, r.kernel.Release), map[string]*moduleDWARF{}
-	}
-	paths := slices.Concat(r.pathsByID(m.BuildID), files.installed[m.Name], []string{m.Name + ".ko", strings.ReplaceAll(m.Name, "_", "-") + ".ko"})
-	if file := elfobj.OpenBuildWith((*elfobj.File).HasDWARF, m.BuildID, paths...); file != nil {
+	if file := elfobj.OpenBuildWith((*elfobj.File).HasDWARF, m.BuildID, r.modulePaths(m)...); file != nil {
 		debug = &moduleDWARF{file.UnlinkedFunctions(), elfobj.NewLineTable(nil, file, nil)}
 	}
 	files.opened[string(m.BuildID)] = debug
 	return debug
+}
+
+// ModuleFile returns a file of the recorded module with a build id, with DWARF if there is such a one, or nil.
+func (r *Resolver) ModuleFile(id elfobj.BuildID) *elfobj.File {
+	i := slices.IndexFunc(r.modules, func(m Module) bool { return id.Known() && id.Matches(m.BuildID) })
+	if i < 0 {
+		return nil
+	}
+	paths := r.modulePaths(&r.modules[i])
+	if file := elfobj.OpenBuildWith((*elfobj.File).HasDWARF, id, paths...); file != nil {
+		return file
+	}
+	return elfobj.OpenBuild(id, paths...)
+}
+
+func (r *Resolver) modulePaths(m *Module) []string {
+	files := &r.moduleFiles
+	if files.installed == nil {
+		files.installed = installedModules(r.opts.Symfs, r.kernel.Release)
+		files.opened = map[string]*moduleDWARF{}
+	}
+	return slices.Concat(r.pathsByID(m.BuildID), files.installed[m.Name], []string{m.Name + ".ko", strings.ReplaceAll(m.Name, "_", "-") + ".ko"})
 }
 
 // installedModules lists the files of a release's modules, debug files first.

@@ -1,0 +1,2 @@
+// Package bundle tests bundles, compressed recordings and the build-id cache, through the binary.
+package bundle
