@@ -9,7 +9,6 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
-	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
 	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
@@ -20,7 +19,8 @@ type annotateFlags struct {
 	out   outputFlags
 
 	symbol, syntax string
-	show, objects  []string
+	show           []string
+	objects        bpfObjects
 	sourceDirs     sourceDirs
 	percentType    string
 	color          colorChoice
@@ -43,7 +43,9 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.full, "full", false, "show cold code too")
 	percentFlag(flags, &f.limit, "percent-limit", "fold code that took less than `PERCENT` (default 0.5, less in a flat profile)")
 	flags.BoolVar(&f.children, "children", false, "charge callees to their calls in user and kernel functions too, as always in BPF")
-	flags.StringArrayVar(&f.objects, "bpf-object", nil, "name inlined functions from `FILE`, the .o that the program was loaded from")
+	if flags.Lookup(bpfObjectFlagName) == nil {
+		f.objects.add(flags)
+	}
 	f.sourceDirs.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
 	flags.BoolVar(&f.rawBytes, "asm-raw", false, "show the bytes of each machine instruction")
@@ -69,20 +71,13 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 		}
 		f.symbol = args[0]
 	}
-	a := &annotation{builder: listing.Builder{SourceDirs: f.sourceDirs}}
+	a := &annotation{builder: listing.Builder{SourceDirs: f.sourceDirs}, objects: f.objects}
 	var err error
 	if a.options, err = f.textOptions(); err != nil {
 		return nil, err
 	}
 	if a.builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return nil, err
-	}
-	for _, path := range f.objects {
-		object, err := bpfobj.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("--bpf-object: %w", err)
-		}
-		a.builder.Objects = append(a.builder.Objects, object)
 	}
 	return a, nil
 }

@@ -78,6 +78,9 @@ func compareWithObjdump(t *testing.T, p *bpfprog.Program, archName string) {
 	}
 }
 
+// bpftool 7.5 takes the high half of a product for the low one, and loses the distance of a far call.
+var asBpftoolMisprints = strings.NewReplacer(" uh*= ", " *= ", " sh*= ", " *= ", "call pc+50004#", "call pc+0#")
+
 func TestDumpsEqualBpftoolAndObjdump(t *testing.T) {
 	s := testenv.New(t)
 	bpftool := testenv.Bpftool(t)
@@ -94,7 +97,11 @@ func TestDumpsEqualBpftoolAndObjdump(t *testing.T) {
 		want := s.Output(bpftool, dump...)
 		all.WriteString(want)
 		for _, source := range [][]string{nil, {"-i", "perf.data"}} {
-			if got := s.Bpfprof(append(dump, source...)...); got != want {
+			got := s.Bpfprof(append(dump, source...)...)
+			if name == "huge" {
+				wantAll(t, got, "call pc+50004#")
+			}
+			if got = asBpftoolMisprints.Replace(got); got != asBpftoolMisprints.Replace(want) {
 				t.Errorf("%s %v differs from bpftool:\n%.3000s", name, source, cmp.Diff(want, got))
 			}
 		}

@@ -23,7 +23,7 @@ const (
 
 // Effect classifies the instruction.
 func (in BPFInsn) Effect() Effect {
-	const add64, sub64, mov64 = 0x07, 0x17, 0xb7
+	const add64, sub64 = 0x07, 0x17
 	if _, ok := in.Constant(); ok {
 		return SetConstant
 	}
@@ -36,7 +36,7 @@ func (in BPFInsn) Effect() Effect {
 		return AddRegister
 	case sub64 | registerSource:
 		return SubRegister
-	case mov64 | registerSource:
+	case opMove64:
 		if in.Off == 0 || in.Off == perCPUOffset {
 			return Copy
 		}

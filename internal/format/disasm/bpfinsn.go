@@ -91,7 +91,7 @@ func (in BPFInsn) MapValueRef() (id, offset uint32, ok bool) {
 	return uint32(in.Imm), uint32(in.NextImm), in.IsLoad64() && in.Src == srcMapValue
 }
 
-// IsCall reports whether the instruction is any kind of call.
+// IsCall reports whether the instruction is any kind of direct call.
 func (in BPFInsn) IsCall() bool { return in.Op == opCall }
 
 // IsTailCall reports whether the instruction calls bpf_tail_call, which the JIT inlines.
@@ -131,7 +131,7 @@ func (in BPFInsn) Flow() Flow {
 		return Jump
 	case jumps:
 		return Branch
-	case in.IsCall():
+	case in.IsCall(), in.Op == opCallX:
 		return Call
 	case in.Op == opExit:
 		return Return
@@ -143,17 +143,4 @@ func (in BPFInsn) Flow() Flow {
 func (in BPFInsn) Constant() (int32, bool) {
 	const mov32, mov64 = 0xb4, 0xb7
 	return in.Imm, in.Op == mov32 || in.Op == mov64
-}
-
-// Overwrites reports whether the instruction may change a register from r0 to r5.
-func (in BPFInsn) Overwrites(reg uint8) bool {
-	switch in.Op & 7 {
-	case classALU, classALU64, classLDX:
-		return in.Dst == reg
-	case classLD:
-		return in.Dst == reg || !in.IsLoad64()
-	case classSTX:
-		return in.Op&0xe0 != modeMem
-	}
-	return in.IsCall()
 }

@@ -28,12 +28,26 @@ const (
 	opGoto    = 0x05
 	opGotoL   = 0x06
 	opGotoX   = 0x0d
+	opCallX   = 0x8d
 	opExit    = 0x95
 	opMayGoto = 0xe5
 
-	// The offsets that make a 64-bit move special.
-	castOffset   = 1
-	perCPUOffset = -1
+	// The operations of the ALU classes that have variants.
+	aluMul   = 2
+	aluDiv   = 3
+	aluNeg   = 8
+	aluMod   = 9
+	aluMov   = 11
+	aluSwap  = 13
+	opMove32 = aluMov<<4 | registerSource | classALU
+	opMove64 = aluMov<<4 | registerSource | classALU64
+
+	// The offsets that choose those variants.
+	signedOffset       = 1
+	unsignedHighOffset = 1
+	signedHighOffset   = 2
+	castOffset         = 1
+	perCPUOffset       = -1
 
 	// The immediates of atomic operations.
 	atomicFetch        = 0x01
@@ -50,16 +64,22 @@ var (
 	accessBits    = [4]string{"32", "16", "8", "64"}
 )
 
-// Text returns the instruction as bpftool prints it, such as "(b7) r0 = 1".
-// callee names what a call calls, and is "" if that is unknown. ok is false for
-// an opcode that this package does not know.
-func (in BPFInsn) Text(callee string) (text string, ok bool) {
-	switch in.Op & 7 {
-	case classALU, classALU64:
+// Operands is what an instruction's program knows of it.
+type Operands struct {
+	Callee     string // what a call calls; "" if unknown
+	Subprogram int    // the first slot of the subprogram that it calls; 0 if unknown
+}
+
+// Text returns the instruction as bpftool prints it, such as "(b7) r0 = 1". ok is
+// false if it has an opcode, or a value in another field, that this package does not know.
+func (in BPFInsn) Text(operands Operands) (text string, ok bool) {
+	switch class := in.Op & 7; {
+	case !in.isUnderstood():
+	case class == classALU, class == classALU64:
 		text = in.aluText()
-	case classJMP, classJMP32:
-		text = in.jumpText(callee)
-	case classLD:
+	case class == classJMP, class == classJMP32:
+		text = in.jumpText(operands)
+	case class == classLD:
 		text = in.loadText()
 	default:
 		text = in.memoryText()
@@ -93,17 +113,19 @@ func (in BPFInsn) reg(n uint8) string {
 }
 
 func (in BPFInsn) aluText() string {
-	const (
-		div, neg, mod, mov, swap = 3, 8, 9, 11, 13
-		mov64                    = mov<<4 | registerSource | classALU64
-	)
-	op, dst := in.Op>>4, in.reg(in.Dst)
+	op := in.Op >> 4
+	dst := in.reg(in.Dst)
 	operator := aluOperators[op]
-	if (op == div || op == mod) && in.Off == 1 {
+	switch {
+	case (op == aluDiv || op == aluMod) && in.Off == signedOffset:
 		operator = "s" + operator
+	case op == aluMul && in.Off == unsignedHighOffset:
+		operator = "uh" + operator
+	case op == aluMul && in.Off == signedHighOffset:
+		operator = "sh" + operator
 	}
 	switch {
-	case op == swap:
+	case op == aluSwap:
 		kind := "le"
 		if in.Op&7 == classALU64 {
 			kind = "bswap"
@@ -111,26 +133,28 @@ func (in BPFInsn) aluText() string {
 			kind = "be"
 		}
 		return fmt.Sprintf("r%d = %s%d r%[1]d", in.Dst, kind, in.Imm)
-	case op == neg:
+	case op == aluNeg:
 		return dst + " = -" + dst
 	case operator == "":
 		return ""
 	case in.Op&registerSource == 0:
 		return dst + " " + operator + " " + strconv.Itoa(int(in.Imm))
-	case in.Op == mov64 && in.Off == castOffset:
+	case in.Op == opMove64 && in.Off == castOffset:
 		return fmt.Sprintf("%s = addr_space_cast(r%d, %d, %d)", dst, in.Src, uint32(in.Imm)>>16, uint16(in.Imm))
-	case in.Op == mov64 && in.Off == perCPUOffset:
+	case in.Op == opMove64 && in.Off == perCPUOffset:
 		return fmt.Sprintf("%s = &(void __percpu *)(r%d)", dst, in.Src)
-	case op == mov && (in.Off == 8 || in.Off == 16 || in.Off == 32):
+	case op == aluMov && (in.Off == 8 || in.Off == 16 || in.Off == 32):
 		return fmt.Sprintf("%s = (s%d)%s", dst, in.Off, in.reg(in.Src))
 	}
 	return dst + " " + operator + " " + in.reg(in.Src)
 }
 
-func (in BPFInsn) jumpText(callee string) string {
+func (in BPFInsn) jumpText(operands Operands) string {
 	switch in.Op {
 	case opCall:
-		return in.callText(callee)
+		return in.callText(operands)
+	case opCallX:
+		return "callx " + in.reg(in.Dst)
 	case opExit:
 		return "exit"
 	case opGoto:
@@ -153,12 +177,18 @@ func (in BPFInsn) jumpText(callee string) string {
 	return fmt.Sprintf("if %s %s %s goto pc%+d", in.reg(in.Dst), operator, operand, in.Off)
 }
 
-func (in BPFInsn) callText(callee string) string {
+func (in BPFInsn) callText(operands Operands) string {
+	callee := operands.Callee
 	switch {
-	case in.Src == srcSubprogram && callee == "":
-		return fmt.Sprintf("call pc%+d", in.Off)
 	case in.Src == srcSubprogram:
-		return fmt.Sprintf("call pc%+d#%s", in.Off, callee)
+		text := "call pc+?"
+		if operands.Subprogram != 0 {
+			text = fmt.Sprintf("call pc%+d", operands.Subprogram-in.Index-1)
+		}
+		if callee != "" {
+			text += "#" + callee
+		}
+		return text
 	case in.IsInlinedCall():
 		callee = inlinedHelpers[in.Imm]
 	case callee == "":

@@ -42,6 +42,11 @@ func TestBytecodeText(t *testing.T) {
 		"(bf) r1 = addr_space_cast(r2, 1, 0)":    {Op: 0xbf, Dst: 1, Src: 2, Off: 1, Imm: 1 << 16},
 		"(bf) r0 = &(void __percpu *)(r0)":       {Op: 0xbf, Off: -1},
 		"(e5) may_goto pc+3":                     {Op: 0xe5, Off: 3},
+		"(2f) r0 uh*= r2":                        {Op: 0x2f, Src: 2, Off: 1},
+		"(27) r0 sh*= -3":                        {Op: 0x27, Off: 2, Imm: -3},
+		"(8d) callx r2":                          {Op: 0x8d, Dst: 2},
+		"(85) call pc+?":                         {Op: 0x85, Src: 1, Imm: 1},
+		"(2c) unknown dst=0 src=2 off=1 imm=0":   {Op: 0x2c, Src: 2, Off: 1},
 		"(0d) gotox r3":                          {Op: 0x0d, Dst: 3},
 		"(c2) nospec":                            {Op: 0xc2},
 		"(28) r0 = *(u16 *)skb[12]":              {Op: 0x28, Imm: 12},
@@ -50,8 +55,29 @@ func TestBytecodeText(t *testing.T) {
 		"(fb) lock *(u64 *)(r5 +24) += r4":       {Op: 0xfb, Dst: 5, Src: 4, Off: 24},
 		"(f7) unknown dst=1 src=0 off=0 imm=0":   {Op: 0xf7, Dst: 1},
 	} {
-		if got, _ := in.Text(""); got != want {
+		if got, _ := in.Text(disasm.Operands{}); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// If a field changes and the text does not, an instruction prints as its neighbour.
+func TestEveryFieldShowsInTheText(t *testing.T) {
+	for op := range 256 {
+		byText := map[string]disasm.BPFInsn{}
+		for fields := range 3 * 4 * 5 * 4 {
+			in := disasm.BPFInsn{
+				Op: uint8(op), Dst: uint8(fields % 3), Src: []uint8{0, 3, 4, 7}[fields/3%4],
+				Off: []int16{0, 1, 2, 8, -1}[fields/12%5], Imm: []int32{0, 2, 16, 0x40}[fields/60],
+			}
+			if _, takesAddress := in.SubprogramStart(); takesAddress {
+				continue // the kernel keeps notes of its own in the offset
+			}
+			text, _ := in.Text(disasm.Operands{})
+			if other, ok := byText[text]; ok {
+				t.Errorf("%+v and %+v are both %q", in, other, text)
+			}
+			byText[text] = in
 		}
 	}
 }
@@ -76,7 +102,7 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 		for in := range disasm.BPFInsns(code, binary.LittleEndian) {
-			if text, _ := in.Text("f"); text == "" {
+			if text, _ := in.Text(disasm.Operands{Callee: "f"}); text == "" {
 				t.Fatalf("no text for %+v", in)
 			}
 		}

@@ -13,17 +13,16 @@ import (
 // ProgramCode says how to read the functions of a BPF program.
 type ProgramCode struct {
 	Program *bpfprog.Program
-	Arch    disasm.Arch // 0 if there is no disassembler for the machine
-	Syntax  disasm.Syntax
+	// Copies are other loads of the same code. Only what is true of all is shown.
+	Copies []*bpfprog.Program
+	Arch   disasm.Arch // 0 if there is no disassembler for the machine
+	Syntax disasm.Syntax
 	// KernelSymbol, if set, names addresses that the program's own record does not.
 	KernelSymbol func(addr uint64) (symbol string, offset uint64)
 }
 
 // Function returns the instructions of function i, with their operands named.
-func (c *ProgramCode) Function(i int) *Function { return c.function(i, nil) }
-
-// function takes the inlined calls around each entry of the line table, or nil.
-func (c *ProgramCode) function(i int, inlines [][]Inline) *Function {
+func (c *ProgramCode) Function(i int) *Function {
 	p, fn := c.Program, &c.Program.Funcs[i]
 	f := &Function{Name: funcName(p, i), Symbol: fn.Symbol, Signature: p.Signature(i), Addr: fn.Addr}
 	if c.Arch != 0 {
@@ -34,9 +33,13 @@ func (c *ProgramCode) function(i int, inlines [][]Inline) *Function {
 	if f.placed = len(lines) == 0 || lines[len(lines)-1].Addr != 0; !f.placed && len(f.Insts) > 0 {
 		lines, f.placed = nil, true // lines without addresses cannot be laid over the code
 	}
-	f.divide(f.blockStarts(lines, inlines))
+	f.divide(f.blockStarts(p, lines))
 	f.nameBytecodeOperands(p)
+	addressesDiffer := f.keepSharedOperands(c.Copies)
 	f.nameMachineOperands(p)
+	if addressesDiffer {
+		f.hideAddresses(isKernelData)
+	}
 	return f
 }
 
@@ -58,8 +61,7 @@ func (c *ProgramCode) nameAt(addr uint64) (symbol, name string, offset uint64) {
 func (f *Function) readBytecode(p *bpfprog.Program, fn *bpfprog.Func) {
 	f.Bytecode = make([]Bytecode, 0, min(fn.EndInsn-fn.FirstInsn, len(p.Bytecode)))
 	for in := range p.FuncInsns(fn) {
-		text, _ := in.Text(p.Callee(in))
-		f.Bytecode = append(f.Bytecode, Bytecode{BPFInsn: in, Text: text, Target: NoTarget})
+		f.Bytecode = append(f.Bytecode, Bytecode{BPFInsn: in, Text: p.InsnText(in), Target: NoTarget})
 	}
 	for i := range f.Bytecode {
 		in := &f.Bytecode[i]
@@ -85,15 +87,12 @@ type blockStart struct {
 
 // blockStarts turns a line table into the starts of blocks. Entries for several
 // columns of one line become one.
-func (f *Function) blockStarts(lines []bpfprog.Line, inlines [][]Inline) []blockStart {
+func (f *Function) blockStarts(p *bpfprog.Program, lines []bpfprog.Line) []blockStart {
 	starts := []blockStart{{}}
 	for n, line := range lines {
 		var next blockStart
 		if line.Number != 0 {
-			next.Source = Source{Position: Position{cleanPath(line.File), line.Number}, Text: line.Text}
-			if inlines != nil {
-				next.Inlines = inlines[n]
-			}
+			next.Source = Source{Position: Position{cleanPath(line.File), line.Number}, Text: line.Text, Inlines: p.Inlines(line)}
 		}
 		if line.Addr >= f.Addr && f.Addr != 0 {
 			next.offset = line.Addr - f.Addr

@@ -16,10 +16,10 @@ import (
 // Builder makes listings. The zero value uses the recording alone for BPF code.
 type Builder struct {
 	Syntax disasm.Syntax
-	// Objects are BPF objects that may name a program's inlined functions.
-	Objects []*bpfobj.Object
 	// SourceDirs are searched for source files.
 	SourceDirs []string
+	// HideAddresses keeps kernel addresses out, for a listing that leaves the machine.
+	HideAddresses bool
 }
 
 // Build returns the listing of a subject, with the costs that c has so far. It
@@ -37,6 +37,12 @@ func (b *Builder) Build(c *Collector, s *Subject) (*Listing, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot annotate %s: %w", s.Name, err)
+	}
+	if b.HideAddresses && s.isInKernel() {
+		for _, f := range l.Functions {
+			f.hideAddresses(isKernelAddress)
+			f.Addr = 0
+		}
 	}
 	l.fileNames = distinctFileNames(l.Functions)
 	for _, f := range l.Functions {
@@ -86,24 +92,30 @@ func (b *Builder) buildProgram(l *Listing, session *resolve.Session) {
 	s := l.Subject
 	arch, _ := disasm.ParseArch(session.Header().Arch)
 	code := ProgramCode{Program: s.Program, Arch: arch, Syntax: b.Syntax, KernelSymbol: KernelSymbols(session, s.Loads[0])}
-	dirs := b.SourceDirs
-	inlines, used, err := bpfobj.Match(s.Program, b.Objects)
-	if l.Mismatch = err; err != nil {
-		inlines = make(bpfobj.Inlines, len(s.Program.Funcs))
-	}
-	for _, object := range used {
-		if dirs = slices.Concat(dirs, object.SourceDirs); !object.HasDWARF {
-			l.note("%s has no DWARF, so inlined functions are not named; use the objects as clang -g wrote them, before stripping or linking", object.Path)
-		}
+	for _, load := range s.Loads[1:] {
+		code.Copies = append(code.Copies, load.Program())
 	}
 	for _, p := range s.parts {
-		l.Functions = append(l.Functions, code.function(p.index, inlines[p.index]))
+		l.Functions = append(l.Functions, code.Function(p.index))
+	}
+	dirs := b.SourceDirs
+	origins, mismatch := s.Program.Origins()
+	l.Mismatch = mismatch
+	if origins != nil {
+		dirs = slices.Concat(dirs, origins.SourceDirs)
+		for _, object := range origins.WithoutDWARF {
+			l.Notes = append(l.Notes, bpfobj.NoDWARFNote(object))
+		}
 	}
 	hasText := func(f *Function) bool {
 		return slices.ContainsFunc(f.Blocks, func(b Block) bool { return b.Text != "" })
 	}
 	if len(dirs) > 0 {
-		l.noteSources(attachSources(l.Functions, dirs))
+		sources := attachSources(l.Functions, dirs)
+		// Sources that nobody asked for are missed only if the recording has no text.
+		if len(b.SourceDirs) > 0 || !slices.ContainsFunc(l.Functions, hasText) {
+			l.noteSources(sources)
+		}
 	} else if file := l.Functions[0].ownFile(); file != "" && !slices.ContainsFunc(l.Functions, hasText) {
 		l.note("the program's BTF has line numbers but no text; give the directory of %s with --source-dir", path.Base(file))
 	}

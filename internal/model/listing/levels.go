@@ -35,7 +35,8 @@ func ParseLevels(names []string) (Levels, error) {
 	return levels, nil
 }
 
-func (l Levels) names() []string {
+// Names returns the names that ParseLevels takes.
+func (l Levels) Names() []string {
 	names := []string{}
 	for i, name := range levelNames {
 		if l&(1<<i) != 0 {

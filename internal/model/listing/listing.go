@@ -11,7 +11,7 @@ package listing
 import (
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
 // Weight is an amount of samples. Shares are computed from Period.
@@ -63,7 +63,7 @@ type Listing struct {
 	TailCalls []Callee
 	// Notes say what is missing, why, and how to get it.
 	Notes []string
-	// Mismatch says why none of the Builder's Objects is the program's.
+	// Mismatch says why none of the session's BPF objects is the program's.
 	Mismatch error
 
 	fileNames map[string]string
@@ -95,7 +95,7 @@ type Position struct {
 }
 
 // Inline is a call that the compiler inlined.
-type Inline = bpfobj.Inline
+type Inline = bpfprog.Inline
 
 // Source is where code came from.
 type Source struct {

@@ -1,6 +1,8 @@
 package listing
 
 import (
+	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
@@ -10,13 +12,51 @@ import (
 // nameBytecodeOperands says which map, variable or program each operand stands for.
 func (f *Function) nameBytecodeOperands(p *bpfprog.Program) {
 	for i := range f.Bytecode {
-		in := &f.Bytecode[i]
-		if in.IsLoad64() {
-			in.Comment = loadedName(p, in.BPFInsn)
-		} else if in.IsTailCall() {
-			in.Comment = f.tailCallName(p, i)
+		if in := &f.Bytecode[i]; in.IsLoad64() || in.IsTailCall() {
+			in.Comment = operandName(p, in.BPFInsn)
 		}
 	}
+}
+
+func operandName(p *bpfprog.Program, in disasm.BPFInsn) string {
+	if in.IsTailCall() {
+		return tailCallName(p, in)
+	}
+	return loadedName(p, in)
+}
+
+// keepSharedOperands takes out the names and map ids that are not those of every
+// copy of the program. It reports whether the copies load different addresses.
+func (f *Function) keepSharedOperands(copies []*bpfprog.Program) (addressesDiffer bool) {
+	for i := range f.Bytecode {
+		in := &f.Bytecode[i]
+		if !in.IsLoad64() && !in.IsTailCall() {
+			continue
+		}
+		if slices.ContainsFunc(copies, func(other *bpfprog.Program) bool { return other.InsnAt(in.Index) != in.BPFInsn }) {
+			addressesDiffer = true
+			in.Text = mapID.ReplaceAllString(in.Text, "map[id:*]")
+		}
+		namedOtherwise := func(other *bpfprog.Program) bool {
+			return operandName(other, other.InsnAt(in.Index)) != in.Comment
+		}
+		if slices.ContainsFunc(copies, namedOtherwise) {
+			in.Comment = unsharedName(in.BPFInsn)
+		}
+	}
+	return addressesDiffer
+}
+
+var mapID = regexp.MustCompile(`map\[id:\d+\]`)
+
+func unsharedName(in disasm.BPFInsn) string {
+	if _, isMap := in.MapRef(); isMap {
+		return "each load's own map"
+	}
+	if in.IsTailCall() {
+		return "tail call to each load's own programs"
+	}
+	return "each load's own data"
 }
 
 func loadedName(p *bpfprog.Program, in disasm.BPFInsn) string {
@@ -91,4 +131,4 @@ func (s *Step) nameMapAddresses(p *bpfprog.Program) {
 
 // isKernelData reports whether a constant could point into the kernel's heap.
 // The top 2 GB, where negative 32-bit numbers land too, hold only code.
-func isKernelData(v uint64) bool { return v>>52 >= 0xf00 && v < 0xffffffff80000000 }
+func isKernelData(v uint64) bool { return isKernelAddress(v) && v < 0xffffffff80000000 }

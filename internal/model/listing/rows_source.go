@@ -11,7 +11,7 @@ const maxGap = 12
 
 // sourceOrder writes the function as it was written: each line once.
 func (w *rowWriter) sourceOrder() {
-	lines := w.function.withContext()
+	lines := w.function.WithContext()
 	short := len(lines) <= 2*shortStep && w.function.Total.Period > 0 && w.Limit == 0
 	keep := nearHot(len(lines), contextRows, func(i int) bool {
 		return w.Full || short || lines[i].Total.Period >= w.hotBlock
@@ -40,9 +40,9 @@ func (w *rowWriter) sourceOrder() {
 	}
 }
 
-// withContext returns the function's lines and, from the source files, those
+// WithContext returns the function's lines and, from the source files, those
 // around them. The added lines have no Block.
-func (f *Function) withContext() []*Line {
+func (f *Function) WithContext() []*Line {
 	var all []*Line
 	for i, line := range f.Lines {
 		text := f.sources.lines(line.File)

@@ -124,11 +124,15 @@ func readLines(name string) []string {
 	if err != nil || info.Size() == 0 || info.Size() > maxSourceSize {
 		return nil
 	}
-	content, err := io.ReadAll(io.LimitReader(f, info.Size()))
+	content, err := io.ReadAll(files.Text(io.LimitReader(f, info.Size())))
 	if err != nil {
 		return nil
 	}
-	return strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n"), "\n")
+	lines := files.Lines(string(content))
+	if last := len(lines) - 1; lines[last] == "" {
+		return lines[:last]
+	}
+	return lines
 }
 
 // attachSources gives the functions their source files, and their blocks any

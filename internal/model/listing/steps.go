@@ -51,7 +51,7 @@ func (f *Function) step(from, to cut) Step {
 func (f *Function) pointsAfterCalls(from, to cut) []cut {
 	var points []cut
 	for i := from.bytecode; i < to.bytecode; i++ {
-		if in := &f.Bytecode[i]; in.IsCall() && !in.IsInlinedCall() {
+		if in := &f.Bytecode[i]; in.Flow() == disasm.Call && !in.IsInlinedCall() {
 			points = append(points, cut{bytecode: i + 1})
 		}
 	}

@@ -206,7 +206,7 @@ func sameCode(a, b *resolve.Load) bool {
 	if p == nil || q == nil {
 		return p == q
 	}
-	if len(p.Funcs) != len(q.Funcs) || p.Type != q.Type {
+	if len(p.Funcs) != len(q.Funcs) || p.Type != q.Type || !sameBytecode(p, q) {
 		return false
 	}
 	for i := range p.Funcs {
@@ -214,11 +214,34 @@ func sameCode(a, b *resolve.Load) bool {
 			m.Addr, n.Addr = m.Addr-p.Funcs[i].Addr, n.Addr-q.Funcs[i].Addr
 			return m == n
 		}
-		if !slices.EqualFunc(p.Lines(i), q.Lines(i), sameLine) {
+		if !slices.EqualFunc(p.LoadedLines(i), q.LoadedLines(i), sameLine) {
 			return false
 		}
 	}
 	return true
+}
+
+// sameBytecode ignores which maps and kernel objects are loaded. The verifier's
+// rewrites count, such as the function that it calls for each kind of map.
+func sameBytecode(p, q *bpfprog.Program) bool {
+	if len(p.Bytecode) != len(q.Bytecode) {
+		return false
+	}
+	for in := range p.Insns() {
+		other := q.InsnAt(in.Index)
+		if isAddress := in.IsLoad64() && (!in.IsConstant64() || isKernelData(in.Imm64())); isAddress {
+			other.Imm = in.Imm
+			other.NextImm = in.NextImm
+		}
+		if in != other {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Subject) isInKernel() bool {
+	return len(s.Loads) > 0 || s.parts[0].copies[0].Object.Kind != resolve.KindUser
 }
 
 // Attach returns the attach point of a program's loads, or "" if it is unknown

@@ -10,20 +10,18 @@ import (
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
-// tailCallName describes the tail call at index i: its array, and the programs
-// that it can reach.
-func (f *Function) tailCallName(p *bpfprog.Program, i int) string {
-	const arrayReg, slotReg, maxNames = 2, 3, 3
-	id, ok := f.lastWrite(i, arrayReg).MapRef()
-	m := p.Map(id)
-	if !ok || m == nil {
+// tailCallName describes a tail call: its array, and the programs that it can reach.
+func tailCallName(p *bpfprog.Program, in disasm.BPFInsn) string {
+	const maxNames = 3
+	site := p.TailCallAt(in.Index)
+	if site.Array == nil {
 		return ""
 	}
-	text, targets := mapName(p, id), m.TailCalls
-	if slot, ok := f.lastWrite(i, slotReg).Constant(); ok {
-		text += fmt.Sprintf("[%d]", slot)
-		targets = slices.DeleteFunc(slices.Clone(targets), func(c bpfprog.TailCall) bool { return c.Slot != uint32(slot) })
+	text := mapName(p, site.Array.ID)
+	if site.Fixed {
+		text += fmt.Sprintf("[%d]", site.Slot)
 	}
+	targets := slices.DeleteFunc(slices.Clone(site.Array.TailCalls), func(c bpfprog.TailCall) bool { return !site.Allows(site.Array.ID, c.Slot) })
 	if len(targets) == 0 {
 		return "tail call through " + text
 	}
@@ -37,21 +35,6 @@ func (f *Function) tailCallName(p *bpfprog.Program, i int) string {
 		names = append(names[:maxNames], fmt.Sprintf("%d more", len(names)-maxNames))
 	}
 	return "tail call to " + strings.Join(names, " or ") + " through " + text
-}
-
-// lastWrite returns the instruction that sets a register on every path to index
-// i, or the zero instruction.
-func (f *Function) lastWrite(i int, reg uint8) disasm.BPFInsn {
-	const reach = 64
-	for first := max(0, i-reach); i > first && !f.Bytecode[i].IsTarget; i-- {
-		if in := f.Bytecode[i-1].BPFInsn; in.Overwrites(reg) {
-			if in.Dst == reg {
-				return in
-			}
-			break
-		}
-	}
-	return disasm.BPFInsn{}
 }
 
 // nameTailCall labels the jump that leaves the program, if the step has just one tail call.
@@ -88,7 +71,9 @@ func (c *Collector) tailCalls(l *Listing) []Callee {
 	for _, load := range l.Subject.Loads {
 		for _, m := range load.Program().Maps {
 			for _, target := range m.TailCalls {
-				names[target.ProgID] = targetName(target)
+				if load.Program().MayTailCall(m.ID, target.Slot) {
+					names[target.ProgID] = targetName(target)
+				}
 			}
 		}
 	}

@@ -3,6 +3,8 @@
 package recorder
 
 import (
+	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -21,6 +23,11 @@ type capturer struct {
 	stop   chan struct{}
 	done   chan struct{}
 
+	// These belong to the goroutine that makes batches.
+	objects *objectFinder
+	notes   *notebook
+	ended   bool
+
 	mu        sync.Mutex
 	fetcher   bpfprog.Fetcher
 	known     map[uint32]*knownProgram // until its unload has been seen
@@ -37,10 +44,10 @@ type knownProgram struct {
 	loader   string        // the name of the thread that loaded it, if that was read in time
 }
 
-func newCapturer(runs *runCounter, refreshPauses []time.Duration) *capturer {
+func newCapturer(runs *runCounter, objects *objectFinder, notes *notebook, refreshPauses []time.Duration) *capturer {
 	c := &capturer{
 		loaded: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
-		known: map[uint32]*knownProgram{}, runs: runs,
+		known: map[uint32]*knownProgram{}, runs: runs, objects: objects, notes: notes,
 	}
 	go c.keepRefreshing(refreshPauses)
 	return c
@@ -114,9 +121,32 @@ func (c *capturer) list() (map[uint32]*knownProgram, error) {
 // take moves what has been learnt since the last call into b, and forgets the
 // programs that b unloads.
 func (c *capturer) take(b *batch, kernel *kernel) {
+	c.takeGathered(b, kernel)
+	c.findObjects(b.programs)
+	if c.ended {
+		for i, note := range c.objects.unused() {
+			c.notes.add("bpf-object-"+strconv.Itoa(i), note)
+		}
+	}
+}
+
+// findObjects may read large binaries, so it does not keep new programs waiting for the lock.
+func (c *capturer) findObjects(programs []*bpfprog.Program) {
+	for _, p := range programs {
+		c.mu.Lock()
+		owners := c.fetcher.OwnersOf(p)
+		c.mu.Unlock()
+		c.objects.explain(p, owners)
+	}
+}
+
+func (c *capturer) takeGathered(b *batch, kernel *kernel) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	b.programs, b.news, c.unwritten, c.news = c.unwritten, c.news, nil, nil
+	b.programs = c.unwritten
+	b.news = c.news
+	c.unwritten = nil
+	c.news = nil
 	b.stats.Programs = uint64(len(b.programs))
 	for _, program := range b.programs {
 		if symbols, ok := kernel.callees(); ok {
@@ -158,8 +188,21 @@ func (c *capturer) keepRefreshing(pauses []time.Duration) {
 	}
 }
 
-// refresh looks everywhere, at the start and the end of the recording.
-func (c *capturer) refresh() { c.gatherNews(c.fetcher.RefreshAll) }
+// begin makes the slow searches for the programs that are loaded already, so
+// that they are not among the samples.
+func (c *capturer) begin() {
+	c.gatherNews(c.fetcher.RefreshAll)
+	c.mu.Lock()
+	programs := slices.Clone(c.unwritten)
+	c.mu.Unlock()
+	c.findObjects(programs)
+}
+
+// refresh looks everywhere once more, before the last take.
+func (c *capturer) refresh() {
+	c.ended = true
+	c.gatherNews(c.fetcher.RefreshAll)
+}
 
 func (c *capturer) gatherNews(refresh func() []byte) {
 	c.mu.Lock()

@@ -41,7 +41,7 @@ func (s *starter) followBPF() error {
 	}
 	s.editor.relist(0)
 	if s.editor.programs != nil {
-		s.editor.programs.refresh() // now, so that the search is not among the samples
+		s.editor.programs.begin()
 	}
 	return nil
 }
@@ -62,7 +62,9 @@ func (s *starter) watchPrograms() (err error) {
 		}
 		return nil
 	}
-	programs, poller := newCapturer(runs, s.options.pace().refresh), s.source.poller
+	objects := newObjectFinder(nil, s.options.Target.Command, !s.options.Frugal)
+	programs := newCapturer(runs, objects, s.notes, s.options.pace().refresh)
+	poller := s.source.poller
 	s.editor.programs = programs
 	s.source.watcher, err = bpfwatch.New(func(catch bpfwatch.Catch) {
 		if catch.FD < 0 {

@@ -14,78 +14,97 @@ import (
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
-// Inlines holds, for each function of a program and each entry of its Lines,
-// the inlined calls around that line, innermost first.
-type Inlines [][][]Inline
+// MayHave reports whether the object has a function with the name of one of the program's.
+func (o *Object) MayHave(p *bpfprog.Program) bool {
+	return slices.ContainsFunc(p.Funcs, func(f bpfprog.Func) bool { return o.functions[f.Name] != nil })
+}
 
-// Match checks that each function of a program was loaded from one of the objects,
-// which may have been linked into one. It returns the inlined calls, and the
-// objects that had a function. The error says what differs in each object.
+// Explain checks that each function of a program was loaded from one of the objects,
+// which may have been linked into one. It returns what they tell of its lines, and
+// the objects that had a function. The error says what differs in each object.
 //
 // Tags cannot decide this, since loaders rewrite and reorder the code. But the
 // verifier only ever drops entries from a line table, and leaves constants alone.
-func Match(p *bpfprog.Program, objects []*Object) (inlines Inlines, used []*Object, err error) {
-	inlines = make(Inlines, len(p.Funcs))
+func Explain(p *bpfprog.Program, objects []*Object) (origins *bpfprog.Origins, used []*Object, err error) {
+	origins = &bpfprog.Origins{}
 	paths := loadedPaths{}
 	for i := range p.Funcs {
-		var mismatches []error
-		for _, o := range objects {
-			if inlines[i], err = o.match(p, i, paths); err == nil {
-				if !slices.Contains(used, o) {
-					used = append(used, o)
-				}
-				break
-			}
-			mismatches = append(mismatches, fmt.Errorf("%s is not the object that %s was loaded from: %w", o.Path, cmp.Or(p.Name, p.TagString()), err))
-		}
+		lines, object, err := matchAny(p, i, slices.Concat(used, objects), paths)
 		if err != nil {
-			return nil, nil, errors.Join(mismatches...)
+			return nil, nil, err
+		}
+		origins.Lines = append(origins.Lines, lines...)
+		if !slices.Contains(used, object) {
+			used = append(used, object)
 		}
 	}
-	for _, chain := range slices.Concat(inlines...) {
-		for i := range chain {
-			chain[i].CallFile = paths.of(chain[i].CallFile)
+	for _, line := range origins.Lines {
+		for i := range line.Inlines {
+			line.Inlines[i].CallFile = paths.of(line.Inlines[i].CallFile)
 		}
 	}
-	return inlines, used, nil
+	for _, object := range used {
+		origins.SourceDirs = append(origins.SourceDirs, object.SourceDirs...)
+		if !object.HasDWARF {
+			origins.WithoutDWARF = append(origins.WithoutDWARF, object.Path)
+		}
+	}
+	return origins, used, nil
 }
 
-// match returns the inlined calls around each line of the program's function i.
-func (o *Object) match(p *bpfprog.Program, i int, paths loadedPaths) (inlines [][]Inline, err error) {
-	fn, lines := &p.Funcs[i], p.Lines(i)
+// matchAny takes the first object that has function i.
+func matchAny(p *bpfprog.Program, i int, objects []*Object, paths loadedPaths) ([]bpfprog.LineOrigin, *Object, error) {
+	var mismatches []error
+	for n, o := range objects {
+		if slices.Contains(objects[:n], o) {
+			continue
+		}
+		lines, err := o.match(p, i, paths)
+		if err == nil {
+			return lines, o, nil
+		}
+		mismatches = append(mismatches, fmt.Errorf("%s is not the object that %s was loaded from: %w", o.Path, cmp.Or(p.Name, p.TagString()), err))
+	}
+	return nil, nil, cmp.Or(errors.Join(mismatches...), errors.New("there is no object"))
+}
+
+// match returns the origin of each line of the program's function i.
+func (o *Object) match(p *bpfprog.Program, i int, paths loadedPaths) (origins []bpfprog.LineOrigin, err error) {
+	fn := &p.Funcs[i]
+	lines := p.LoadedLines(i)
 	if len(lines) == 0 {
 		return nil, errors.New("the recording has no line info to compare it with")
+	}
+	if o.functions[fn.Name] == nil {
+		return nil, fmt.Errorf("it has no function %s", fn.Name)
 	}
 	loaded := map[int]disasm.BPFInsn{}
 	for in := range p.FuncInsns(fn) {
 		loaded[in.Index] = in
 	}
-	err = fmt.Errorf("it has no function %s", fn.Name)
 	for _, f := range o.functions[fn.Name] {
-		if inlines, err = f.match(lines, loaded, fn.EndInsn, paths); err == nil {
-			return inlines, nil
+		origins, err = f.match(lines, loaded, fn.EndInsn, paths)
+		if err == nil {
+			return origins, nil
 		}
 		err = fmt.Errorf("the loaded %s %w", fn.Name, err)
 	}
 	return nil, err
 }
 
-func (f *function) match(lines []bpfprog.Line, loaded map[int]disasm.BPFInsn, endInsn int, paths loadedPaths) ([][]Inline, error) {
+func (f *function) match(lines []bpfprog.Line, loaded map[int]disasm.BPFInsn, endInsn int, paths loadedPaths) ([]bpfprog.LineOrigin, error) {
 	earliest, latest, err := f.align(lines)
 	if err != nil {
 		return nil, err
 	}
-	inlines := make([][]Inline, len(lines))
+	origins := make([]bpfprog.LineOrigin, len(lines))
 	for n, line := range lines {
-		chain := f.inlinesAt(int(f.lines[earliest[n]].Offset))
+		origins[n] = f.originOf(earliest[n])
 		if earliest[n] != latest[n] {
 			// Dead code had the same line, so it is unknown which copy is left.
-			if slices.Equal(chain, f.inlinesAt(int(f.lines[latest[n]].Offset))) {
-				inlines[n] = chain
-			}
+			origins[n] = sharedOrigin(origins[n], f.originOf(latest[n]))
 			continue
 		}
-		inlines[n] = chain
 		end := endInsn
 		if n+1 < len(lines) {
 			end = lines[n+1].Insn
@@ -97,7 +116,21 @@ func (f *function) match(lines []bpfprog.Line, loaded map[int]disasm.BPFInsn, en
 	for n, line := range lines {
 		paths[path.Clean(f.lines[earliest[n]].Line.FileName())] = path.Clean(line.File)
 	}
-	return inlines, nil
+	return origins, nil
+}
+
+func (f *function) originOf(entry int) bpfprog.LineOrigin {
+	return bpfprog.LineOrigin{Inlines: f.inlinesAt(int(f.lines[entry].Offset)), File: f.trueFiles[entry]}
+}
+
+func sharedOrigin(a, b bpfprog.LineOrigin) bpfprog.LineOrigin {
+	if !slices.Equal(a.Inlines, b.Inlines) {
+		a.Inlines = nil
+	}
+	if a.File != b.File {
+		a.File = ""
+	}
+	return a
 }
 
 // loadedPaths maps the files in an object's BTF to the program's spelling of

@@ -44,6 +44,7 @@ type function struct {
 	insns      map[int]disasm.BPFInsn // by slot, without those that CO-RE rewrites
 	lines      btf.LineOffsets
 	inlined    []dwarfline.InlinedCall
+	trueFiles  map[int]string // for the entries of lines whose file is wrong
 }
 
 // Open reads the object at path.
@@ -58,7 +59,9 @@ func Open(path string) (*Object, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	o.Path = path
-	o.SourceDirs = append(o.SourceDirs, filepath.Dir(path))
+	if dir, err := filepath.Abs(filepath.Dir(path)); err == nil {
+		o.SourceDirs = append(o.SourceDirs, dir)
+	}
 	return o, nil
 }
 

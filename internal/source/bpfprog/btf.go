@@ -54,12 +54,16 @@ const (
 	kindDeclTag
 	kindTypeTag
 	kindEnum64
+	kindLocParam
+	kindLocProto
+	kindLocsec
 )
 
 // btfTail gives, for each kind, the bytes that follow a type: once, and for each member.
 var btfTail = [...]struct{ fixed, member int }{
 	kindInt: {4, 0}, kindArray: {12, 0}, kindStruct: {0, 12}, kindUnion: {0, 12}, kindEnum: {0, 8},
 	kindFuncProto: {0, 8}, kindVar: {4, 0}, kindDatasec: {0, 12}, kindDeclTag: {4, 0}, kindEnum64: {0, 12},
+	kindLocParam: {4, 4}, kindLocProto: {0, 4}, kindLocsec: {0, 12},
 }
 
 // btfType is a decoded struct btf_type. Its kind is 0 for void and for what cannot be found.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/format/payload"
 )
@@ -18,12 +19,16 @@ import (
 // update a Program that was handed out in place. After an error, what preceded
 // the damage has been added. A Catalog is not safe for concurrent use.
 type Catalog struct {
+	// OnChange, if set, is told of each program that is added, or that news is about.
+	OnChange func(id uint32)
+
 	programs    map[uint32]*entry
 	btfs        map[uint32]*btfEntry
 	recentBTFs  recentIDs
 	progArrays  map[uint32]map[uint32]*entry // map id -> the programs that use it
 	trampolines map[uint64]string
 	runs        runTable
+	findOrigins OriginFinder
 }
 
 type entry struct {
@@ -99,6 +104,7 @@ func (c *Catalog) AddProgram(data []byte) error {
 	for _, update := range news.updates {
 		if e := c.programs[update.progID]; e != nil {
 			update.apply(e.program)
+			c.changed(update.progID)
 		}
 	}
 	for mapID, calls := range news.tailCalls {
@@ -139,6 +145,13 @@ func (c *Catalog) add(p *Program, private bool) {
 	}
 	if e.bound {
 		c.bind(e)
+	}
+	c.changed(p.ID)
+}
+
+func (c *Catalog) changed(id uint32) {
+	if c.OnChange != nil {
+		c.OnChange(id)
 	}
 }
 
@@ -194,6 +207,10 @@ func (c *Catalog) bind(e *entry) {
 	}
 	e.program.bind(btf)
 	e.bound = true
+	if find := c.findOrigins; find != nil {
+		program := e.program
+		program.foundOrigins = sync.OnceValues(func() (*Origins, error) { return find(program) })
+	}
 }
 
 // ByID returns the program with the given id, or nil.

@@ -14,6 +14,8 @@ type Line struct {
 	Text   string
 	Addr   uint64 // of its first JIT instruction; 0 if unknown
 	Insn   int    // its first bytecode slot
+
+	entry int // in the table of the whole program
 }
 
 // LineAt returns the source line of the JIT instruction at addr. For a return
@@ -32,11 +34,20 @@ func (p *Program) LineAt(addr uint64) (Line, bool) {
 	if line.Number == 0 || !f.Contains(line.Addr) {
 		return Line{}, false
 	}
-	return line, true
+	return p.corrected(line), true
 }
 
 // Lines returns the line table of function i in code order, or nil without BTF.
 func (p *Program) Lines(i int) []Line {
+	lines := p.LoadedLines(i)
+	for n := range lines {
+		lines[n] = p.corrected(lines[n])
+	}
+	return lines
+}
+
+// LoadedLines is Lines as the kernel has them, without what Origins corrects.
+func (p *Program) LoadedLines(i int) []Line {
 	f := &p.Funcs[i]
 	if p.btf == nil || f.firstLine == f.endLine {
 		return nil
@@ -62,6 +73,7 @@ func (p *Program) line(f *Func, n int) Line {
 		Number: int(position >> columnBits),
 		Column: int(position & (1<<columnBits - 1)),
 		Addr:   p.lineAddr(f, n),
+		entry:  n,
 	}
 }
 

@@ -240,7 +240,7 @@ func (f *flowFollower) followBlock(block int) {
 		switch {
 		case in.Dst >= numRegisters || in.Src >= numRegisters:
 			f.stepHidden(in, &state)
-		case in.IsCall():
+		case in.Flow() == disasm.Call:
 			f.call(in, &state, block)
 		case in.Flow() == disasm.Return:
 			f.leave(in, state[0])

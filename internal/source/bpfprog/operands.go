@@ -121,6 +121,25 @@ func (p *Program) FuncInsns(f *Func) iter.Seq[disasm.BPFInsn] {
 	}
 }
 
+// InsnAt returns the instruction that starts in a slot, or the zero instruction.
+func (p *Program) InsnAt(slot int) disasm.BPFInsn {
+	for in := range p.FuncInsns(&Func{FirstInsn: slot, EndInsn: slot + 2}) {
+		return in
+	}
+	return disasm.BPFInsn{}
+}
+
+// InsnText returns an instruction as the verifier prints it, but with the true
+// distance to a subprogram, which may not fit in the instruction.
+func (p *Program) InsnText(in disasm.BPFInsn) string {
+	operands := disasm.Operands{Callee: p.Callee(in)}
+	if i, ok := p.Subprogram(in); ok && p.Funcs[i].FirstInsn > 0 {
+		operands.Subprogram = p.Funcs[i].FirstInsn
+	}
+	text, _ := in.Text(operands)
+	return text
+}
+
 // InsnBytes returns the encoding of one of the program's instructions.
 func (p *Program) InsnBytes(in disasm.BPFInsn) []byte {
 	return p.Bytecode[in.Index*insnSize : min((in.Index+in.Slots())*insnSize, len(p.Bytecode))]

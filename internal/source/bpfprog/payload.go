@@ -25,6 +25,7 @@ const (
 	fieldAttachPoint
 	fieldOwners
 	fieldMapMemory
+	fieldOrigins
 )
 
 // Payload encodes the program as the payload of a PrivateProgram record.
@@ -51,6 +52,9 @@ func (p *Program) Payload() []byte {
 	}
 	for _, point := range p.AttachPoints {
 		encodeAttachPoint(&e, p.ID, point)
+	}
+	if p.storedOrigins != nil {
+		encodeOrigins(&e, p.storedOrigins)
 	}
 	if len(p.Owners) > 0 {
 		encodeOwners(&e, p.ID, p.Owners)
@@ -218,7 +222,7 @@ func parseProgramPayload(data []byte) (programPayload, error) {
 			}
 			m := &described[len(described)-1]
 			m.Variables = append(m.Variables, Variable{Offset: d.Uint32(), Size: d.Uint32(), Name: d.Text()})
-		case fieldCallee, fieldSymbol:
+		case fieldCallee, fieldSymbol, fieldOrigins:
 			decodeName(d, tag, out.program)
 		case fieldAttachText, fieldAttachPoint, fieldOwners, fieldMapMemory:
 			out.updates = append(out.updates, decodeUpdate(d, tag))
@@ -251,6 +255,8 @@ func decodeName(d *payload.Decoder, tag uint64, p *Program) {
 	switch {
 	case p == nil:
 		d.Fail(errors.New("a name precedes its program"))
+	case tag == fieldOrigins:
+		p.storedOrigins = decodeOrigins(d)
 	case tag == fieldCallee:
 		setIn(&p.callees, callee{kfunc: d.Uint() != 0, imm: int32(d.Uint32())}, d.Text())
 	default:

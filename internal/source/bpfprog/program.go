@@ -64,6 +64,9 @@ type Program struct {
 	target   target
 	lineSkew func() uint64
 	derived  *derived
+
+	storedOrigins *Origins
+	foundOrigins  func() (*Origins, error) // nil without an OriginFinder
 }
 
 // Func is the main function or a subprogram.

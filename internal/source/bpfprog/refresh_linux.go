@@ -71,6 +71,14 @@ func (f *Fetcher) SetLoader(p *Program, loader Owner) {
 	}
 }
 
+// OwnersOf returns what is known so far of a fetched program's owners.
+func (f *Fetcher) OwnersOf(p *Program) []Owner {
+	if watched := f.watch.programs[p.ID]; watched != nil {
+		return watched.owners
+	}
+	return p.Owners
+}
+
 func (w *watcher) prune() {
 	if len(w.programs) < w.pruneAt {
 		return

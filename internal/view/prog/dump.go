@@ -50,7 +50,7 @@ func WriteProgramDumps(w io.Writer, dumps []ProgramDump) error {
 			out.WriteString(programHeading(&d.Info) + "\n")
 		}
 		for n := range d.Code.Program.Funcs {
-			f, lines := d.Code.Function(n), programLineTable(d.Code.Program.Lines(n))
+			f, lines := d.Code.Function(n), programLineTable(d.Code.Program.LoadedLines(n))
 			if f.Signature != "" {
 				out.WriteString(safetext.String(f.Signature) + ":\n")
 			}

@@ -54,7 +54,7 @@ type programInstructionJSON struct {
 func (d *ProgramDump) JSON() ProgramDumpJSON {
 	out := ProgramDumpJSON{ProgramInfo: d.Info}
 	for n := range d.Code.Program.Funcs {
-		f, lines := d.Code.Function(n), programLineTable(d.Code.Program.Lines(n))
+		f, lines := d.Code.Function(n), programLineTable(d.Code.Program.LoadedLines(n))
 		if d.JITed {
 			out.Insns = append(out.Insns, programEntryJSON{Proto: f.Signature, Name: f.Symbol, Insns: d.machineCodeJSON(f, lines)})
 		} else {

@@ -1,15 +1,17 @@
-package listing
+package annotate
 
 import (
 	"encoding/hex"
-	"math"
 	"strconv"
 	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/base/unit"
+	"github.com/bpfprof/bpfprof/internal/model/listing"
 )
 
-// ListingJSON is a Listing in the form that docs/annotate.md describes. Its
+// listingJSON is a listing in the form that docs/annotate.md describes. Its
 // field names are promises.
-type ListingJSON struct {
+type listingJSON struct {
 	Name    string       `json:"name"`
 	Object  string       `json:"object"`
 	Event   string       `json:"event,omitempty"`
@@ -117,14 +119,33 @@ type instructionJSON struct {
 	*costJSON
 }
 
-// JSON returns the whole listing at the given levels, with nothing folded.
-func (l *Listing) JSON(levels Levels) ListingJSON {
-	levels = l.Shown(View{Levels: levels})
+// Document is the JSON of annotate.
+type Document struct {
+	Listings []listingJSON `json:"listings"`
+	Notes    []string      `json:"notes"`
+}
+
+// JSON returns the whole listings at the chosen levels, with nothing folded.
+func (r *Result) JSON() Document {
+	out := Document{Notes: append([]string{}, r.Notes()...)}
+	for _, l := range r.Listings {
+		encoded := jsonEncoder{l.Listing}.listingJSON(r.options.Levels)
+		encoded.Event = l.Event.Name
+		out.Listings = append(out.Listings, encoded)
+	}
+	return out
+}
+
+// jsonEncoder gives each part of a listing its share of the whole.
+type jsonEncoder struct{ *listing.Listing }
+
+func (l jsonEncoder) listingJSON(levels listing.Levels) listingJSON {
+	levels = l.Shown(listing.View{Levels: levels})
 	s := l.Subject
-	out := ListingJSON{
+	out := listingJSON{
 		Name: s.Name, Object: s.Object, costJSON: l.costJSON(&l.Cost),
-		RecordingPercent: rounded(Percent(l.Total, l.Recorded)), HasStacks: l.HasStacks,
-		Levels: levels.names(), Notes: append([]string{}, l.Notes...), Lines: []lineJSON{},
+		RecordingPercent: rounded(listing.Percent(l.Total, l.Recorded)), HasStacks: l.HasStacks,
+		Levels: levels.Names(), Notes: append([]string{}, l.Notes...), Lines: []lineJSON{},
 	}
 	if len(s.Loads) > 0 {
 		first := s.Loads[0]
@@ -134,10 +155,10 @@ func (l *Listing) JSON(levels Levels) ListingJSON {
 		}
 	}
 	for _, call := range l.TailCalls {
-		out.TailCalls = append(out.TailCalls, tailCallJSON{call.Name, call.Weight.Samples, rounded(Percent(call.Weight, l.Recorded))})
+		out.TailCalls = append(out.TailCalls, tailCallJSON{call.Name, call.Weight.Samples, rounded(listing.Percent(call.Weight, l.Recorded))})
 	}
 	for _, line := range l.Lines {
-		out.Lines = append(out.Lines, lineJSON{line.Function.Name, line.json(), l.costJSON(&line.Cost)})
+		out.Lines = append(out.Lines, lineJSON{line.Function.Name, sourceJSONOf(&line.Source), l.costJSON(&line.Cost)})
 	}
 	for _, f := range l.Functions {
 		out.Functions = append(out.Functions, l.functionJSON(f, levels))
@@ -145,44 +166,44 @@ func (l *Listing) JSON(levels Levels) ListingJSON {
 	return out
 }
 
-func (l *Listing) functionJSON(f *Function, levels Levels) functionJSON {
+func (l jsonEncoder) functionJSON(f *listing.Function, levels listing.Levels) functionJSON {
 	out := functionJSON{Name: f.Name, Symbol: f.Symbol, Signature: f.Signature, Address: address(f.Addr), costJSON: l.costJSON(&f.Cost)}
 	for i := range f.Blocks {
 		b := &f.Blocks[i]
 		block := blockJSON{costJSON: l.costJSON(&b.Cost)}
-		if levels&SourceLevel != 0 {
-			block.sourceJSON = b.json()
+		if levels&listing.SourceLevel != 0 {
+			block.sourceJSON = sourceJSONOf(&b.Source)
 		}
-		for n := 0; n < len(b.Steps) && levels != SourceLevel; n++ {
+		for n := 0; n < len(b.Steps) && levels != listing.SourceLevel; n++ {
 			block.Steps = append(block.Steps, l.stepJSON(f, &b.Steps[n], levels))
 		}
 		out.Blocks = append(out.Blocks, block)
 	}
-	for _, line := range f.withContext() {
-		if line.Block == nil && levels&SourceLevel != 0 {
-			out.Context = append(out.Context, line.json())
+	for _, line := range f.WithContext() {
+		if line.Block == nil && levels&listing.SourceLevel != 0 {
+			out.Context = append(out.Context, sourceJSONOf(&line.Source))
 		}
 	}
 	return out
 }
 
-func (l *Listing) stepJSON(f *Function, s *Step, levels Levels) stepJSON {
+func (l jsonEncoder) stepJSON(f *listing.Function, s *listing.Step, levels listing.Levels) stepJSON {
 	out := stepJSON{costJSON: l.costIfAny(&s.Cost)}
-	for i := 0; i < len(s.Bytecode) && levels&BytecodeLevel != 0; i++ {
+	for i := 0; i < len(s.Bytecode) && levels&listing.BytecodeLevel != 0; i++ {
 		in := &s.Bytecode[i]
 		b := bytecodeJSON{Index: in.Index, Text: in.Text, Comment: in.Comment, IsTarget: in.IsTarget}
-		if in.Target != NoTarget {
+		if in.Target != listing.NoTarget {
 			b.Target = &in.Target
 		}
 		out.Bytecode = append(out.Bytecode, b)
 	}
-	for i := 0; i < len(s.Insts) && levels&MachineLevel != 0; i++ {
+	for i := 0; i < len(s.Insts) && levels&listing.MachineLevel != 0; i++ {
 		in := &s.Insts[i]
 		m := instructionJSON{
 			Address: address(f.Addr + in.Offset), Offset: in.Offset, Bytes: hex.EncodeToString(in.Bytes), Text: in.Text,
 			Comment: in.Comment, IsTarget: in.IsTarget, Callee: in.Callee, costJSON: l.costIfAny(&in.Cost),
 		}
-		if in.Target != NoTarget {
+		if in.Target != listing.NoTarget {
 			m.Target = address(f.Addr + f.Insts[in.Target].Offset)
 		}
 		out.Instructions = append(out.Instructions, m)
@@ -190,7 +211,7 @@ func (l *Listing) stepJSON(f *Function, s *Step, levels Levels) stepJSON {
 	return out
 }
 
-func (s *Source) json() sourceJSON {
+func sourceJSONOf(s *listing.Source) sourceJSON {
 	out := sourceJSON{File: s.File, Line: s.Number, Text: strings.TrimRight(s.Text, " \t\r")}
 	for _, call := range s.Inlines {
 		out.Inlined = append(out.Inlined, inlineJSON(call))
@@ -198,16 +219,18 @@ func (s *Source) json() sourceJSON {
 	return out
 }
 
-func (l *Listing) costIfAny(c *Cost) *costJSON {
-	if c.Total == (Weight{}) {
+func (l jsonEncoder) costIfAny(c *listing.Cost) *costJSON {
+	if c.Total == (listing.Weight{}) {
 		return nil
 	}
 	cost := l.costJSON(c)
 	return &cost
 }
 
-func (l *Listing) costJSON(c *Cost) costJSON {
-	weight := func(w Weight) weightJSON { return weightJSON{w.Samples, w.Period, rounded(Percent(w, l.Total))} }
+func (l jsonEncoder) costJSON(c *listing.Cost) costJSON {
+	weight := func(w listing.Weight) weightJSON {
+		return weightJSON{w.Samples, w.Period, rounded(listing.Percent(w, l.Total))}
+	}
 	out := costJSON{Total: weight(c.Total), Self: weight(c.Self)}
 	for _, callee := range c.Callees {
 		out.Callees = append(out.Callees, calleeJSON{callee.Name, weight(callee.Weight)})
@@ -215,6 +238,6 @@ func (l *Listing) costJSON(c *Cost) costJSON {
 	return out
 }
 
-func rounded(percent float64) float64 { return math.Round(percent*1000) / 1000 }
+func rounded(percent float64) float64 { return unit.Round(percent, 3) }
 
 func address(a uint64) string { return "0x" + strconv.FormatUint(a, 16) }
