@@ -31,6 +31,8 @@ type Pending struct {
 	dir       *os.File
 	temporary string // its name in dir, if it has one and is not committed
 	keepOld   bool
+	// openDestination gives the directory that the file goes to, if that is not dir.
+	openDestination func() (*os.File, error)
 }
 
 // Create starts a regular file for path, or for where a link there leads. Name returns that place.
@@ -62,14 +64,25 @@ func Create(path string, opts Options) (*Pending, error) {
 	return p, nil
 }
 
-// CreateIn starts a file of mode 0600 below root, in a directory that exists. It replaces a link of that name.
+// CreateIn starts a file of mode 0600 below root, which must stay open. Commit makes
+// its directories, and replaces a link of that name.
 func CreateIn(root *os.Root, name string) (*Pending, error) {
 	path := filepath.Join(root.Name(), name)
-	dir, err := root.Open(filepath.Dir(name))
+	dir, err := root.Open(".")
 	if err != nil {
 		return nil, WriteError(path, err)
 	}
-	return newPending(dir, path, 0o600)
+	p, err := newPending(dir, path, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	p.openDestination = func() (*os.File, error) {
+		if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return nil, err
+		}
+		return root.Open(filepath.Dir(name))
+	}
+	return p, nil
 }
 
 func newPending(dir *os.File, path string, mode fs.FileMode) (*Pending, error) {
@@ -93,6 +106,15 @@ func temporaryName() string { return ".bpfprof-" + rand.Text() }
 // Commit gives the file its name. Call it at most once.
 func (p *Pending) Commit() error {
 	dir := int(p.dir.Fd())
+	to := dir
+	if p.openDestination != nil {
+		destination, err := p.openDestination()
+		if err != nil {
+			return WriteError(p.Name(), err)
+		}
+		defer destination.Close()
+		to = int(destination.Fd())
+	}
 	name := filepath.Base(p.Name())
 	if p.temporary == "" {
 		p.temporary = temporaryName() // a link cannot replace a file
@@ -101,12 +123,12 @@ func (p *Pending) Commit() error {
 		}
 	}
 	var old unix.Stat_t
-	if p.keepOld && unix.Fstatat(dir, name, &old, unix.AT_SYMLINK_NOFOLLOW) == nil && old.Size > 0 {
-		if err := unix.Renameat(dir, name, dir, name+OldSuffix); err != nil {
+	if p.keepOld && unix.Fstatat(to, name, &old, unix.AT_SYMLINK_NOFOLLOW) == nil && old.Size > 0 {
+		if err := unix.Renameat(to, name, to, name+OldSuffix); err != nil {
 			return fmt.Errorf("cannot keep the earlier %s as %[1]s%s: %w", p.Name(), OldSuffix, err)
 		}
 	}
-	if err := unix.Renameat(dir, p.temporary, dir, name); err != nil {
+	if err := unix.Renameat(dir, p.temporary, to, name); err != nil {
 		return WriteError(p.Name(), err)
 	}
 	p.temporary = ""

@@ -5,116 +5,162 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"time"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/elfobj"
 )
 
-const (
-	defaultStallTimeout = 90 * time.Second
-	defaultMaxDownload  = 8 << 30
-	// missLifetime is how long a server's "not found" is remembered, as in elfutils.
-	missLifetime = 10 * time.Minute
+var (
+	errNotOnServer = errors.New("not on the server")
+	errTooSlow     = errors.New("too slow")
 )
 
-var errNotOnServer = errors.New("not on the server")
+// transientError is a failure that another attempt may not meet.
+type transientError struct{ error }
 
-// debuginfod downloads files by build id. It shares its settings and its cache
-// directory with the elfutils client, which gdb uses.
+func (e transientError) Unwrap() error { return e.error }
+
+// debuginfod downloads files by build id, with the settings and the cache of the elfutils client.
 type debuginfod struct {
-	cacheDir string
-	stall    time.Duration
-	maxSize  int64
-	warn     func(string)
+	debuginfodConfig
+	shared, own debuginfodCache
+	warn        func(string)
+	cleaned     sync.Once
 
-	mu      sync.Mutex
-	servers []*url.URL // those that have not failed
+	mu sync.Mutex // guards servers, which loses those that cannot be reached
 }
 
+// debuginfodFromEnv returns nil if there is no server.
 func debuginfodFromEnv(warn func(string)) *debuginfod {
-	d := &debuginfod{stall: defaultStallTimeout, maxSize: defaultMaxDownload, warn: warn}
-	for field := range strings.FieldsSeq(os.Getenv("DEBUGINFOD_URLS")) {
-		if strings.HasPrefix(field, "ima:") { // a signature policy, not a server
-			continue
-		}
-		if !strings.Contains(field, "://") {
-			field = "http://" + field
-		}
-		if server, err := url.Parse(field); err == nil {
-			d.servers = append(d.servers, server)
-		} else {
-			warn("DEBUGINFOD_URLS has an entry that is not a URL; it is ignored")
-		}
-	}
+	d := &debuginfod{debuginfodConfig: readDebuginfodConfig(warn), warn: warn}
 	if len(d.servers) == 0 {
 		return nil
 	}
-	if seconds, err := strconv.ParseUint(os.Getenv("DEBUGINFOD_TIMEOUT"), 10, 31); err == nil && seconds > 0 {
-		d.stall = time.Duration(seconds) * time.Second
-	}
-	if size, err := strconv.ParseUint(os.Getenv("DEBUGINFOD_MAXSIZE"), 10, 62); err == nil && size > 0 {
-		d.maxSize = int64(size)
-	}
-	if d.cacheDir = os.Getenv("DEBUGINFOD_CACHE_PATH"); d.cacheDir == "" {
-		dir, err := os.UserCacheDir()
-		if err != nil {
-			warn("debuginfod is not used, for want of a cache directory; set DEBUGINFOD_CACHE_PATH")
-			return nil
-		}
-		d.cacheDir = filepath.Join(dir, "debuginfod_client")
+	d.shared = sharedDebuginfodCache()
+	d.own = ownDebuginfodCache()
+	if d.shared == "" || slices.ContainsFunc(d.servers, func(s *debuginfodServer) bool { return d.cacheFor(s) == "" }) {
+		warn("debuginfod is not used, for want of a cache directory; set XDG_CACHE_HOME")
+		return nil
 	}
 	return d
 }
+
+func (d *debuginfod) cacheFor(server *debuginfodServer) debuginfodCache {
+	if server.signed {
+		return d.own
+	}
+	return d.shared
+}
+
+// wanted is a file to download.
+type wanted struct {
+	id   elfobj.BuildID
+	kind string
+}
+
+func (w wanted) name() string { return filepath.Join(w.id.String(), w.kind) }
 
 // fetch returns the "executable" or the "debuginfo" with a build id, or nil. d may be nil.
 func (d *debuginfod) fetch(id elfobj.BuildID, kind string) *elfobj.File {
 	if d == nil || !id.Known() {
 		return nil
 	}
-	name := filepath.Join(d.cacheDir, id.String(), kind)
-	if file := elfobj.OpenBuild(id, name); file != nil {
+	w := wanted{id, kind}
+	if file := cmp.Or(d.shared.find(id, w.name()), d.own.find(id, w.name())); file != nil || d.shared.missedLately(w.name()) {
 		return file
 	}
-	if info, err := os.Stat(name); err == nil && info.Size() == 0 && time.Since(info.ModTime()) < missLifetime {
-		return nil
+	d.cleaned.Do(d.cleanCaches)
+	ctx := context.Background()
+	if d.maxTime > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, d.maxTime, fmt.Errorf("%w: no file within %v (DEBUGINFOD_MAXTIME)", errTooSlow, d.maxTime))
+		defer cancel()
 	}
 	d.mu.Lock()
 	servers := slices.Clone(d.servers)
 	d.mu.Unlock()
-	misses := 0
-	for _, server := range servers {
-		file, err := d.download(server.JoinPath("buildid", id.String(), kind), id, name)
-		switch {
-		case err == nil:
-			return file
-		case errors.Is(err, errNotOnServer):
-			misses++
-		default:
-			d.fail(server, err)
+	return d.fetchFrom(ctx, servers, w)
+}
+
+func (d *debuginfod) cleanCaches() {
+	for _, cache := range []debuginfodCache{d.shared, d.own} {
+		if files.Exists(string(cache)) {
+			cache.cleanIfDue()
 		}
 	}
-	if misses > 0 && misses == len(servers) && os.MkdirAll(filepath.Dir(name), 0o700) == nil {
-		_ = os.Remove(name)
-		_ = os.WriteFile(name, nil, 0o600) // failing to remember only costs another request
+}
+
+// fetchFrom goes on while a server is left that has not had its say.
+func (d *debuginfod) fetchFrom(ctx context.Context, servers []*debuginfodServer, w wanted) *elfobj.File {
+	allMissed := len(servers) > 0
+	attempts := map[*debuginfodServer]int{}
+	for len(servers) > 0 {
+		file, failures := d.race(ctx, servers, w)
+		for server, err := range failures {
+			attempts[server]++
+			_, transient := errors.AsType[transientError](err)
+			if transient && file == nil && attempts[server] <= d.retries && ctx.Err() == nil {
+				continue
+			}
+			servers = slices.DeleteFunc(servers, func(s *debuginfodServer) bool { return s == server })
+			if !errors.Is(err, errNotOnServer) {
+				allMissed = false
+				d.fail(server, err)
+			}
+		}
+		if file != nil {
+			return file
+		}
+	}
+	if allMissed {
+		d.shared.write(w.name(), "")
 	}
 	return nil
 }
 
+// race asks all servers at once, and downloads from the first that has the file.
+// It returns no failure for a server that was still thinking by then.
+func (d *debuginfod) race(ctx context.Context, servers []*debuginfodServer, w wanted) (*elfobj.File, map[*debuginfodServer]error) {
+	transfers := make([]*transfer, len(servers))
+	answered := make(chan *transfer, len(servers))
+	for i, server := range servers {
+		t := d.newTransfer(ctx, server)
+		defer t.stop()
+		transfers[i] = t
+		go func() {
+			t.body, t.err = t.request(w)
+			answered <- t
+		}()
+	}
+	failures := map[*debuginfodServer]error{}
+	for range servers {
+		t := <-answered
+		if t.err != nil {
+			failures[t.server] = t.explain(t.err)
+			continue
+		}
+		for _, other := range transfers {
+			if other != t {
+				other.stop()
+			}
+		}
+		file, err := t.save(w)
+		if err != nil {
+			failures[t.server] = t.explain(err)
+		}
+		return file, failures
+	}
+	return nil, failures
+}
+
 // fail reports a failed download. A server that cannot be reached is not asked
 // again, since each object would wait for it in turn.
-func (d *debuginfod) fail(server *url.URL, err error) {
-	urlErr, unreachable := errors.AsType[*url.Error](err)
-	if !unreachable {
-		d.warn(fmt.Sprintf("debuginfod server %s: %v", server.Host, err))
+func (d *debuginfod) fail(server *debuginfodServer, err error) {
+	if _, unreachable := errors.AsType[unreachableError](err); !unreachable {
+		d.warn(fmt.Sprintf("debuginfod server %s: %v", server, err))
 		return
 	}
 	d.mu.Lock()
@@ -124,56 +170,9 @@ func (d *debuginfod) fail(server *url.URL, err error) {
 	}
 	d.mu.Unlock()
 	if i >= 0 {
-		d.warn(fmt.Sprintf("debuginfod server %s: %v; check DEBUGINFOD_URLS", server.Host, urlErr.Err))
+		d.warn(fmt.Sprintf("debuginfod server %s: %v; check DEBUGINFOD_URLS", server, err))
 	}
 }
 
-func (d *debuginfod) download(from *url.URL, id elfobj.BuildID, name string) (*elfobj.File, error) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	watchdog := time.AfterFunc(d.stall, func() { cancel(fmt.Errorf("no data for %v (DEBUGINFOD_TIMEOUT)", d.stall)) })
-	defer watchdog.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, from.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
-		return nil, errNotOnServer
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("it answered with status %d", response.StatusCode)
-	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return nil, err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".partial-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(temp.Name())
-	defer temp.Close()
-	const chunk = 100 << 10 // the progress that elfutils asks for within the timeout
-	for size := int64(0); err == nil; {
-		var n int64
-		n, err = io.CopyN(temp, response.Body, chunk)
-		if size += n; max(size, response.ContentLength) > d.maxSize {
-			return nil, fmt.Errorf("build id %s is larger than %d bytes (DEBUGINFOD_MAXSIZE)", id, d.maxSize)
-		}
-		watchdog.Reset(d.stall)
-	}
-	if !errors.Is(err, io.EOF) {
-		return nil, cmp.Or(context.Cause(ctx), err)
-	}
-	if elfobj.OpenBuild(id, temp.Name()) == nil {
-		return nil, fmt.Errorf("what it sent for build id %s is not that build", id)
-	}
-	if err := os.Rename(temp.Name(), name); err != nil {
-		return nil, err
-	}
-	return elfobj.Open(name)
-}
+// unreachableError is a failure before any answer.
+type unreachableError struct{ error }
