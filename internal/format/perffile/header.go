@@ -3,6 +3,7 @@ package perffile
 import (
 	"encoding/binary"
 	"fmt"
+	"time"
 )
 
 // Event is one of a recording's events.
@@ -44,6 +45,14 @@ type Header struct {
 	Native     bool // written by bpfprof, so it carries private records
 	DataOffset uint64
 	DataSize   uint64
+}
+
+// WallTime returns when a time on the clock of the samples was, if the recording tells.
+func (h *Header) WallTime(t uint64) (wall time.Time, ok bool) {
+	if h.Clock == nil {
+		return time.Time{}, false
+	}
+	return time.Unix(0, int64(h.Clock.WallTimeNS+t-h.Clock.ClockNS)), true
 }
 
 // ByteOrder returns the order of the numbers in Features and record bodies.

@@ -112,6 +112,7 @@ func (r *Reader) eventOf(id uint64) *Event {
 
 // identify sets the event and time of a kernel record.
 func (r *Reader) identify(rec *Record) {
+	r.repair(rec)
 	e := r.eventOf(rec.wordAt(r.header.Events[0].Attr.idOffset(rec)))
 	if rec.Event = e; e == nil {
 		return

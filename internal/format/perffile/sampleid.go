@@ -54,6 +54,12 @@ func (e *Event) ParseSampleID(rec *Record) SampleID {
 	return id
 }
 
+// AppendWithID appends a record whose body has no sample id as a record of e.
+func (r *Record) AppendWithID(b []byte, e *Event, id SampleID) []byte {
+	b, start := beginRecord(b, r.Type, r.Misc)
+	return e.endWithSampleID(append(b, r.Body...), start, id)
+}
+
 // endWithSampleID completes a side-band record of e.
 func (e *Event) endWithSampleID(b []byte, start int, id SampleID) []byte {
 	t := e.Attr.SampleType

@@ -80,6 +80,9 @@ func (s *Sorter) Next() *Record {
 		rec.Event = s.reader.header.Events[e.event]
 	}
 	rec.Body, rec.Time = b[recordHeaderSize:size], e.time
+	if rec.Type != RecordSample {
+		s.reader.repair(rec)
+	}
 	return rec
 }
 

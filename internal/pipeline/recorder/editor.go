@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
@@ -37,8 +35,9 @@ type editor struct {
 	sweepAt           time.Time // zero unless exits may have been lost
 	reportedLost      losses    // by the kernel's records; samples includes mappings
 
-	round   round
-	entries []entry
+	ownLoads ownLoads // nil unless the tracker repeats what the side band says
+	round    round
+	entries  []entry
 }
 
 // An entry is a side-band record and its time.
@@ -47,13 +46,7 @@ type entry struct {
 	record perffile.Record
 }
 
-func readClock(id int32) uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(id, &now) // perf_event_open has accepted the id
-	return uint64(now.Nano())
-}
-
-func (e *editor) now() uint64 { return readClock(e.source.clock) }
+func (e *editor) now() uint64 { return perfevent.Now(e.source.clock) }
 
 // next returns the next batch. Its samples are valid until the next call.
 func (e *editor) next(last bool) *batch {
@@ -151,7 +144,7 @@ func (e *editor) split(b *batch) {
 		switch rest = after; rec.Type {
 		case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit,
 			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup:
-			sideBand = append(sideBand, whole...)
+			sideBand = e.appendTracked(sideBand, &rec)
 			continue
 		case perffile.RecordLost:
 			lost, _ := rec.Lost()
@@ -173,7 +166,22 @@ func (e *editor) split(b *batch) {
 	for rec := range records(sideBand) {
 		e.entries = append(e.entries, entry{e.first.ParseSampleID(rec).Time, *rec})
 	}
+	e.ownLoads.sign(e.entries, e.first)
 	slices.SortStableFunc(e.entries, func(a, b entry) int { return cmp.Compare(a.time, b.time) })
+}
+
+// appendTracked appends a record of the tracker, without what other listeners left in its header.
+func (e *editor) appendTracked(b []byte, rec *perffile.Record) []byte {
+	tracker := &e.source.tracker.Attr
+	rec.CutSurplus(tracker)
+	if tracker.Flags&perffile.FlagBuildID == 0 {
+		rec.ClearBuildIDFlag()
+	}
+	if rec.Type == perffile.RecordBPFEvent && e.ownLoads != nil {
+		e.ownLoads.note(rec, e.first)
+		return b
+	}
+	return rec.Append(b)
 }
 
 func (e *editor) addLost(b *batch, count uint64) {

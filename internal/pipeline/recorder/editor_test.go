@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 func TestEditSideBand(t *testing.T) {
@@ -16,7 +17,7 @@ func TestEditSideBand(t *testing.T) {
 	load := perffile.BPFEvent{Type: perffile.BPFLoad, ID: 7}
 	visible, hidden := perffile.Comm{PID: 5, TID: 5, Name: "inside"}, perffile.Comm{Name: "outside"}
 
-	e := &editor{first: testEvent, programs: &capturer{known: map[uint32]*knownProgram{7: {symbols: []perffile.Ksymbol{named}}}}}
+	e := &editor{first: testEvent, source: &source{tracker: &perfevent.Event{Attr: testEvent.Attr}}, programs: &capturer{known: map[uint32]*knownProgram{7: {symbols: []perffile.Ksymbol{named}}}}}
 	e.round.records = hidden.Append(visible.Append(nil, testEvent, at(3)), testEvent, at(4))
 	e.round.sideBand = load.Append(nameless.Append(nil, testEvent, at(1)), testEvent, at(5))
 	var b batch

@@ -111,10 +111,14 @@ func encodePMUs(types map[string]uint32) []byte {
 	return b
 }
 
+func tieToWallClock(clock int32) *perffile.ClockData {
+	return &perffile.ClockData{ClockID: uint32(clock), ClockNS: perfevent.Now(clock), WallTimeNS: uint64(time.Now().UnixNano())}
+}
+
 // describeEvents adds what readers need to know about h.Events.
 func describeEvents(h *perffile.Header, machine perfevent.Machine, events []*perfevent.Event) error {
 	clock := h.Events[0].Attr.ClockID
-	h.Clock = &perffile.ClockData{ClockID: uint32(clock), WallTimeNS: uint64(time.Now().UnixNano()), ClockNS: readClock(clock)}
+	h.Clock = tieToWallClock(clock)
 	var resolution unix.Timespec
 	if unix.ClockGetres(clock, &resolution) == nil {
 		h.Features[perffile.FeatureClockID] = binary.LittleEndian.AppendUint64(nil, uint64(resolution.Nano()))

@@ -30,7 +30,7 @@ func (s *source) followCPUs() {
 		return
 	}
 	s.drain()
-	now := readClock(s.clock)
+	now := perfevent.Now(s.clock)
 	if s.sideBand != nil {
 		s.side = s.renew(s.side, generations, s.openSideRing)
 	}

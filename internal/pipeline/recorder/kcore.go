@@ -8,6 +8,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // A kernelMemory reads the running kernel's code, as patched, from /proc/kcore.
@@ -33,7 +34,7 @@ func (k *kernelMemory) payload(addr, size uint64) []byte {
 		}
 		code := make([]byte, min(size, segment.Filesz-offset))
 		if _, err := segment.ReadAt(code, int64(offset)); err == nil {
-			return kernelsym.EncodeCode(addr, readClock(k.clock), code)
+			return kernelsym.EncodeCode(addr, perfevent.Now(k.clock), code)
 		}
 	}
 	return nil

@@ -98,10 +98,7 @@ func (s *starter) noteConcessions() {
 	if s.conceded(perfevent.LowerFrequency) {
 		s.notes.add(topicFrequency, fmt.Sprintf("sampling at %d Hz, the most that kernel.perf_event_max_sample_rate allows; raise that with sysctl for more", s.host.MaxSampleRate))
 	}
-	switch {
-	case s.conceded(perfevent.NoKernelBuildIDs):
-		s.notes.add(topicOldKernel, "this kernel is older than 5.12: binaries that are deleted at once may have no build id, and records lost in the last moment are not counted")
-	case s.conceded(perfevent.NoLostCounts):
+	if s.conceded(perfevent.NoLostCounts) {
 		s.notes.add(topicOldKernel, "this kernel is older than 6.0: records lost in the last moment are not counted")
 	}
 }

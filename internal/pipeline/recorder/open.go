@@ -71,8 +71,10 @@ func (s *source) openSideBand(event *perfevent.Event) error {
 	s.sideBand, s.sidePages = event, max(1, sideBandRingBytes/os.Getpagesize())
 	if s.side, err = openRings(cpus, &s.sidePages, 1, s.openSideRing); err != nil {
 		s.sideBand = nil
+		return err
 	}
-	return err
+	s.dater = newDater(event)
+	return nil
 }
 
 func (s *source) openSideRing(cpu int) (*ring, error) {
@@ -80,12 +82,12 @@ func (s *source) openSideRing(cpu int) (*ring, error) {
 	if err := r.Open([]*perfevent.Event{s.sideBand}, perfevent.Everyone); err != nil {
 		return r, err
 	}
-	fd := r.Descriptors[0].FD
 	if s.watcher == nil {
-		return r, s.poller.Add(fd)
+		return r, s.poller.Add(r.Descriptors[0].FD)
 	}
-	stop, urgent, err := s.watcher.Watch(cpu, fd, r.Ring)
-	if r.stopWatch = stop; err == nil && !urgent {
+	var err error
+	r.watch, err = s.watcher.Watch(r.CPU)
+	if err == nil && !r.watch.Urgent {
 		s.notes.add(topicRealTime, diagnose.NoRealTime().String())
 	}
 	return r, err

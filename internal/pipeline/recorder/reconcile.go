@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // sweepDelay bounds how often lost records cause a look at every process.
@@ -101,7 +102,7 @@ func (e *editor) announceListed(b *batch) {
 		}
 	}
 	var gone []byte // loads that belong before the unloads in this batch
-	sinceBoot := e.now() - readClock(unix.CLOCK_BOOTTIME)
+	sinceBoot := e.now() - perfevent.Now(unix.CLOCK_BOOTTIME)
 	for _, id := range slices.Sorted(maps.Keys(l.programs)) {
 		if _, loaded := e.state.loads[id]; loaded || announced[id] {
 			continue

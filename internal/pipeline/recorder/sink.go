@@ -39,6 +39,7 @@ type sink struct {
 func (f *format) newSink() *sink {
 	header := f.header
 	header.Features, header.BuildIDs = maps.Clone(header.Features), slices.Clone(header.BuildIDs)
+	header.Clock = tieToWallClock(int32(header.Clock.ClockID)) // the wall clock may have been set since the last file
 	return &sink{header: &header, memory: f.memory}
 }
 

@@ -50,13 +50,14 @@ func (r *round) reset() {
 type ring struct {
 	*perfevent.CPU
 	generation uint64
-	stopWatch  func()
+	watch      *bpfwatch.Watch // nil unless it is a side band whose programs can be read
 	unread     int
+	dated      uint64 // the time that a dater gave to its last record
 }
 
 func (r *ring) close() {
-	if r.stopWatch != nil {
-		r.stopWatch()
+	if r.watch != nil {
+		r.watch.Stop()
 	}
 	r.Close()
 }
@@ -73,6 +74,7 @@ type source struct {
 	poller   *perfevent.Poller
 
 	mu              sync.Mutex
+	dater           *dater // nil if the side band has its own times
 	pages           int
 	sidePages       int
 	sampling, side  []*ring
@@ -143,20 +145,33 @@ func (s *source) drain() {
 		r.unread = r.Ring.Unread()
 		p.crowded = p.crowded || r.unread > r.Ring.Size()-largestSample
 	}
-	for _, r := range s.side {
-		const largestRecord = 1024
-		unread := r.Ring.Unread()
-		p.sideBand = r.Ring.Take(p.sideBand, unread)
-		if unread > r.Ring.Size()-largestRecord {
-			p.overflows = append(p.overflows, len(p.sideBand))
-		}
-	}
+	s.drainSideBand()
 	full := len(p.records) > maxWaitingSamples+s.ringBytes()
 	for _, r := range s.sampling {
 		start := len(p.records)
 		if p.records = r.Ring.Take(p.records, r.unread); full {
 			p.dropSamples(start)
 		}
+	}
+}
+
+func (s *source) drainSideBand() {
+	const largestRecord = 1024
+	p := &s.pending
+	began := perfevent.Now(s.clock)
+	for _, r := range s.side {
+		unread := r.Ring.Unread()
+		if s.dater == nil {
+			p.sideBand = r.Ring.Take(p.sideBand, unread)
+		} else if unread > 0 {
+			p.sideBand = s.dater.take(p.sideBand, r, unread, s.clock)
+		}
+		if unread > r.Ring.Size()-largestRecord {
+			p.overflows = append(p.overflows, len(p.sideBand))
+		}
+	}
+	if s.dater != nil {
+		s.dater.drained = began
 	}
 }
 

@@ -142,6 +142,11 @@ func (s *starter) openEvents() (err error) {
 	if o.Target.isCommand() {
 		source.coverage.setThreads(s.launcher.tid)
 	}
+	if o.Target.isCommand() && source.dater != nil {
+		// Whoever attaches to the command later is served before its tracker, and so is not harmed.
+		source.tracker.Attr.Flags |= perffile.FlagBPFEvent
+		s.editor.ownLoads = ownLoads{}
+	}
 	switch {
 	case s.startsAtExec():
 		source.tracker.Attr.Flags |= perffile.FlagDisabled | perffile.FlagEnableOnExec

@@ -222,17 +222,19 @@ func NewTracker(events []*Event, settings Settings) *Event {
 	unwinds := slices.ContainsFunc(events, func(e *Event) bool { return e.Attr.SampleType&perffile.SampleUserStack != 0 })
 	return newDummy(events[0], "perf events", trackingFlags|
 		flag(!settings.NoInherit, perffile.FlagInherit)|
-		flag(!settings.NoBuildIDs, perffile.FlagBuildID)|
+		flag(!settings.NoBuildIDs && !SharesHeaders(), perffile.FlagBuildID)|
 		flag(settings.Address || unwinds, perffile.FlagMmapData)|
 		flag(settings.Cgroup, perffile.FlagCgroup)|
 		flag(settings.Switches, perffile.FlagContextSwitch))
 }
 
 // NewSideBand returns the event that reports JIT symbols and BPF programs, and
-// nothing else. It wakes its reader for every record.
+// nothing else. It wakes its reader for every record. Where sample ids would harm
+// other listeners (see SharesHeaders), its records have none.
 func NewSideBand(model *Event) *Event {
 	e := newDummy(model, "the event that follows BPF programs", perffile.FlagKsymbol|perffile.FlagBPFEvent)
 	e.Attr.Wakeup = 1
+	e.Attr.Flags &^= flag(SharesHeaders(), perffile.FlagSampleIDAll)
 	return e
 }
 

@@ -18,11 +18,10 @@ type Concession uint8
 
 // The concessions.
 const (
-	UserCodeOnly     Concession = iota // the user may not sample the kernel
-	TimerForCycles                     // there is no cycle counter
-	LowerFrequency                     // the kernel allows fewer samples a second
-	NoLostCounts                       // before Linux 6.0
-	NoKernelBuildIDs                   // in mappings, before Linux 5.12
+	UserCodeOnly   Concession = iota // the user may not sample the kernel
+	TimerForCycles                   // there is no cycle counter
+	LowerFrequency                   // the kernel allows fewer samples a second
+	NoLostCounts                     // before Linux 6.0
 )
 
 // A Scope is whose execution an event counts: a thread's, a cgroup's or everyone's.
@@ -138,9 +137,6 @@ func (e *Event) stepDown(errno unix.Errno) bool {
 	case errno == unix.EINVAL && attr.ReadFormat&perffile.ReadLost != 0:
 		attr.ReadFormat &^= perffile.ReadLost
 		e.Concessions = append(e.Concessions, NoLostCounts)
-	case errno == unix.EINVAL && attr.Flags&perffile.FlagBuildID != 0:
-		attr.Flags &^= perffile.FlagBuildID
-		e.Concessions = append(e.Concessions, NoKernelBuildIDs)
 	default:
 		return false
 	}

@@ -11,8 +11,9 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
-// The guests have no kernel before 6.1, so a function stands in for older ones.
+// A function stands in for kernels and PMUs that no guest has.
 func TestOpenStepsDown(t *testing.T) {
+	SharesHeaders() // asks the real kernel, once
 	kernel := perfEventOpen
 	t.Cleanup(func() { perfEventOpen = kernel })
 	type refusal func(*perffile.Attr) unix.Errno
@@ -20,13 +21,12 @@ func TestOpenStepsDown(t *testing.T) {
 		return func(a *perffile.Attr) unix.Errno { return unix.Errno(flag(when(a), uint64(errno))) }
 	}
 	var (
-		noPMU     = refuse(unix.ENOENT, func(a *perffile.Attr) bool { return a.Type == perffile.TypeHardware })
-		paranoid  = refuse(unix.EACCES, func(a *perffile.Attr) bool { return a.Flags&perffile.FlagExcludeKernel == 0 })
-		skid      = refuse(unix.EOPNOTSUPP, func(a *perffile.Attr) bool { return a.Precise() > 1 })
-		before6   = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.ReadFormat&perffile.ReadLost != 0 })
-		oldArm    = refuse(unix.ENOENT, func(a *perffile.Attr) bool { return a.Config>>32 != 0 })
-		nmi       = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.ClockID == unix.CLOCK_REALTIME })
-		before512 = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.Flags&perffile.FlagBuildID != 0 })
+		noPMU    = refuse(unix.ENOENT, func(a *perffile.Attr) bool { return a.Type == perffile.TypeHardware })
+		paranoid = refuse(unix.EACCES, func(a *perffile.Attr) bool { return a.Flags&perffile.FlagExcludeKernel == 0 })
+		skid     = refuse(unix.EOPNOTSUPP, func(a *perffile.Attr) bool { return a.Precise() > 1 })
+		before6  = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.ReadFormat&perffile.ReadLost != 0 })
+		oldArm   = refuse(unix.ENOENT, func(a *perffile.Attr) bool { return a.Config>>32 != 0 })
+		nmi      = refuse(unix.EINVAL, func(a *perffile.Attr) bool { return a.ClockID == unix.CLOCK_REALTIME })
 	)
 	for _, test := range []struct {
 		event    string
@@ -41,7 +41,7 @@ func TestOpenStepsDown(t *testing.T) {
 		{event: "cycles:P", kernel: []refusal{skid}, wantName: "cycles:P"},
 		{event: "cycles:P", kernel: []refusal{paranoid, noPMU}, wantName: "cpu-clock:u", want: []Concession{UserCodeOnly, TimerForCycles}},
 		{event: "cs", kernel: []refusal{before6}, wantName: "cs", want: []Concession{NoLostCounts}},
-		{event: "cs", tracker: true, kernel: []refusal{before6, before512}, want: []Concession{NoLostCounts, NoKernelBuildIDs}},
+		{event: "cs", tracker: true, kernel: []refusal{before6}, want: []Concession{NoLostCounts}},
 		{event: "cycles:P", hybrid: true, kernel: []refusal{oldArm}, wantName: "cpu_atom/cycles/P"},
 		{event: "cycles:u", hybrid: true, kernel: []refusal{noPMU}, wantName: "cpu_atom/cpu-clock/u", want: []Concession{TimerForCycles}},
 		{event: "cycles:P", clock: "realtime", kernel: []refusal{nmi}, wantErr: "-k monotonic"},

@@ -19,7 +19,11 @@ type Ring struct {
 // EPERM means that the user may not lock that much memory.
 func mapRing(fd, pages int) (*Ring, error) {
 	page := os.Getpagesize()
-	memory, err := unix.Mmap(fd, 0, (1+pages)*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	var memory []byte
+	var err error
+	sparingLoaders(func() {
+		memory, err = unix.Mmap(fd, 0, (1+pages)*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	})
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
@@ -34,6 +38,9 @@ func (r *Ring) Size() int { return len(r.data) }
 func (r *Ring) Unread() int {
 	return int(atomic.LoadUint64(&r.control.Data_head) - r.control.Data_tail)
 }
+
+// Position returns how many bytes have been taken.
+func (r *Ring) Position() uint64 { return r.control.Data_tail }
 
 // Take appends n bytes, a number that Unread returned, to buffer and gives their room back to the kernel.
 func (r *Ring) Take(buffer []byte, n int) []byte {

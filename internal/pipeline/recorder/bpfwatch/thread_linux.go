@@ -28,6 +28,12 @@ type thread struct {
 	out      int
 	request  [3]uint32 // bpf_attr for BPF_PROG_GET_FD_BY_ID
 	message  Catch
+
+	// seen has the time at which each record was found, by half of its first word's
+	// index. It is nil if the records have their own sample ids.
+	seen  []int64
+	clock int32
+	now   unix.Timespec
 }
 
 // run serves until it is told to stop. It must have a thread to itself.
@@ -82,6 +88,9 @@ func (t *thread) scan() {
 	if head-t.position > mask {
 		t.position = head // overwritten; the ring's owner saw those records
 	}
+	if t.seen != nil {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_CLOCK_GETTIME, uintptr(t.clock), uintptr(unsafe.Pointer(&t.now)), 0, 0, 0, 0)
+	}
 	for t.position < head {
 		header := t.words[t.position&mask]
 		size := header >> 48 / 8
@@ -89,13 +98,18 @@ func (t *thread) scan() {
 			t.position = head
 			return
 		}
-		t.message.ID, t.message.FD = 0, -1
+		if t.seen != nil {
+			t.seen[t.position&mask/2] = int64(t.now.Sec)*1e9 + int64(t.now.Nsec)
+		}
+		t.message = Catch{FD: -1, TID: -1}
 		body := t.words[(t.position+1)&mask] // u16 type, u16 flags, u32 id
 		if uint32(header) == unix.PERF_RECORD_BPF_EVENT && uint16(body) == unix.PERF_BPF_EVENT_PROG_LOAD {
 			t.request[0] = uint32(body >> 32)
 			fd, _, errno := syscall.RawSyscall6(unix.SYS_BPF, unix.BPF_PROG_GET_FD_BY_ID, uintptr(unsafe.Pointer(&t.request)), unsafe.Sizeof(t.request), 0, 0, 0)
 			if errno == 0 {
 				t.message.ID, t.message.FD = t.request[0], int32(fd)
+			}
+			if t.seen == nil {
 				t.message.TID = int32(t.words[(t.position+3)&mask] >> 32) // after the tag: u32 pid, u32 tid
 			}
 		}

@@ -3,11 +3,13 @@ package bpfwatch
 import (
 	"errors"
 	"os"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/osthread"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
@@ -17,7 +19,7 @@ import (
 type Catch struct {
 	ID  uint32
 	FD  int32
-	TID int32 // of the thread that loaded it
+	TID int32 // of the thread that loaded it; -1 if unknown
 }
 
 // A Watcher gathers the catches of all CPUs.
@@ -63,30 +65,61 @@ func (w *Watcher) deliver(fd uintptr) (int, error) {
 	return n, err
 }
 
+// A Watch is the thread of one CPU.
+type Watch struct {
+	Urgent bool // it was given real-time priority
+
+	thread thread
+	signal int
+	done   chan struct{}
+}
+
 // Watch starts a thread for a CPU's side-band event, which must wake its reader
-// for every record. Call stop before closing the event, its ring or the Watcher.
-// urgent says whether the thread was given real-time priority.
-func (w *Watcher) Watch(cpu, eventFD int, ring *perfevent.Ring) (stop func(), urgent bool, err error) {
+// for every record. Stop it before closing the event, its ring or the Watcher.
+func (w *Watcher) Watch(cpu *perfevent.CPU) (*Watch, error) {
 	signal, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
-		return nil, false, os.NewSyscallError("eventfd", err)
+		return nil, os.NewSyscallError("eventfd", err)
 	}
-	head, data := ring.Peek()
-	t := &thread{
-		polled: [2]unix.PollFd{{Fd: int32(eventFD), Events: unix.POLLIN}, {Fd: int32(signal), Events: unix.POLLIN}},
+	event := cpu.Descriptors[0]
+	head, data := cpu.Ring.Peek()
+	watch := &Watch{signal: signal, done: make(chan struct{}), thread: thread{
+		polled: [2]unix.PollFd{{Fd: int32(event.FD), Events: unix.POLLIN}, {Fd: int32(signal), Events: unix.POLLIN}},
 		head:   head,
 		words:  unsafe.Slice((*uint64)(unsafe.Pointer(&data[0])), len(data)/8),
 		out:    w.out,
+		clock:  event.Event.Attr.ClockID,
+	}}
+	t := &watch.thread
+	t.only.Set(cpu.Number)
+	if event.Event.Attr.Flags&perffile.FlagSampleIDAll == 0 {
+		t.seen = make([]int64, len(t.words)/2)
 	}
-	t.only.Set(cpu)
-	started, done := make(chan error), make(chan struct{})
-	osthread.Go(func() { defer close(done); t.run(started) })
-	stop = func() {
-		_, _ = unix.Write(signal, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // an eventfd takes this without fail
-		t.await(done)
-		unix.Close(signal)
+	started := make(chan error)
+	osthread.Go(func() {
+		defer close(watch.done)
+		t.run(started)
+	})
+	watch.Urgent = <-started == nil
+	return watch, nil
+}
+
+// SeenAt returns when the thread found the record at a position in a ring whose records
+// have no time. If it has not come to that one yet, the time is of an earlier lap, or 0.
+func (w *Watch) SeenAt(position uint64) uint64 {
+	t := &w.thread
+	seen := atomic.LoadInt64(&t.seen[position/16%uint64(len(t.seen))])
+	if seen == 0 {
+		return 0
 	}
-	return stop, <-started == nil, nil
+	return uint64(seen - perfevent.ClockOffset(t.clock))
+}
+
+// Stop ends the thread.
+func (w *Watch) Stop() {
+	_, _ = unix.Write(w.signal, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // an eventfd takes this without fail
+	w.thread.await(w.done)
+	unix.Close(w.signal)
 }
 
 // await waits for the thread to end. If it does not get its own CPU, it may use ours.
