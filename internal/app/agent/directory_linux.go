@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 )
 
@@ -53,6 +54,8 @@ func sizeText(size int64) string {
 
 // A directory is a flight recorder's files, those of earlier runs included.
 type directory struct {
+	path  string
+	root  *os.Root // which no link can lead out of
 	lock  *os.File
 	keep  Retention
 	warn  func(string)
@@ -61,20 +64,22 @@ type directory struct {
 }
 
 type part struct {
-	path  string
+	name  string
 	size  int64
 	ended time.Time
 }
 
 func openDirectory(path string, keep Retention, warn func(string)) (*directory, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, fmt.Errorf("--dir: %w", err)
-	}
-	lock, err := os.Open(path)
+	root, err := files.OpenDir(path, 0o700)
 	if err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)
 	}
-	d := &directory{lock: lock, keep: keep, warn: warn}
+	lock, err := root.Open(".")
+	if err != nil {
+		root.Close()
+		return nil, fmt.Errorf("--dir: %w", err)
+	}
+	d := &directory{path: path, root: root, lock: lock, keep: keep, warn: warn}
 	// A file system without locks is no reason to record nothing.
 	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		err = fmt.Errorf("another agent is recording into %s", path)
@@ -89,14 +94,17 @@ func openDirectory(path string, keep Retention, warn func(string)) (*directory, 
 	return d, nil
 }
 
-func (d *directory) close() { d.lock.Close() }
+func (d *directory) close() {
+	d.lock.Close()
+	d.root.Close()
+}
 
 // file is the recording being written. The recorder appends the time to each finished one.
-func (d *directory) file() string { return filepath.Join(d.lock.Name(), recordingName) }
+func (d *directory) file() string { return filepath.Join(d.path, recordingName) }
 
 func (d *directory) rotation() recorder.Rotation {
 	r := recorder.Rotation{Enabled: true, Finished: func(path string) {
-		d.add(path)
+		d.add(filepath.Base(path))
 		d.prune(time.Now())
 	}}
 	if d.keep.Size > 0 { // a long interval must not outgrow the limit on its own
@@ -109,14 +117,14 @@ func (d *directory) rotation() recorder.Rotation {
 // adoptUnfinished keeps what an agent was writing when it or the machine died,
 // which is the part that people will want most.
 func (d *directory) adoptUnfinished() error {
-	info, err := os.Lstat(d.file())
+	info, err := d.root.Lstat(recordingName)
 	if err != nil || !info.Mode().IsRegular() {
 		return nil // the recorder reports what is in its way
 	}
 	for ended := info.ModTime(); ; ended = ended.Add(10 * time.Millisecond) {
-		name := fmt.Sprintf("%s.%s%02d", d.file(), ended.Format("20060102150405"), ended.Nanosecond()/1e7)
-		if _, err := os.Lstat(name); err != nil {
-			return os.Rename(d.file(), name)
+		name := fmt.Sprintf("%s.%s%02d", recordingName, ended.Format("20060102150405"), ended.Nanosecond()/1e7)
+		if _, err := d.root.Lstat(name); err != nil {
+			return d.root.Rename(recordingName, name)
 		}
 	}
 }
@@ -126,17 +134,18 @@ func (d *directory) list() error {
 	for _, name := range names {
 		const digits = len("YYYYMMDDhhmmsscc")
 		if stamp, ok := strings.CutPrefix(name, recordingName+"."); ok && len(stamp) == digits && strings.Trim(stamp, "0123456789") == "" {
-			d.add(filepath.Join(d.lock.Name(), name))
+			d.add(name)
 		}
 	}
 	// Names are in local time, which goes backwards once a year.
-	slices.SortFunc(d.parts, func(a, b part) int { return cmp.Or(a.ended.Compare(b.ended), cmp.Compare(a.path, b.path)) })
+	slices.SortFunc(d.parts, func(a, b part) int { return cmp.Or(a.ended.Compare(b.ended), cmp.Compare(a.name, b.name)) })
 	return err
 }
 
-func (d *directory) add(path string) {
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
-		d.parts, d.size = append(d.parts, part{path, info.Size(), info.ModTime()}), d.size+info.Size()
+func (d *directory) add(name string) {
+	if info, err := d.root.Lstat(name); err == nil && info.Mode().IsRegular() {
+		d.parts = append(d.parts, part{name, info.Size(), info.ModTime()})
+		d.size += info.Size()
 	}
 }
 
@@ -148,7 +157,7 @@ func (d *directory) prune(now time.Time) {
 		if tooMuch := d.keep.Size > 0 && d.size+newest.size > d.keep.Size; !tooOld && !tooMuch {
 			return
 		}
-		if err := os.Remove(oldest.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := d.root.Remove(oldest.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			d.warn(fmt.Sprintf("%v; the directory will outgrow --keep until that is mended", err))
 		}
 		d.parts, d.size = d.parts[1:], d.size-oldest.size

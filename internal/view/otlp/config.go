@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // A Config says where and how profiles are sent. It holds credentials, so no
@@ -216,9 +217,10 @@ func readPEM(variable, path string) ([]byte, error) {
 	if strings.Contains(path, "-----BEGIN") {
 		return nil, fmt.Errorf("%s needs the name of a file, not its content", variable)
 	}
-	pem, err := os.ReadFile(path)
+	const largest = 16 << 20
+	pem, err := files.ReadText(path, largest)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
-	return pem, nil
+	return []byte(pem), nil
 }
