@@ -36,9 +36,9 @@ func perfHasFlag(cmd *cobra.Command, flag string) bool {
 }
 
 const (
-	linuxCommands = "agent doctor list record top"
+	linuxCommands = "agent doctor list record stat top"
 	perfCommands  = `bench buildid-cache c2c check daemon data ftrace inject iostat kallsyms kmem kvm kwork lock
-		mem probe sched stat test timechart trace`
+		mem probe sched test timechart trace`
 )
 
 // perfFlags lists the flags of perf 6.12.
@@ -89,6 +89,14 @@ var perfFlags = map[string]string{
 		--show-lost-events --show-mmap-events --show-namespace-events --show-on-off-events
 		--show-round-events --show-switch-events --show-task-events --show-text-poke-events --stitch-lbr
 		--stop-bt --switch-off --switch-on --symbols --symfs --tid --time --verbose --vmlinux --xed`,
+	"stat": `-A -B -C -D -G -I -M -S -T -a -b -d -e -i -j -n -o -p -r -t -v -x --all-cpus --all-kernel --all-user --append
+		--big-num --bpf-attr-map --bpf-counters --bpf-prog --cgroup --control --cpu --cputype --delay --detailed --event
+		--field-separator --filter --for-each-cgroup --hybrid-merge --interval-clear --interval-count --interval-print
+		--iostat --json-output --log-fd --metric-no-group --metric-no-merge --metric-no-threshold --metric-only
+		--metrics --no-aggr --no-csv-summary --no-inherit --no-merge --null --output --per-cache --per-cluster
+		--per-core --per-die --per-node --per-socket --per-thread --percore-show-thread --pid --post --pre --quiet
+		--record-tpebs --repeat --scale --smi-cost --summary --sync --table --td-level --tid --timeout --topdown
+		--transaction --verbose`,
 	"top": `-C -D -E -F -G -H -K -M -U -a -b -c -d -e -f -g -i -j -k -m -n -p -r -s -t -u -v -w -z --addr2line
 		--all-cgroups --all-cpus --asm-raw --branch-any --branch-filter --branch-history --call-graph
 		--cgroup --children --column-widths --comms --count --count-filter --cpu --delay --demangle-kernel
