@@ -40,15 +40,16 @@ program is shown, or the hottest function if there is none.`,
 	return cmd
 }
 
-// annotation is a recording that has been read, with the listings that were asked for.
+// annotation is a request, with the recording that it is for.
 type annotation struct {
 	recording *recording
-	builder   listing.Builder
-	options   annotate.Options
+	request   annotate.Request
 	objects   bpfObjects
-	result    *annotate.Result
-	listings  []eventListing
-	observe   func(*resolve.Sample) // if set, sees each sample that read counts
+
+	builder  listing.Builder
+	options  annotate.Options
+	listings []eventListing
+	observe  func(*resolve.Sample) // if set, sees each sample that read counts
 }
 
 // eventListing is a listing with the samples that it was made from.
@@ -67,37 +68,42 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 	} else if browse {
 		return browseAnnotation(flags, a)
 	}
-	opts := (&annotate.Request{Symbol: flags.symbol, Children: flags.children}).SessionOptions()
-	if a.recording, err = flags.in.open(opts); err != nil {
+	r, err := flags.in.open(a.request.SessionOptions())
+	if err != nil {
 		return err
 	}
-	defer a.recording.close()
+	defer r.close()
+	r.UseBPFObjects(a.objects)
 	if flags.quiet {
 		stderr = io.Discard
 	}
-	skipped, err := a.read(flags.symbol, flags.children)
-	for _, note := range a.result.Notes() {
+	result, err := annotate.Read(r.forAnnotate(), a.request)
+	for _, note := range result.Notes() {
 		say(stderr, note)
 	}
 	if err != nil {
 		return err
 	}
-	for _, reason := range skipped {
+	for _, reason := range result.Skipped {
 		say(stderr, reason.Error())
 	}
 	if flags.json {
-		return writeJSON(&flags.out, a.result.JSON())
+		return writeJSON(&flags.out, result.JSON())
 	}
-	return flags.out.write(a.result.WriteText)
+	return flags.out.write(result.WriteText)
 }
 
-// read reads the recording and makes the listings for symbol. It returns the matches that cannot be shown.
-func (a *annotation) read(symbol string, children bool) (skipped []error, err error) {
+func (r *recording) forAnnotate() annotate.Recording {
+	return annotate.Recording{Session: r.Session, Run: r.run, WhyNoSamples: r.whyNoSamples}
+}
+
+// read reads the recording and makes the listings. It returns the matches that cannot be shown.
+func (a *annotation) read(string, bool) (skipped []error, err error) {
 	a.recording.UseBPFObjects(a.objects)
-	request := annotate.Request{Symbol: symbol, Children: children, Builder: a.builder, Options: a.options, Observe: a.observe, NeedsProgram: len(a.objects) > 0}
-	a.result, err = annotate.Read(annotate.Recording{Session: a.recording.Session, Run: a.recording.run, WhyNoSamples: a.recording.whyNoSamples}, request)
-	for _, l := range a.result.Listings {
+	a.request.Observe = a.observe
+	result, err := annotate.Read(a.recording.forAnnotate(), a.request)
+	for _, l := range result.Listings {
 		a.listings = append(a.listings, eventListing{l.Listing, l.Event})
 	}
-	return a.result.Skipped, err
+	return result.Skipped, err
 }

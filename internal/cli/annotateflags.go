@@ -79,6 +79,9 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 	if a.builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return nil, err
 	}
+	a.request = annotate.Request{
+		Symbol: f.symbol, Children: f.children, NeedsProgram: f.flags.Changed(bpfObjectFlagName), Builder: a.builder, Options: a.options,
+	}
 	return a, nil
 }
 

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/view/prog"
 )
 
@@ -64,12 +63,13 @@ recording, with the time that each was loaded and unloaded, and its loader.`,
 	shared.BoolVarP(&flags.json, "json", "j", false, "print JSON")
 	flags.in.addForce(shared)
 	flags.in.symbols.add(shared)
+	_ = shared.MarkHidden(bpfObjectFlagName) // find refuses it
 	flags.out.add(shared)
 	return cmd
 }
 
 func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Writer, []prog.ProgramInfo) error) error {
-	selector, rest, err := parseProgSelector(args)
+	selector, rest, err := prog.ParseSelector(args)
 	switch {
 	case err != nil:
 		return err
@@ -86,7 +86,7 @@ func (f *progFlags) describe(cmd *cobra.Command, args []string, write func(io.Wr
 		infos[i] = p.Info
 	}
 	switch {
-	case f.json && selector.kind != "" && len(infos) == 1 && cmd.Name() == "show":
+	case f.json && !selector.SelectsAll() && len(infos) == 1 && cmd.Name() == "show":
 		return writeJSON(&f.out, infos[0]) // as bpftool does
 	case f.json:
 		return writeJSON(&f.out, infos)
@@ -103,16 +103,11 @@ func (f *progFlags) dump(cmd *cobra.Command, args []string) error {
 	if len(args) < 2 || args[0] != "xlated" && args[0] != "jited" {
 		return errors.New("usage: bpfprof prog " + cmd.Use)
 	}
-	selector, words, err := parseProgSelector(args[1:])
+	selector, words, err := prog.ParseSelector(args[1:])
 	if err != nil {
 		return err
 	}
-	for _, word := range words {
-		if word != "linum" && word != "opcodes" {
-			return fmt.Errorf("expected linum or opcodes, not %q", word)
-		}
-	}
-	syntax, err := disasm.ParseSyntax(f.syntax)
+	layout, err := prog.ParseDumpLayout(args[0], words, f.syntax)
 	if err != nil {
 		return err
 	}
@@ -121,16 +116,8 @@ func (f *progFlags) dump(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer done()
-	for i := range programs {
-		d := &programs[i]
-		d.JITed, d.Linum, d.Opcodes = args[0] == "jited", slices.Contains(words, "linum"), slices.Contains(words, "opcodes")
-		d.Code.Syntax = syntax
-		if reason := whyNoDump(d); reason != "" {
-			return fmt.Errorf("program %d: %s", d.Info.ID, reason)
-		}
-		if !d.JITed {
-			d.Code.Arch = 0
-		}
+	if err := layout.Apply(programs); err != nil {
+		return err
 	}
 	switch {
 	case !f.json:
@@ -145,21 +132,49 @@ func (f *progFlags) dump(cmd *cobra.Command, args []string) error {
 	return writeJSON(&f.out, documents)
 }
 
-func whyNoDump(d *prog.ProgramDump) string {
-	p := d.Code.Program
-	switch {
-	case p == nil:
-		return "the recording does not have its code; record it with bpfprof, as root"
-	case !d.JITed && p.Bytecode != nil, d.JITed && p.Funcs[0].Code != nil && d.Code.Arch != 0:
-		return ""
-	case p.Hidden:
-		return "the kernel hid its code; run as root, after 'sysctl kernel.kptr_restrict=1'"
-	case !d.JITed:
-		return "the recording has no bytecode: perf does not save it, but bpfprof record does; try 'dump jited'"
-	case p.JITSize == 0:
-		return "it has no JIT code, because it is interpreted; try 'dump xlated'"
-	case p.Funcs[0].Code == nil:
-		return "the recording lacks its JIT code; bpfprof record saves it"
+// find returns the selected programs. They can be used until done is called.
+func (f *progFlags) find(cmd *cobra.Command, selector prog.Selector, forDump bool) (programs []prog.ProgramDump, done func(), err error) {
+	std := f.in.std
+	if cmd.Flags().Changed(bpfObjectFlagName) {
+		return nil, nil, errors.New("prog shows what the kernel has; --bpf-object is for annotate and the other commands that read samples")
 	}
-	return "bpfprof disassembles only x86-64 and arm64"
+	if f.in.path == "" {
+		// Other data is left alone: it may be a list of ids that a shell loop is reading.
+		if state := awaitStdin(std.in); state == stdinRecording || state == stdinFilled && pipeHoldsRecording() {
+			f.in.path = standardStream
+		} else {
+			state.sayPassedOver(std, prog.LiveSource)
+		}
+	}
+	if f.in.path == "" {
+		if name := firstGiven(cmd.Flags(), append([]string{"force"}, symbolFlagNames...)...); name != "" {
+			return nil, nil, fmt.Errorf("--%s is for a recording, not for the running kernel; name one with -i", name)
+		}
+		programs, err = prog.Live(selector, forDump, std.say)
+		return programs, func() {}, err
+	}
+	r, err := f.in.open(resolve.Options{NoStacks: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	err = r.run(resolve.Handler{})
+	if err == nil {
+		sayFileNotes(r)
+		programs, err = prog.Recorded(r.Session, selector, f.sourceName())
+	}
+	if err != nil {
+		r.close()
+		return nil, nil, err
+	}
+	return programs, r.close, nil
+}
+
+func (f *progFlags) sourceName() string {
+	switch f.in.path {
+	case "":
+		return prog.LiveSource
+	case standardStream:
+		return "the recording"
+	}
+	return f.in.path
 }

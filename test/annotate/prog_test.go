@@ -35,7 +35,7 @@ func checkProgInRecording(t *testing.T, s *testenv.Sandbox, known programs.Loade
 		p.Functions[0].Symbol != known.Symbol() || p.Functions[1].Address != fmt.Sprintf("%#x", known.Addrs[1]) {
 		t.Errorf("got %+v, want %+v", p, known)
 	}
-	wantAll(t, s.Bpfprof("prog", "show", "tag", known.Tag, "-i", "perf.data"), id+": sched_cls  name known  tag ", "by workload(", "name counts")
+	wantAll(t, s.Bpfprof("prog", "show", "tag", known.Tag, "-i", "perf.data"), id+": tc  name known  tag ", "by workload(", "name counts")
 	rows, err := csv.NewReader(strings.NewReader(s.Bpfprof("prog", "list", "id", id, "-i", "perf.data", "--csv"))).ReadAll()
 	if err != nil || len(rows) != 2 || rows[1][slices.Index(rows[0], "name")] != "known" {
 		t.Errorf("CSV: %v, %v", rows, err)

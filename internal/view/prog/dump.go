@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
@@ -15,8 +17,59 @@ import (
 type ProgramDump struct {
 	Info ProgramInfo
 	Code listing.ProgramCode
-	// JITed chooses machine code over bytecode. Linum and Opcodes are bpftool's words.
-	JITed, Linum, Opcodes bool
+	DumpLayout
+}
+
+// DumpLayout is what bpftool's words after "prog dump" choose.
+type DumpLayout struct {
+	jited, linum, opcodes bool
+	syntax                disasm.Syntax
+}
+
+// ParseDumpLayout takes "xlated" or "jited", the words after the selector, and a disassembler style.
+func ParseDumpLayout(level string, words []string, style string) (DumpLayout, error) {
+	for _, word := range words {
+		if word != "linum" && word != "opcodes" {
+			return DumpLayout{}, fmt.Errorf("expected linum or opcodes, not %q", word)
+		}
+	}
+	syntax, err := disasm.ParseSyntax(style)
+	return DumpLayout{level == "jited", slices.Contains(words, "linum"), slices.Contains(words, "opcodes"), syntax}, err
+}
+
+// Apply gives programs the layout. It fails, with cause and cure, if one lacks that code.
+func (l DumpLayout) Apply(programs []ProgramDump) error {
+	for i := range programs {
+		d := &programs[i]
+		d.DumpLayout = l
+		d.Code.Syntax = l.syntax
+		if reason := whyNoDump(d); reason != "" {
+			return fmt.Errorf("program %d: %s", d.Info.ID, reason)
+		}
+		if !l.jited {
+			d.Code.Arch = 0
+		}
+	}
+	return nil
+}
+
+func whyNoDump(d *ProgramDump) string {
+	p := d.Code.Program
+	switch {
+	case p == nil:
+		return "the recording does not have its code; record it with bpfprof, as root"
+	case !d.jited && p.Bytecode != nil, d.jited && p.Funcs[0].Code != nil && d.Code.Arch != 0:
+		return ""
+	case p.Hidden:
+		return "the kernel hid its code; run as root, after 'sysctl kernel.kptr_restrict=1'"
+	case !d.jited:
+		return "the recording has no bytecode: perf does not save it, but bpfprof record does; try 'dump jited'"
+	case p.JITSize == 0:
+		return "it has no JIT code, because it is interpreted; try 'dump xlated'"
+	case p.Funcs[0].Code == nil:
+		return "the recording lacks its JIT code; bpfprof record saves it"
+	}
+	return "bpfprof disassembles only x86-64 and arm64"
 }
 
 // programLineTable hands out the entries of a line table as the code reaches them.
@@ -54,7 +107,7 @@ func WriteProgramDumps(w io.Writer, dumps []ProgramDump) error {
 			if f.Signature != "" {
 				out.WriteString(safetext.String(f.Signature) + ":\n")
 			}
-			if d.JITed {
+			if d.jited {
 				d.writeMachineCode(out, f, lines)
 			} else {
 				d.writeBytecode(out, f, lines)
@@ -66,7 +119,7 @@ func WriteProgramDumps(w io.Writer, dumps []ProgramDump) error {
 
 func (d *ProgramDump) writeLine(out *bufio.Writer, line bpfprog.Line) {
 	s := "; " + line.Text
-	if d.Linum {
+	if d.linum {
 		s += fmt.Sprintf(" [file:%s line_num:%d line_col:%d]", line.File, line.Number, line.Column)
 	}
 	parts := strings.Split(s, "\t") // tabs are harmless, and bpftool keeps them
@@ -83,7 +136,7 @@ func (d *ProgramDump) writeBytecode(out *bufio.Writer, f *listing.Function, line
 			d.writeLine(out, line)
 		}
 		fmt.Fprintf(out, "%4d: %s\n", in.Index, safetext.String(in.Text))
-		if d.Opcodes {
+		if d.opcodes {
 			fmt.Fprintf(out, "       % x\n", d.Code.Program.InsnBytes(in.BPFInsn))
 		}
 	}
@@ -101,7 +154,7 @@ func (d *ProgramDump) writeMachineCode(out *bufio.Writer, f *listing.Function, l
 			text = fmt.Sprintf("%-*s  ; %s", listing.CommentColumn, text, in.Comment)
 		}
 		fmt.Fprintf(out, "%4x:\t%s\n", in.Offset, safetext.String(text))
-		if d.Opcodes {
+		if d.opcodes {
 			fmt.Fprintf(out, "\t% x\n", in.Bytes)
 		}
 	}

@@ -55,7 +55,7 @@ func (d *ProgramDump) JSON() ProgramDumpJSON {
 	out := ProgramDumpJSON{ProgramInfo: d.Info}
 	for n := range d.Code.Program.Funcs {
 		f, lines := d.Code.Function(n), programLineTable(d.Code.Program.LoadedLines(n))
-		if d.JITed {
+		if d.jited {
 			out.Insns = append(out.Insns, programEntryJSON{Proto: f.Signature, Name: f.Symbol, Insns: d.machineCodeJSON(f, lines)})
 		} else {
 			out.Insns = append(out.Insns, d.bytecodeJSON(f, lines)...)
@@ -68,7 +68,7 @@ func (d *ProgramDump) lineJSON(line bpfprog.Line, ok bool) (out programLineJSON)
 	if ok {
 		out.Source = &line.Text
 	}
-	if ok && d.Linum {
+	if ok && d.linum {
 		out.File, out.Number, out.Column = line.File, line.Number, line.Column
 	}
 	return out
@@ -82,7 +82,7 @@ func (d *ProgramDump) bytecodeJSON(f *listing.Function, lines programLineTable) 
 		if i == 0 {
 			entries[i].Proto = f.Signature
 		}
-		if d.Opcodes {
+		if d.opcodes {
 			b := programHexBytes(d.Code.Program.InsnBytes(in.BPFInsn))
 			entries[i].Opcodes = &programOpcodesJSON{b[0], fmt.Sprintf("0x%x", in.Src), fmt.Sprintf("0x%x", in.Dst), b[2:4], b[4:]}
 		}
@@ -98,7 +98,7 @@ func (d *ProgramDump) machineCodeJSON(f *listing.Function, lines programLineTabl
 			programLineJSON: d.lineJSON(lines.atInstruction(f, in)), PC: fmt.Sprintf("0x%x", in.Offset),
 			Operation: in.Mnemonic, Operands: programOperands(in.Text[len(in.Mnemonic):]), Comment: in.Comment,
 		}
-		if d.Opcodes {
+		if d.opcodes {
 			insts[i].Opcodes = programHexBytes(in.Bytes)
 		}
 	}

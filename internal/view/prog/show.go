@@ -23,7 +23,7 @@ func WriteProgramDetails(w io.Writer, programs []ProgramInfo) error {
 }
 
 func programHeading(p *ProgramInfo) string {
-	s := fmt.Sprintf("%d: %s  ", p.ID, cmp.Or(p.Type, "unknown"))
+	s := fmt.Sprintf("%d: %s  ", p.ID, cmp.Or(p.typeName, "unknown"))
 	if p.Name != "" {
 		s += "name " + p.Name + "  "
 	}
@@ -57,14 +57,18 @@ func programLines(p *ProgramInfo) []string {
 	if d.BTFID != 0 {
 		add("btf_id %d", d.BTFID)
 	}
-	if len(p.Holders) > 0 {
-		add("pids %s", programJoin(p.Holders, ", "))
+	if holders := p.otherHolders(); len(holders) > 0 {
+		add("pids %s", programJoin(holders, ", "))
 	}
 	if p.Samples != nil {
 		lines = append(lines, programLife(p))
 	}
-	if p.Attach != "" {
-		add("attach %s", p.Attach)
+	if len(d.AttachPoints) == 1 {
+		add("attach %s", p.Attach) // which counts the others where a recording does not list them
+	} else {
+		for _, point := range d.AttachPoints {
+			add("attach %s", point.Name)
+		}
 	}
 	for _, f := range d.Functions {
 		if f.Address == "" {
@@ -75,6 +79,9 @@ func programLines(p *ProgramInfo) []string {
 	}
 	for _, m := range d.Maps {
 		add("map %d: %s  name %s  key %dB  value %dB  max_entries %d", m.ID, m.Type, cmp.Or(m.Name, "-"), m.KeySize, m.ValueSize, m.MaxEntries)
+		if m.Memory != 0 {
+			lines[len(lines)-1] += fmt.Sprintf("  memlock %dB", m.Memory)
+		}
 		for _, call := range m.TailCalls {
 			add("    [%d] id %d  %s", call.Slot, call.ProgID, call.Name)
 		}

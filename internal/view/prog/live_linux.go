@@ -1,9 +1,8 @@
-package cli
+package prog
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"runtime"
 	"time"
@@ -12,17 +11,17 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/view/prog"
 )
 
-// livePrograms reads programs from the kernel the way the recorder does, and
-// through the same encoding. It may return more than were selected.
-func livePrograms(stderr io.Writer, selector progSelector, forDump bool) ([]prog.ProgramDump, error) {
+// Live reads the selected programs from the kernel the way the recorder does, and
+// through the same encoding. withCallees names what their code calls, or tells warn why not.
+func Live(selector Selector, withCallees bool, warn func(string)) ([]ProgramDump, error) {
 	var symbols bpfprog.KernelSymbols
-	if forDump {
+	if withCallees {
 		var err error
-		if symbols, err = liveKernelSymbols(); err != nil && !errors.Is(err, kernelsym.ErrHidden) {
-			say(stderr, "helpers are not named: "+err.Error())
+		symbols, err = liveKernelSymbols()
+		if err != nil && !errors.Is(err, kernelsym.ErrHidden) {
+			warn("helpers are not named: " + err.Error())
 		}
 	}
 	catalog, err := fetchCatalog(selector, symbols)
@@ -36,23 +35,16 @@ func livePrograms(stderr io.Writer, selector progSelector, forDump bool) ([]prog
 		return nil, fmt.Errorf("read the boot time: %w", err)
 	}
 	boot := time.Now().Add(-time.Duration(sinceBoot.Nano()))
-	var owners map[uint32][]bpfprog.Owner
-	if !forDump {
-		owners = bpfprog.Owners()
-	}
-	var programs []prog.ProgramDump
+	var programs []ProgramDump
 	for _, p := range catalog.All() {
 		d := describeProgram(p, runtime.GOARCH, p.RunStatsAtFetch())
 		d.Info.LoadedAt = boot.Add(p.LoadTime).Unix()
-		for _, owner := range owners[p.ID] {
-			d.Info.Holders = append(d.Info.Holders, prog.ProgramProcess(owner))
-		}
 		programs = append(programs, d)
 	}
-	return programs, nil
+	return selector.choose(programs, LiveSource)
 }
 
-func fetchCatalog(selector progSelector, symbols bpfprog.KernelSymbols) (*bpfprog.Catalog, error) {
+func fetchCatalog(selector Selector, symbols bpfprog.KernelSymbols) (*bpfprog.Catalog, error) {
 	ids := []uint32{selector.id}
 	if selector.kind != "id" {
 		var err error
@@ -79,7 +71,7 @@ func fetchCatalog(selector progSelector, symbols bpfprog.KernelSymbols) (*bpfpro
 			return nil, err
 		}
 	}
-	if news := fetcher.Refresh(); news != nil {
+	if news := fetcher.RefreshAll(); news != nil {
 		return &catalog, catalog.AddProgram(news)
 	}
 	return &catalog, nil
