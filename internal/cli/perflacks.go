@@ -17,15 +17,15 @@ func lackedCommand(parent *cobra.Command, name string) error {
 	case parent.HasParent():
 	case slices.Contains(strings.Fields(linuxCommands), name):
 		return fmt.Errorf("%s works only on Linux; this build reads recordings", name)
-	case slices.Contains(strings.Fields(perfCommands), name):
-		return fmt.Errorf("%s is a perf command that bpfprof lacks; %s", name, differencesPage)
+	case perfCommands[name] != "":
+		return fmt.Errorf("%s is a perf command that bpfprof lacks; %s\n%s", name, perfCommands[name], differencesPage)
 	}
 	return nil
 }
 
 func unknownFlag(cmd *cobra.Command, flag string) error {
 	if perfHasFlag(cmd, flag) {
-		return fmt.Errorf("%s is a flag of perf %s that bpfprof lacks; %s", flag, cmd.Name(), differencesPage)
+		return fmt.Errorf("%s is a flag of perf %s that bpfprof lacks; %s\n%s", flag, cmd.Name(), nearestTo(cmd.Name(), flag), differencesPage)
 	}
 	return fmt.Errorf("unknown flag %s; see '%s --help'", flag, cmd.CommandPath())
 }
@@ -35,11 +35,7 @@ func perfHasFlag(cmd *cobra.Command, flag string) bool {
 	return slices.Contains(known, flag) || slices.Contains(known, strings.Replace(flag, "--no-", "--", 1))
 }
 
-const (
-	linuxCommands = "agent doctor list record stat top"
-	perfCommands  = `bench buildid-cache c2c check daemon data ftrace inject iostat kallsyms kmem kvm kwork lock
-		mem probe sched test timechart trace`
-)
+const linuxCommands = "agent doctor list record stat top"
 
 // perfFlags lists the flags of perf 6.12.
 var perfFlags = map[string]string{
