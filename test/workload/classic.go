@@ -40,7 +40,7 @@ func runSeccomp(o options) error {
 
 // runSocketFilter sends datagrams through a long classic filter on its own socket.
 func runSocketFilter(o options) error {
-	const payload, wholePacket, rules = 8, 0xffff, 150 // as many as net.core.optmem_max admits
+	const payload, wholePacket, rules = 8, 0xffff, 60 // as many as net.core.optmem_max admits
 	fd, err := loopbackSocket()
 	if err != nil {
 		return err

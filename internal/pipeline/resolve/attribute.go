@@ -2,67 +2,221 @@ package resolve
 
 import "github.com/bpfprof/bpfprof/internal/format/perffile"
 
-// attributeToProgram walks only as much of the stack as can hold BPF frames.
-func (s *Session) attributeToProgram(sample *Sample) {
-	s.appendFrames(sample, s.bpfPart(sample.Callchain), perffile.ModeKernel)
-	s.mark(sample)
-	if sample.Load == nil || !s.opts.BPFStacks {
-		sample.Stack = sample.Stack[:0]
+// marker holds what it takes to say whose cost a sample is.
+type marker struct {
+	hooks   hookIndex
+	loading loadingThreads
+	frames  []*Location // the kernel frames of the sample at hand, innermost first
+	// plain caches return addresses that cannot make a sample BPF's. Most stacks have no other.
+	plain [1 << plainBits]uint64
+}
+
+const plainBits = 12
+
+func (s *Session) initMarker() {
+	m := &s.marker
+	m.hooks.init()
+	m.loading.byThread = map[int32]*loadAttempt{}
+	s.Catalog().OnChange = func(id uint32) {
+		if load := s.programs.byID[id]; load != nil {
+			m.hooks.update(load)
+		}
 	}
 }
 
-// mayHaveBPF reports whether a record has announced BPF code, or a kallsyms file may list some.
+// mark says what a sample is to BPF.
+func (s *Session) mark(sample *Sample) {
+	if mode := sample.Mode(); mode == perffile.ModeKernel {
+		s.markKernelSample(sample)
+	} else if mode == perffile.ModeUser && s.marker.hooks.present&uprobeHooks != 0 {
+		s.markUserSample(sample)
+	}
+}
+
+func plainSlot(addr uint64) uint64 {
+	const golden = 0x9e3779b97f4a7c15
+	return addr * golden >> (64 - plainBits)
+}
+
+// rule returns the rule of the function at l.
+func (l *Location) rule() *rule {
+	if l.Function == nil || l.Function.rule == nil {
+		return &plainCode
+	}
+	return l.Function.rule
+}
+
+// mayHaveBPF reports whether anything has shown BPF at work, or a kallsyms file may list its code.
 func (s *Session) mayHaveBPF() bool { return s.programs.serial > 0 || s.opts.Kernel.Kallsyms != "" }
 
-// bpfPart returns the start of a call chain, up to the last address that may be in BPF code.
-func (s *Session) bpfPart(chain []uint64) []uint64 {
-	if s.opts.Kernel.Kallsyms != "" {
-		return kernelPart(chain)
-	}
-	end := 0
-	for i, ip := range chain {
-		if ip == perffile.ContextUser {
-			break
-		}
-		if s.kernel.generated.InBounds(ip) {
-			end = i + 1
-		}
-	}
-	return chain[:end]
-}
-
-func (s *Session) mark(sample *Sample) {
+// markKernelSample says what a sample in the kernel is to BPF. It works from
+// the call chain, so that the marks do not depend on Options.NoStacks.
+func (s *Session) markKernelSample(sample *Sample) {
 	leaf := sample.Leaf
-	if sample.Caller = callingFrame(sample); sample.Caller != nil {
-		sample.Load = sample.Caller.Object.Load
+	if load := leaf.Object.Load; load != nil && !s.opts.BPFStacks && !load.isDueForLook() {
+		s.chargeProgram(sample, PartSelf, leaf)
+		return
 	}
-	switch {
-	case leaf.Object.Kind == KindBPF:
-		sample.charge(PartSelf, sample.Load)
-	case sample.Load != nil:
-		sample.charge(PartHelpers, sample.Load)
-	case leaf.Object.Kind == KindTrampoline && leaf.Function != nil:
-		sample.charge(PartHook, s.programs.standInFor(trampolineStandIn(leaf.Function.Name)))
-	case leaf.Function != nil && leaf.Function.Name == interpreterSymbol:
-		sample.charge(PartSelf, s.programs.standInFor(interpreterStandIn))
+	if !s.needsWalk(sample) {
+		return
+	}
+	frames := s.kernelFrames(sample)
+	s.markByFrames(sample, frames)
+	if s.opts.NoStacks && s.opts.BPFStacks && sample.Load != nil {
+		s.keepBPFStack(sample)
 	}
 }
 
-// callingFrame finds the innermost BPF frame that is not behind an interrupt.
-func callingFrame(sample *Sample) *Location {
-	if sample.Leaf.Object.Load != nil {
-		return sample.Leaf
+// needsWalk is the quick test that spares most samples a look at their frames.
+func (s *Session) needsWalk(sample *Sample) bool {
+	leaf := sample.Leaf
+	if leaf.special || s.marker.loading.has(sample.TID) {
+		return true
 	}
-	if sample.Leaf.Interrupt {
-		return nil
+	// Until BPF shows, only the first sample at each address is searched for
+	// what no record announces: a first load, or a classic filter.
+	if !s.mayHaveBPF() {
+		isNew := !leaf.searched
+		leaf.searched = true
+		return isNew && len(sample.Callchain) > 0
 	}
-	for _, frame := range sample.Stack {
-		if frame.Interrupt || frame.Object.Mode != perffile.ModeKernel {
+	if s.programs.onARM && s.marker.hooks.present&kprobeHooks != 0 && leaf.followsEntry() {
+		return true
+	}
+	for i, ip := range sample.Callchain {
+		switch {
+		case ip >= perffile.ContextMin && i > 0:
+			return false
+		case ip < perffile.ContextMin && ip != sample.IP && s.marker.plain[plainSlot(ip)] != ip:
+			return true
+		}
+	}
+	return false
+}
+
+// kernelFrames resolves the leaf and the kernel's part of the call chain.
+func (s *Session) kernelFrames(sample *Sample) []*Location {
+	m := &s.marker
+	frames := append(m.frames[:0], sample.Leaf)
+	chain := sample.Callchain
+	if len(chain) > 0 && chain[0] == perffile.ContextKernel {
+		chain = chain[1:]
+	}
+	role := exact
+	for i, ip := range chain {
+		if ip >= perffile.ContextMin {
 			break
 		}
-		if frame.Object.Load != nil {
-			return frame.Location
+		l := sample.Leaf
+		if i > 0 || ip != sample.IP {
+			l = s.kernelLocation(ip, sample.Time, role)
+			frames = append(frames, l)
+		}
+		if !l.special && l.Function != nil && !s.kernel.generated.InBounds(ip) {
+			m.plain[plainSlot(ip)] = ip
+		}
+		role = returnAddress
+		if l.trap {
+			role = exact
 		}
 	}
-	return nil
+	m.frames = frames
+	return frames
+}
+
+// keepBPFStack gives a sample its kernel frames up to the outermost in BPF code.
+func (s *Session) keepBPFStack(sample *Sample) {
+	s.appendFrames(sample, kernelPart(sample.Callchain), perffile.ModeKernel)
+	end := len(sample.Stack)
+	for end > 0 && sample.Stack[end-1].Object.Load == nil {
+		end--
+	}
+	sample.Stack = sample.Stack[:end]
+}
+
+// markByFrames lets the innermost frame that has a claim decide. An interrupt
+// belongs to nothing that it merely landed on.
+func (s *Session) markByFrames(sample *Sample, frames []*Location) {
+	var inside innerFrames
+	for i, l := range frames {
+		if l.Interrupt {
+			return
+		}
+		if l.Object.Load != nil {
+			s.markProgramSample(sample, frames, i, inside)
+			return
+		}
+		if payer := s.namelessProgram(sample, frames, i); payer != nil {
+			s.markNamelessSample(sample, payer, i, inside)
+			return
+		}
+		if i == 0 && s.isIdleDispatcher(l) {
+			s.unname(sample, l)
+			return
+		}
+		r := l.rule()
+		switch {
+		case r.role == loader || r.role == verifier:
+			s.markLoadSample(sample, frames[:i+1])
+			return
+		case r.role == seccompCaller && !inside.hasWork:
+			sample.charge(PartHook, s.programs.standInFor(seccompStandIn))
+			return
+		case inside.admit(r):
+			if payer := s.hookPayer(sample, frames[i:], i == 0); payer != nil {
+				sample.charge(PartHook, payer)
+				return
+			}
+			inside.leftHook = true
+		case r.role == otherProbe:
+			s.noteOtherProbe(sample, frames[i:])
+		}
+		inside.add(r)
+	}
+	if payer := s.heldBackByKprobe(sample); payer != nil {
+		sample.charge(PartHook, payer)
+	} else if len(frames) > 1 {
+		s.marker.loading.noteElsewhere(sample.TID)
+	}
+}
+
+// innerFrames sums up the frames between the leaf and the one at hand.
+type innerFrames struct {
+	hasWork  bool // some are no glue
+	hasLock  bool
+	leftHook bool // some show that the sample is no cost of the hooks further out
+}
+
+func (f *innerFrames) add(r *rule) {
+	f.hasWork = f.hasWork || r.role != glue
+	f.hasLock = f.hasLock || r.role == lock
+	f.leftHook = f.leftHook || r.role == otherWork || r.role == otherProbe
+}
+
+// admit reports whether the frames count as the cost of a hook function that called them.
+func (f *innerFrames) admit(r *rule) bool {
+	return !f.leftHook && (r.role == hookTree || r.role == hookCode && !f.hasWork)
+}
+
+func (s *Session) chargeProgram(sample *Sample, part Part, caller *Location) {
+	load := caller.Object.Load
+	sample.Load = load
+	sample.Caller = caller
+	sample.charge(part, load)
+	if !load.running {
+		s.marker.hooks.noteRunning(load)
+	}
+}
+
+// markProgramSample marks a sample whose innermost BPF frame is frames[i].
+func (s *Session) markProgramSample(sample *Sample, frames []*Location, i int, inside innerFrames) {
+	if i == 0 {
+		s.chargeProgram(sample, PartSelf, frames[i])
+	} else {
+		s.chargeProgram(sample, PartHelpers, frames[i])
+		sample.InLock = inside.hasLock
+	}
+	if sample.Load.isDueForLook() {
+		s.learnHook(sample, frames[i:])
+	}
 }

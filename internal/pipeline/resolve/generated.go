@@ -92,21 +92,33 @@ func (o *Object) isNamed(start uint64, symbol string) bool {
 }
 
 func (s *Session) applyBPFEvent(e perffile.BPFEvent, at perffile.SampleID) {
-	if load := s.trackLoad(e, at); load != nil && load.Loader == nil && isFromLoader(at) {
+	load := s.trackLoad(e, at)
+	switch {
+	case load == nil:
+		return
+	case load.UnloadedAt != 0:
+		s.marker.hooks.remove(load)
+		return
+	case load.Loader == nil && isFromLoader(at):
 		load.Loader = s.Thread(at.PID, at.TID)
+		s.marker.loading.announce(load, at.TID)
+	case load.Loader == nil && load.LoadedAt == at.Time && at.Time != 0:
+		s.guessLoader(load, at.CPU)
 	}
+	s.marker.hooks.update(load)
 }
 
 // isFromLoader tells the kernel's record of a load from one that lists an earlier program.
 func isFromLoader(at perffile.SampleID) bool { return at.Time != 0 && at.TID > 0 }
 
-// trackLoad applies a load, which it returns, or an unload.
+// trackLoad applies a load or an unload, and returns the program if it is known.
 func (s *Session) trackLoad(e perffile.BPFEvent, at perffile.SampleID) *Load {
 	switch load := s.programs.byID[e.ID]; {
 	case e.Type == perffile.BPFLoad:
 		return s.addLoad(e.ID, hex.EncodeToString(e.Tag[:]), at)
 	case e.Type == perffile.BPFUnload && load != nil:
 		s.endLoad(load, at.Time)
+		return load
 	}
 	return nil
 }
@@ -220,14 +232,7 @@ func (g *generatedSource) program() *bpfprog.Program {
 	return nil
 }
 
-func (g *generatedSource) lines(addr uint64) []Line {
-	if p := g.program(); p != nil {
-		if line, ok := p.LineAt(addr); ok {
-			return []Line{{File: line.File, Number: line.Number, Text: line.Text}}
-		}
-	}
-	return nil
-}
+func (g *generatedSource) lines(addr uint64) []Line { return bpfLines(g.program(), addr) }
 
 func (g *generatedSource) code(addr, size uint64) ([]byte, error) {
 	if code := g.session.kernel.symbols.SavedCode(addr, size, g.since); code != nil {

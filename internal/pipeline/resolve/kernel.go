@@ -61,6 +61,7 @@ func (s *Session) describeKernel(m perffile.Mmap) {
 func (s *Session) addKernelMapping(m perffile.Mmap) {
 	k := &s.kernel
 	k.static = [2]locationTable{}
+	clear(s.marker.plain[:])
 	if strings.HasPrefix(m.Path, strings.TrimSuffix(kernelName, "]")) {
 		if k.start != m.Addr || k.end == 0 {
 			k.start, k.end = m.Addr, m.Addr+min(m.Len, 1<<64-1-m.Addr)

@@ -26,6 +26,10 @@ type Load struct {
 	catalog *bpfprog.Catalog
 	program *bpfprog.Program
 	standIn standIn
+	// hooks are the kinds that it is on, and placed says that its attach points tell where.
+	hooks   hookSet
+	placed  bool
+	running bool // it has been sampled
 	onARM   bool
 	// selected caches whether the filter wants this load, once judged.
 	judged, selected bool

@@ -20,16 +20,34 @@ func (s *Session) location(o *Object, addr uint64, role addressRole) *Location {
 	}
 	isReturn := role == returnAddress
 	l := s.newLocation(Location{Object: o, Addr: addr, Return: isReturn, Function: o.function(addr, isReturn)})
-	if l.Function != nil && o.Kind == KindKernel {
-		l.trap, l.Interrupt = hasAnyPrefix(l.Function.Name, trapEntries), hasAnyPrefix(l.Function.Name, interruptEntries)
-	} else if o.Kind == KindBPF {
-		l.Interrupt = s.interruptedBPF(l)
+	if o.Mode == perffile.ModeKernel {
+		s.classify(l)
 	}
 	if s.opts.Whole != nil && l.Function != nil && !l.Function.considered {
 		s.considerWhole(l)
 	}
 	o.locations[role&1].put(addr, l)
 	return l
+}
+
+// classify works out what a location in the kernel is to stacks and to BPF.
+func (s *Session) classify(l *Location) {
+	switch f := l.Function; {
+	case l.Object.Kind == KindBPF:
+		l.Interrupt = s.interruptedBPF(l)
+	case f == nil:
+	case l.Object.Kind == KindTrampoline:
+		f.rule = generatedHookRule(f.Name)
+	default:
+		if f.rule == nil {
+			f.rule = ruleFor(f.Name)
+			f.trap = hasAnyPrefix(f.Name, trapEntries)
+			f.interrupt = hasAnyPrefix(f.Name, interruptEntries)
+		}
+		l.trap = f.trap
+		l.Interrupt = f.interrupt
+	}
+	l.special = l.Object.Kind != KindKernel || l.rule().startsCharge()
 }
 
 func (s *Session) newLocation(l Location) *Location {
@@ -128,7 +146,8 @@ func (s *Session) addInlinedFrames(sample *Sample) {
 	s.scratch = append(s.scratch[:0], sample.Stack...)
 	sample.Stack = sample.Stack[:0]
 	for _, frame := range s.scratch {
-		if frame.Object.Kind != KindUser && s.opts.Inline != InlineAlways {
+		isBPFWithObjects := frame.Object.Kind == KindBPF && len(s.opts.BPFObjects) > 0
+		if frame.Object.Kind != KindUser && s.opts.Inline != InlineAlways && !isBPFWithObjects {
 			sample.Stack = append(sample.Stack, frame)
 			continue
 		}

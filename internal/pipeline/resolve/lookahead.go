@@ -9,7 +9,7 @@ import (
 // will need: its leaf's place in a table, and as much of its call chain as will
 // be walked. It changes no result.
 func (s *Session) lookAhead() {
-	const distance, kernelFrames = 6, 12
+	const distance, kernelFrames = 6, 16
 	ip, tid, mode, chain := s.sorter.Peek(distance)
 	if !s.opts.NoStacks {
 		prefetch.Slice(chain)

@@ -36,6 +36,7 @@ type Sample struct {
 	// summed samples are replayed. Period covers them all.
 	Repeats uint64
 
+	inVerifier bool   // of a sample of PartLoad
 	userLeafID uint32 // the ID of Leaf if that is known to be user code, or 0
 }
 
@@ -80,9 +81,24 @@ type Thread struct {
 	Serial uint32
 
 	process *process
+	past    *threadHistory
 	named   bool
 	exited  uint64
 	latest  *string // the name that the thread has now
+}
+
+// threadHistory is what a thread's earlier records and samples say about its later ones.
+type threadHistory struct {
+	lastLoad *Load
+	uprobes  uprobeHistory
+	lastFilter filterSighting
+}
+
+func (t *Thread) history() *threadHistory {
+	if t.past == nil {
+		t.past = &threadHistory{}
+	}
+	return t.past
 }
 
 // KnownComm returns Comm, or "" where that only stands in for a name that was not recorded.
@@ -182,6 +198,10 @@ type Function struct {
 	// Inlined marks a function that exists only inside another, whose range it has.
 	Inlined bool
 
+	// rule, trap and interrupt are set for kernel code, along with its first Location.
+	rule            *rule
+	trap, interrupt bool
+
 	considered bool // for Options.Whole
 	inlinees   map[string]*Function
 }
@@ -209,6 +229,8 @@ type Location struct {
 	// Excluded marks a location that the Filter's Objects, Symbols or SymbolPart reject.
 	Excluded bool
 	trap     bool // the next frame is where a trap struck, and no return address
+	special  bool // kernel or BPF code that may make a sample BPF's
+	searched bool // a sample here has been searched for BPF
 
 	Function *Function // nil if unknown
 	Object   *Object

@@ -25,4 +25,5 @@ func (s *Sample) clearMarks() {
 	s.Load = nil
 	s.Caller = nil
 	s.InLock = false
+	s.inVerifier = false
 }

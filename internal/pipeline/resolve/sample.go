@@ -24,7 +24,6 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		return nil
 	}
 	sample.Thread = s.tasks.thread(sample.PID, sample.TID)
-	mode := sample.Mode()
 	if sample.Thread.process.mayLag() {
 		if err := s.catchUp(sample); err != nil {
 			return err
@@ -34,17 +33,11 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	sample.clearMarks()
 	sample.Stack = sample.Stack[:0]
 	if s.opts.NoStacks {
-		if mode == perffile.ModeKernel && s.mayHaveBPF() && (sample.Leaf.Object.Load == nil || s.opts.BPFStacks) {
-			s.attributeToProgram(sample)
-		} else if mode == perffile.ModeKernel {
-			s.mark(sample)
-		}
+		s.mark(sample)
 		return s.deliver(sample)
 	}
 	cookie, deferred := s.walkStack(sample)
-	if mode == perffile.ModeKernel {
-		s.mark(sample)
-	}
+	s.mark(sample)
 	switch {
 	case deferred:
 		return s.deferStack(sample, cookie)
@@ -91,10 +84,21 @@ func (s *Session) locateLeaf(sample *Sample) {
 func (s *Session) deliver(sample *Sample) error {
 	if s.opts.Inline == InlineAlways || s.opts.Inline == InlineUnwound && len(sample.UserRegs) > 0 && sample.Event.Attr.UserStackSize > 0 {
 		s.addInlinedFrames(sample)
+	} else if s.opts.Inline == InlineUnwound && len(s.opts.BPFObjects) > 0 && sample.Load != nil {
+		s.addInlinedBPFFrames(sample)
 	}
 	if limit := s.opts.MaxStack; limit > 0 && len(sample.Stack) > limit {
 		sample.Stack = sample.Stack[:limit]
 	}
+	if sample.Part == PartLoad || s.marker.loading.held > 0 {
+		if held, err := s.holdForLoad(sample); held || err != nil {
+			return err
+		}
+	}
+	return s.handOut(sample)
+}
+
+func (s *Session) handOut(sample *Sample) error {
 	if len(sample.Counters) > 0 && sample.Event.Attr.ReadFormat&perffile.ReadID != 0 {
 		return s.deliverCounters(sample)
 	}
@@ -142,5 +146,12 @@ func (sample *Sample) clone() *Sample {
 	c.Callchain, c.Raw = nil, slices.Clone(c.Raw)
 	c.Counters, c.Branches = slices.Clone(c.Counters), slices.Clone(c.Branches)
 	c.UserRegs, c.UserStack = slices.Clone(c.UserRegs), slices.Clone(c.UserStack)
+	return c
+}
+
+// cloneWithChain is clone for a sample whose stack is complete.
+func (sample *Sample) cloneWithChain() *Sample {
+	c := sample.clone()
+	c.Callchain = slices.Clone(sample.Callchain)
 	return c
 }

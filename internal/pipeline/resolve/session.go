@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
@@ -31,6 +32,8 @@ type Options struct {
 	// Whole, if set, chooses user functions whose addresses the caller does not
 	// tell apart, which is much faster. Any Location in one may stand for another.
 	Whole func(*Function) bool
+	// BPFObjects name the inlined functions of the programs that were loaded from them.
+	BPFObjects []*bpfobj.Object
 	// AsRecorded keeps the samples in time order and adds no frame to their stacks.
 	// Without it, those in the verifier wait for the record of their program, and
 	// a stack that the kernel cut short gets a root that says so.
@@ -75,6 +78,7 @@ type Session struct {
 	tasks       tasks
 	kernel      kernelSpace
 	programs    programs
+	marker      marker
 	user        userSpace
 	unwinder    unwinder
 	unknown     [perffile.ModeGuestUser + 1]*Object
@@ -110,6 +114,8 @@ func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
 	s.sample.Stack = make([]Frame, 0, 256)
 	s.tasks.init()
 	s.programs.init(s.header.Arch)
+	s.UseBPFObjects(opts.BPFObjects)
+	s.initMarker()
 	s.initUser()
 	s.nameTracepoints()
 	return s, s.initKernel()
@@ -154,6 +160,9 @@ func (s *Session) Run(h Handler) error {
 	if err := s.flushDeferred(func(*Sample) bool { return true }); err != nil {
 		return err
 	}
+	if err := s.releaseQuietLoads(true); err != nil {
+		return err
+	}
 	if err := s.reader.Err(); err != nil {
 		return err
 	}
@@ -172,6 +181,9 @@ func (s *Session) takeRecord(rec *perffile.Record) error {
 		s.trouble.damaged(s, rec, err)
 		return nil
 	}
+	if err := s.releaseLoaded(); err != nil {
+		return err
+	}
 	if s.handler.Record != nil {
 		if err := s.handler.Record(rec); err != nil {
 			return err
@@ -179,6 +191,9 @@ func (s *Session) takeRecord(rec *perffile.Record) error {
 	}
 	if rec.Type != perffile.RecordFinishedRound {
 		return nil
+	}
+	if err := s.releaseQuietLoads(false); err != nil {
+		return err
 	}
 	if err := s.sweep(); err != nil || s.handler.Round == nil {
 		return err
@@ -201,6 +216,7 @@ func (s *Session) sweep() error {
 	if s.opts.Live {
 		s.programs.forget(before)
 		s.kernel.forget(before)
+		clear(s.marker.plain[:])
 		s.forgetUserObjects()
 		clear(s.unknown[:])
 		maps.DeleteFunc(s.counters, func(k counterKey, _ uint64) bool { return k.tid != 0 && s.tasks.threads[k.tid] == nil })

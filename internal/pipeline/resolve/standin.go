@@ -8,8 +8,29 @@ var (
 	interpreterStandIn = standIn{"[interpreter]", "interpreted"}
 	seccompStandIn     = standIn{"[seccomp filter]", "classic"}
 	socketStandIn      = standIn{"[socket filter]", "classic"}
+	anySocketStandIn   = standIn{"[socket filter]", "unknown"} // classic, or a program that the recording missed
+	unknownLoadStandIn = standIn{"[unknown loads]", "load"}
 	rejectedStandIn    = standIn{"[rejected loads]", "load"}
 )
+
+// hookNames names the hooks whose programs are unknown. The first that has all of their kinds counts.
+var hookNames = []struct {
+	hooks hookSet
+	name  string
+}{
+	{kretprobeHook, "[kretprobe hook]"}, {kprobeHooks, "[kprobe hook]"}, {uprobeHooks, "[uprobe hook]"}, {trampolineHook, "[trampoline hook]"},
+	{tracepointHooks | syscallHooks | slowSyscallHook, "[tracepoint hook]"}, {tcHooks, "[tc hook]"}, {xdpHook, "[xdp hook]"},
+	{cgroupHooks, "[cgroup hook]"}, {netfilterHook, "[netfilter hook]"}, {flowDissectorHook, "[flow dissector hook]"}, {perfEventHook, "[perf_event hook]"},
+}
+
+func hookStandIn(hooks hookSet) standIn {
+	for _, known := range hookNames {
+		if hooks&^known.hooks == 0 {
+			return standIn{known.name, "hook"}
+		}
+	}
+	return standIn{"[tracing hook]", "hook"}
+}
 
 // trampolineStandIn is for a trampoline or dispatcher whose programs are unknown.
 func trampolineStandIn(symbol string) standIn { return standIn{symbol, "trampoline"} }

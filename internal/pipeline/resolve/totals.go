@@ -38,10 +38,9 @@ type EventTotals struct {
 // BPF returns the whole cost of running BPF: programs of any sort, what they
 // call, and their hooks. Loading is not in it.
 func (t EventTotals) BPF() Weight {
-	w := t.InBPF
-	w.Add(t.CalledByBPF)
-	w.Add(t.Trampolines)
-	w.Add(t.Interpreter)
+	w := t.Parts[PartSelf]
+	w.Add(t.Parts[PartHelpers])
+	w.Add(t.Parts[PartHook])
 	return w
 }
 
@@ -119,39 +118,45 @@ func (t *Totals) addLost(rec *perffile.Record, lost perffile.Lost) {
 	}
 }
 
-const interpreterSymbol = "___bpf_prog_run"
+// Add counts a sample.
+func (t *EventTotals) Add(s *Sample) {
+	w := s.Weight()
+	t.All.Add(w)
+	if len(s.Callchain) > 0 {
+		t.WithStack++
+	}
+	if s.Part == PartNone {
+		return
+	}
+	t.Parts[s.Part].Add(w)
+	switch {
+	case s.Load != nil && s.Part == PartSelf:
+		t.InBPF.Add(w)
+	case s.Load != nil:
+		t.CalledByBPF.Add(w)
+	case s.Leaf.Object.Kind == KindTrampoline:
+		t.Trampolines.Add(w)
+	case s.Leaf.rule().role == interpreter:
+		t.Interpreter.Add(w)
+	}
+}
 
 func (t *Totals) add(s *Sample) {
 	for s.Event.Index >= len(t.events) {
 		t.events = append(t.events, EventTotals{})
 	}
-	e, w := &t.events[s.Event.Index], s.Weight()
-	e.All.Add(w)
-	if len(s.Callchain) > 0 {
-		e.WithStack++
-	}
-	if s.Part != PartNone {
-		e.Parts[s.Part].Add(w)
-	}
+	t.events[s.Event.Index].Add(s)
 	if _, inKernel := s.LeafID(); !inKernel {
 		return
 	}
-	switch leaf := s.Leaf; {
-	case leaf.Object.Kind == KindBPF:
-		e.InBPF.Add(w)
-	case s.Load != nil:
-		e.CalledByBPF.Add(w)
-	case leaf.Object.Kind == KindTrampoline:
-		e.Trampolines.Add(w)
-	case leaf.Object.Kind == KindUnknown:
+	if s.Leaf.Object.Kind == KindUnknown && s.Load == nil && (s.Part != PartSelf || s.Payer.standIn == anySocketStandIn) {
 		t.unknownKernel++
-	case leaf.Function != nil && leaf.Function.Name == interpreterSymbol:
-		e.Interpreter.Add(w)
 	}
 	if s.Load != nil {
 		s.Load.Samples++
 		if s.Load.Program() == nil {
-			t.bareBPF, t.lastBare = t.bareBPF+1, s.Load
+			t.bareBPF++
+			t.lastBare = s.Load
 		}
 	}
 }
