@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -32,8 +31,8 @@ or $PERF_CONFIG alone. A flag on the command line wins over all of them.`,
   bpfprof config report.children=false call-graph.record-mode=dwarf`,
 		RunE: f.run,
 		ValidArgsFunction: func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-			for _, key := range configKeys() {
-				names = append(names, key.name)
+			for _, key := range config.Keys() {
+				names = append(names, key.Name)
 			}
 			return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		},
@@ -90,7 +89,7 @@ func setConfig(cmd *cobra.Command, file, name, value string) error {
 	if file == "" {
 		return errors.New("there is no file to write: set HOME or PERF_CONFIG")
 	}
-	key, known := findConfigKey(name)
+	key, known := config.FindKey(name)
 	if !known {
 		if err := config.Set(file, name, value); err != nil {
 			return err
@@ -98,23 +97,23 @@ func setConfig(cmd *cobra.Command, file, name, value string) error {
 		say(cmd.ErrOrStderr(), name+" is saved, but has no meaning to bpfprof")
 		return nil
 	}
-	if _, err := key.check(value); err != nil {
+	if err := key.Check(value); err != nil {
 		return fmt.Errorf("%s=%s: %w", name, value, err)
 	}
-	return config.Set(file, key.name, value)
+	return config.Set(file, key.Name, value)
 }
 
 func writeConfigValues(w io.Writer, c config.Config, names []string) error {
 	for _, name := range names {
-		key, known := findConfigKey(name)
-		value := key.unset
+		key, known := config.FindKey(name)
+		value := key.Default
 		if s, set := c.Lookup(name); set {
 			value = s.Value
 		} else if !known {
 			return fmt.Errorf("%s is not set, and has no meaning to bpfprof; 'bpfprof config' lists the keys", name)
 		}
 		if known {
-			name = key.name
+			name = key.Name
 		}
 		if _, err := fmt.Fprintln(w, safetext.String(name+"="+value)); err != nil {
 			return err
@@ -131,28 +130,18 @@ func writeConfigTable(w io.Writer, c config.Config) error {
 	}
 	row("Key", "Value", "From")
 	var bad []error
-	for _, key := range configKeys() {
-		if s, set := c.Lookup(key.name); set {
-			row(key.name, s.Value, s.Origin())
-			_, _, err := key.lookup(c)
-			bad = append(bad, err)
-		} else if !strings.HasPrefix(key.name, "pager.") || key.name == "pager.report" {
-			row(key.name, key.unset, "default")
+	for _, key := range config.Keys() {
+		if s, set := c.Lookup(key.Name); set {
+			row(key.Name, s.Value, s.Origin())
+			bad = append(bad, key.CheckSetting(s))
+		} else if !strings.HasPrefix(key.Name, "pager.") || key.Name == "pager.report" {
+			row(key.Name, key.Default, "default")
 		}
 	}
 	for _, s := range c.Settings {
-		if _, known := findConfigKey(s.Key); !known {
+		if _, known := config.FindKey(s.Key); !known {
 			row(s.Key, s.Value, s.Origin()+" (no meaning to bpfprof)")
 		}
 	}
 	return errors.Join(append(bad, table.Flush())...)
-}
-
-func findConfigKey(name string) (configKey, bool) {
-	keys := configKeys()
-	i := slices.IndexFunc(keys, func(key configKey) bool { return config.SameKey(key.name, name) })
-	if i < 0 {
-		return configKey{}, false
-	}
-	return keys[i], true
 }

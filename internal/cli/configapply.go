@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -14,7 +13,12 @@ import (
 	"github.com/bpfprof/bpfprof/internal/cli/config"
 )
 
-func init() { beforeRun = append(beforeRun, applyConfig) }
+func init() {
+	beforeRun = append(beforeRun, func(cmd *cobra.Command) error {
+		_, err := loadConfig(cmd)
+		return err
+	})
+}
 
 // flagDefaults changes the defaults of a command's flags after they were parsed.
 type flagDefaults struct {
@@ -23,24 +27,11 @@ type flagDefaults struct {
 }
 
 // applyConfig gives cmd the defaults in the configuration files.
-func applyConfig(cmd *cobra.Command) error {
-	for _, independent := range []string{"config", "version", "doctor", "help", "completion", cobra.ShellCompRequestCmd} {
-		if topCommand(cmd) == independent {
-			return nil // these must work while a file is broken
-		}
-	}
-	c, err := config.Load()
-	if err != nil {
-		return fmt.Errorf("configuration: %w\nmend it, or set PERF_CONFIG=%s to do without", err, os.DevNull)
-	}
-	for _, note := range c.Notes {
-		say(cmd.ErrOrStderr(), note)
-	}
+func applyConfig(cmd *cobra.Command, c config.Config) error {
 	if len(c.Settings) == 0 {
 		return nil
 	}
 	d := flagDefaults{flags: cmd.Flags()}
-	origins := map[string]config.Setting{}
 	for _, key := range configKeys() {
 		if key.command != "" && key.command != topCommand(cmd) || key.flag != "" && d.flags.Lookup(key.flag) == nil {
 			continue
@@ -51,44 +42,11 @@ func applyConfig(cmd *cobra.Command) error {
 		} else if !set {
 			continue
 		}
-		before := len(d.set)
 		if err := key.apply(&d, key, s.Value); err != nil {
 			return fmt.Errorf("%s: %s: %w", s.Origin(), key.name, err)
 		}
-		for _, flag := range d.set[before:] {
-			origins[flag] = s
-		}
 	}
-	blameSettings(cmd, origins)
 	return nil
-}
-
-// topCommand returns "prog" for "bpfprof prog list".
-func topCommand(cmd *cobra.Command) string {
-	for cmd.HasParent() && cmd.Parent().HasParent() {
-		cmd = cmd.Parent()
-	}
-	return cmd.Name()
-}
-
-// blameSettings makes an error about a flag say which setting gave it its value.
-func blameSettings(cmd *cobra.Command, origins map[string]config.Setting) {
-	run := cmd.RunE
-	if run == nil {
-		return
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		err := run(cmd, args)
-		if err == nil || errors.As(err, &exitError{}) {
-			return err
-		}
-		for flag, s := range origins {
-			if strings.Contains(err.Error(), "--"+flag) {
-				return fmt.Errorf("%w\n--%s comes from %s at %s", err, flag, s.Key, s.Origin())
-			}
-		}
-		return err
-	}
 }
 
 // decided reports whether the command line or an earlier key has set a flag.

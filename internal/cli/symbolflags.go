@@ -1,15 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/pflag"
 
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
@@ -22,12 +23,15 @@ type symbolFlags struct {
 	prefer            string
 	symfs             string
 	noDemangle        bool
+	flags             *pflag.FlagSet
+	config            config.Values
 }
 
 // symbolFlagNames are those that add defines.
 var symbolFlagNames = []string{"kallsyms", "vmlinux", "ignore-vmlinux", "kernel-symbols", "symfs", "no-demangle"}
 
 func (f *symbolFlags) add(flags *pflag.FlagSet) {
+	f.flags = flags
 	f.addKernelFiles(flags)
 	choiceFlag(flags, &f.prefer, "kernel-symbols", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux", "kallsyms", "vmlinux")
 	f.addSymfs(flags)
@@ -46,7 +50,8 @@ func (f *symbolFlags) addKernelFiles(flags *pflag.FlagSet) {
 
 // apply sets the symbol options.
 func (f *symbolFlags) apply(opts *resolve.Options) error {
-	caches := []string{string(buildcache.DefaultDir())}
+	cache := string(cmp.Or(f.config.Cache(), os.DevNull)) // to a Finder, "" is the default one
+	caches := []string{cache}
 	if f.symfs != "" {
 		if info, err := os.Stat(f.symfs); err != nil || !info.IsDir() {
 			return fmt.Errorf("--symfs: %s is not a directory", f.symfs)
@@ -55,10 +60,22 @@ func (f *symbolFlags) apply(opts *resolve.Options) error {
 	}
 	opts.Kernel = kernelsym.Options{
 		Kallsyms: f.kallsyms, Vmlinux: f.vmlinux,
-		IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefer == "vmlinux", CacheDirs: caches, Symfs: f.symfs,
+		IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefersVmlinux(), CacheDirs: caches, Symfs: f.symfs,
 	}
-	opts.User.Symfs, opts.User.NoDemangle, opts.User.Pool = f.symfs, f.noDemangle, &f.binaries
+	opts.User.Symfs = f.symfs
+	opts.User.CacheDir = cache
+	opts.User.Pool = &f.binaries
+	opts.User.NoDemangle = f.noDemangle
+	unlessGiven(f.flags, &opts.User.NoDemangle, f.config.Annotate.NoDemangle, "no-demangle")
 	return nil
+}
+
+func (f *symbolFlags) prefersVmlinux() bool {
+	prefers := f.prefer == "vmlinux"
+	if f.flags != nil {
+		unlessGiven(f.flags, &prefers, f.config.PreferVmlinux, "kernel-symbols")
+	}
+	return prefers
 }
 
 // checkOneKernel refuses --kallsyms for recordings of two kernels, one of which it would name wrongly.

@@ -6,6 +6,7 @@
 package buildcache
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -16,10 +17,17 @@ import (
 // Dir is the root of a cache.
 type Dir string
 
-// DefaultDir returns $PERF_BUILDID_DIR or ~/.debug; "" if there is no home directory.
-func DefaultDir() Dir {
-	if dir := os.Getenv("PERF_BUILDID_DIR"); dir != "" {
-		return Dir(dir)
+// DefaultDir returns $PERF_BUILDID_DIR or ~/.debug; "" if there is none.
+func DefaultDir() Dir { return ChooseDir("") }
+
+// ChooseDir is DefaultDir with a configured directory in place of ~/.debug. As in perf, /dev/null means none.
+func ChooseDir(configured Dir) Dir {
+	switch dir := cmp.Or(Dir(os.Getenv("PERF_BUILDID_DIR")), configured); dir {
+	case os.DevNull:
+		return ""
+	case "":
+	default:
+		return dir
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
