@@ -58,12 +58,13 @@ var emptyHooks = map[string]emptyHook{
 	"fexit":  {tracingSpec(ebpf.AttachTraceFExit, getpgidSymbol), 0, attachTracing, callGetpgid},
 	"lsm":    {ebpf.ProgramSpec{Type: ebpf.LSM, AttachType: ebpf.AttachLSMMac, AttachTo: "task_getpgid"}, 0, attachLSM, callGetpgidOfInit},
 
-	"tracepoint":     {tracepointSpec, 0, tracepoint("raw_syscalls", "sys_enter"), callGetpgid},
-	"syscall":        {tracepointSpec, 0, tracepoint("syscalls", "sys_enter_getpgid"), callGetpgid},
-	"syscall-exit":   {tracepointSpec, 0, tracepoint("syscalls", "sys_exit_getpgid"), callGetpgid},
-	"net-tracepoint": {tracepointSpec, 0, tracepoint("net", "netif_receive_skb"), sendToLoopback},
-	"raw-tracepoint": {ebpf.ProgramSpec{Type: ebpf.RawTracepoint}, 0, attachRawTracepoint, callGetpgid},
-	"btf-tracepoint": {tracingSpec(ebpf.AttachTraceRawTp, "sys_enter"), 0, attachTracing, callGetpgid},
+	"tracepoint":      {tracepointSpec, 0, tracepoint("raw_syscalls", "sys_enter"), callGetpgid},
+	"syscall":         {tracepointSpec, 0, tracepoint("syscalls", "sys_enter_getpgid"), callGetpgid},
+	"idle-tracepoint": {tracepointSpec, 0, tracepoint("oom", "mark_victim"), doNothing},
+	"syscall-exit":    {tracepointSpec, 0, tracepoint("syscalls", "sys_exit_getpgid"), callGetpgid},
+	"net-tracepoint":  {tracepointSpec, 0, tracepoint("net", "netif_receive_skb"), sendToLoopback},
+	"raw-tracepoint":  {ebpf.ProgramSpec{Type: ebpf.RawTracepoint}, 0, attachRawTracepoint, callGetpgid},
+	"btf-tracepoint":  {tracingSpec(ebpf.AttachTraceRawTp, "sys_enter"), 0, attachTracing, callGetpgid},
 
 	"tc":     {ebpf.ProgramSpec{Type: ebpf.SchedCLS}, tcOK, attachFilter, sendToLoopback},
 	"tcx":    {ebpf.ProgramSpec{Type: ebpf.SchedCLS}, tcOK, attachTCX, sendToLoopback},
@@ -140,9 +141,6 @@ func attachLSM(p *ebpf.Program) (io.Closer, error) {
 }
 
 func attachCgroup(p *ebpf.Program) (io.Closer, error) {
-	if err := unix.Mount("none", cgroupRoot, "cgroup2", 0, ""); err != nil && err != unix.EBUSY { //nolint:errorlint // a bare errno
-		return nil, err
-	}
 	return link.AttachCgroup(link.CgroupOptions{Path: cgroupRoot, Attach: ebpf.AttachCGroupInetEgress, Program: p})
 }
 

@@ -15,3 +15,9 @@ type Phase struct {
 	CPU     time.Duration `json:"cpu"`
 	Batches int           `json:"batches"`
 }
+
+// PerBatch returns the nanoseconds of CPU time that a batch took.
+func (p Phase) PerBatch() float64 { return float64(p.CPU) / float64(p.Batches) }
+
+// Holds reports whether a time on the monotonic clock is in the phase.
+func (p Phase) Holds(time uint64) bool { return uint64(p.Start) <= time && time < uint64(p.End) }
