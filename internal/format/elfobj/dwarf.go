@@ -3,6 +3,7 @@ package elfobj
 import (
 	"debug/elf"
 	"iter"
+	"maps"
 	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/format/dwarfline"
@@ -17,6 +18,7 @@ type LineTable struct {
 
 	mu    sync.Mutex
 	table *dwarfline.Table
+	split map[string]string // the path that served each name of a split file
 }
 
 // HasDWARF reports whether the file can give source lines from DWARF.
@@ -43,6 +45,7 @@ func NewLineTable(rename func(string) string, f, shared *File) *LineTable {
 // returns the paths to try for the file that the compiler wrote under a name.
 func (t *LineTable) UseSplitFiles(places func(name string) []string) {
 	opened := map[string]dwarfline.Sections{} // a .dwp file serves many units
+	t.split = map[string]string{}
 	t.table.UseSplitFiles(func(name string) iter.Seq[dwarfline.Sections] {
 		return func(yield func(dwarfline.Sections) bool) {
 			for _, path := range places(name) {
@@ -52,6 +55,7 @@ func (t *LineTable) UseSplitFiles(places func(name string) []string) {
 					opened[path] = sections
 				}
 				if sections != nil && !yield(sections) {
+					t.split[name] = path
 					return
 				}
 			}
@@ -79,6 +83,13 @@ func (t *LineTable) MissingSplitFile() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.table.MissingSplitFile()
+}
+
+// UsedSplitFiles returns the paths of the split files that lookups have used, by the names that the compiler gave them.
+func (t *LineTable) UsedSplitFiles() map[string]string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.split)
 }
 
 func keepName(name string) string { return name }

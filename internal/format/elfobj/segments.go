@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Address returns the virtual address that the byte at a file offset is linked at.
@@ -37,12 +38,14 @@ func (f *File) segmentAt(addr uint64) *elf.Prog {
 	return nil
 }
 
-// CodeSegment returns the virtual addresses of the executable segment around addr, or zeros.
-func (f *File) CodeSegment(addr uint64) (start, end uint64) {
-	if p := f.segmentAt(addr); p != nil && p.Flags&elf.PF_X != 0 {
-		return p.Vaddr, p.Vaddr + p.Filesz
-	}
-	return 0, 0
+// HoldsCode reports whether an executable segment reaches all through a range of
+// the file. The range may go on to the end of the segment's last page.
+func (f *File) HoldsCode(offset, size uint64) bool {
+	const smallestPage = 4096
+	return slices.ContainsFunc(f.elf.Progs, func(p *elf.Prog) bool {
+		end := (p.Off + p.Filesz + smallestPage - 1) &^ (smallestPage - 1)
+		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && offset >= p.Off&^(smallestPage-1) && offset < end && size <= end-offset
+	})
 }
 
 // HasCode reports whether the file holds instructions, as a separate debug file does not.

@@ -23,6 +23,10 @@ type process struct {
 	// runs: up to then, user frames are those of the call to exec.
 	beforeExec addressSpace
 	generated  *Object // code that no file backs
+	program    *Object // the executable, which stays mapped for life
+	dumps      []*followedDump
+	started    uint64 // a time soon after it began, or 0 if it ran before the recording
+	execed     bool
 }
 
 func (t *tasks) init() {
@@ -80,7 +84,7 @@ func (t *tasks) process(pid int32) *process {
 func (t *tasks) rename(c perffile.Comm) {
 	th := *t.thread(c.PID, c.TID)
 	if p := th.process; c.Exec {
-		p.beforeExec, p.mappings, p.generated = p.mappings, addressSpace{}, nil
+		*p = process{pid: p.pid, beforeExec: p.mappings, started: p.started, execed: true}
 		th.exited = 0 // a thread that runs exec takes over the id of the leader, which exits
 	}
 	th.Comm, th.named = c.Name, true
@@ -92,14 +96,20 @@ func (s *Session) fork(f perffile.Task) {
 	parent := t.thread(f.ParentPID, f.ParentTID)
 	// The fork of a task that was already running says nothing of its memory.
 	if f.PID == f.TID && f.PID != f.ParentPID && !f.Synthesized {
-		t.processes[f.PID] = &process{pid: f.PID, mappings: parent.process.mappings.share()}
-		s.inheritGenerated(t.processes[f.PID], parent.process)
+		s.forkProcess(f.PID, parent.process)
 	}
 	th := unnamed(f.PID, f.TID, t.process(f.PID))
 	if parent.named {
 		th.Comm, th.named = parent.Comm, true
 	}
 	t.put(th)
+}
+
+func (s *Session) forkProcess(pid int32, parent *process) {
+	_ = s.placeDumpedCode(parent, s.now) // it fails only in delivering samples, and none waits
+	child := &process{pid: pid, mappings: parent.mappings.share(), program: parent.program, started: s.now}
+	s.tasks.processes[pid] = child
+	s.inheritGenerated(child, parent)
 }
 
 func (t *tasks) exit(e perffile.Task, now uint64) {
@@ -123,20 +133,19 @@ func (t *tasks) forget(before uint64) {
 }
 
 // inExec reports whether the process has called exec, and its new program has not run yet.
-func (p *process) inExec() bool { return p.beforeExec.list != nil }
+func (p *process) inExec() bool { return !p.beforeExec.isEmpty() }
+
+// mayLag reports whether catchUp can have work. It is small enough to be inlined.
+func (p *process) mayLag() bool { return p.inExec() || len(p.dumps) > 0 }
 
 // catchUp brings the process of a sample to the sample's time, before its addresses are resolved.
 func (s *Session) catchUp(sample *Sample) error {
 	p := sample.Thread.process
-	if !p.inExec() || !s.followsUserCode(sample) {
-		return nil
+	if p.inExec() && s.followsUserCode(sample) {
+		if err := s.flushUnwinds(); err != nil {
+			return err
+		}
+		p.beforeExec = addressSpace{}
 	}
-	if err := s.flushUnwinds(); err != nil {
-		return err
-	}
-	p.beforeExec = addressSpace{}
-	return nil
+	return s.placeDumpedCode(p, sample.Time)
 }
-
-// mayLag reports whether catchUp can have work. It is small enough to be inlined.
-func (p *process) mayLag() bool { return p.inExec() }

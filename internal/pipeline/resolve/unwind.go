@@ -74,8 +74,14 @@ func (w *unwindWorker) InPythonTrampoline(addr uint64) bool {
 	if m == nil {
 		return false
 	}
-	generated, ok := m.object.source.(*perfMapSource)
-	return ok && strings.HasPrefix(generated.nameForUnwinding(addr), "py::")
+	const prefix = "py::"
+	switch source := m.object.source.(type) {
+	case *perfMapSource:
+		return strings.HasPrefix(source.nameForUnwinding(addr), prefix)
+	case *dumpSource:
+		return strings.HasPrefix(source.piece.Name, prefix)
+	}
+	return false
 }
 
 // unwindWorkers returns n workers, or none for a machine whose stacks cannot be unwound.
@@ -113,6 +119,7 @@ func (sample *Sample) copyFrom(from *Sample) {
 	sample.Branches = append(old.Branches[:0], from.Branches...)
 	sample.UserRegs = append(old.UserRegs[:0], from.UserRegs...)
 	sample.UserStack = append(old.UserStack[:0], from.UserStack...)
+	sample.FrameChain = append(old.FrameChain[:0], from.FrameChain...)
 }
 
 // flushUnwinds delivers the queued samples. It is called before any table changes.
@@ -169,7 +176,7 @@ func (w *unwindWorker) run(job *unwindJob, limit int) {
 	}
 	w.process = sample.Thread.process
 	regs := w.arch.Registers(sample.Event.Attr.UserRegs, sample.UserRegs)
-	job.frames, job.end = w.Unwind(job.frames, w, &regs, sample.UserStack, limit)
+	job.frames, job.end = w.Unwind(job.frames, w, &regs, unwind.Stack{Copy: sample.UserStack, Chain: sample.FrameChain}, limit)
 	for _, ip := range job.frames {
 		if m := w.process.find(ip); m != nil && m.object.locations[exact].get(ip-m.bias) == nil && m.object.Binary() != nil {
 			job.unseen = append(job.unseen, fileAddress{m.object.Binary(), ip - m.bias})

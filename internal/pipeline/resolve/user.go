@@ -2,12 +2,12 @@ package resolve
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/base/procfile"
@@ -21,6 +21,7 @@ import (
 type userSpace struct {
 	finder  *usym.Finder
 	local   func() bool
+	exits   func() map[int32]uint64
 	objects map[fileKey]*Object
 	stacks  stackTally
 
@@ -41,44 +42,61 @@ const maxUserNotes = 1000
 func (s *Session) initUser() {
 	u := &s.user
 	opts := s.opts.User
-	opts.Warn = func(message string) {
-		u.mu.Lock()
-		defer u.mu.Unlock()
-		if len(u.warnings) < maxUserNotes && !slices.Contains(u.warnings, message) {
-			u.warnings = append(u.warnings, message)
-		}
-	}
-	u.finder, u.objects = usym.NewFinder(opts), map[fileKey]*Object{}
+	opts.Warn = u.warn
+	u.finder = usym.NewFinder(opts)
+	u.objects = map[fileKey]*Object{}
 	u.local = sync.OnceValue(func() bool { return kernelsym.IsThisMachine(s.header.Hostname, s.header.OSRelease) })
+	u.exits = sync.OnceValue(s.readExits)
+}
+
+func (u *userSpace) warn(message string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.warnings) < maxUserNotes && !slices.Contains(u.warnings, message) {
+		u.warnings = append(u.warnings, message)
+	}
 }
 
 func (s *Session) addUserMapping(m perffile.Mmap) {
 	p := s.Thread(m.PID, m.TID).process
+	if p.started == 0 && p.execed {
+		p.started = s.now
+	}
+	if text, moved := s.movedText(p, &m); moved {
+		p.mappings.add(text)
+		return
+	}
 	placed := mapping{start: m.Addr, size: m.Len}
-	switch anonymous := isAnonymous(m); {
-	case anonymous && m.Prot&perffile.ProtExec != 0:
+	isCode := m.Prot&perffile.ProtExec != 0
+	switch anonymous := m.IsAnonymous(); {
+	case anonymous && isCode:
 		placed.object = s.generatedObject(p)
 	case anonymous:
+		placed.object = s.unknownObject(perffile.ModeUser)
+	case m.IsJITDump():
+		s.followDump(p, &m)
 		placed.object = s.unknownObject(perffile.ModeUser)
 	default:
 		if m.Path == procfile.VDSO {
 			m.Offset = 0
 		}
-		placed.object, placed.bias = s.fileObject(m), m.Addr-m.Offset
+		placed.object = s.fileObject(m)
+		placed.bias = m.Addr - m.Offset
+		if isCode {
+			p.program = cmp.Or(p.program, placed.object)
+			p.claimTextBelow(&placed)
+		}
 	}
 	p.mappings.add(placed)
 }
 
-func isAnonymous(m perffile.Mmap) bool {
-	// Runtimes such as .NET write their code through a memfd. A program run from one has a build id.
-	return hasAnyPrefix(m.Path, []string{"//anon", "/dev/zero", "/anon_hugepage", "[stack", "/SYSV", "[heap]", "[anon:", "[anon_shmem:"}) ||
-		strings.HasPrefix(m.Path, "/memfd:") && len(m.BuildID) == 0
-}
+// generatedName is what perf calls the generated code of a process.
+func generatedName(pid int) string { return fmt.Sprintf("[JIT] tid %d", pid) }
 
 func (s *Session) generatedObject(p *process) *Object {
 	if p.generated == nil {
-		o := &Object{Name: fmt.Sprintf("[JIT] tid %d", p.pid), Path: usym.PerfMapPath(int(p.pid)), Kind: KindUser, Mode: perffile.ModeUser}
-		o.source = &perfMapSource{session: s, object: o, pid: int(p.pid)}
+		o := &Object{Name: generatedName(int(p.pid)), Path: usym.PerfMapPath(int(p.pid)), Kind: KindUser, Mode: perffile.ModeUser}
+		o.source = &perfMapSource{session: s, object: o, process: p}
 		p.generated = o
 	}
 	return p.generated
@@ -105,7 +123,10 @@ func (s *Session) fileObject(m perffile.Mmap) *Object {
 func (s *Session) forgetUserObjects() {
 	mapped := map[*Object]bool{}
 	for _, p := range s.tasks.processes {
-		for _, m := range p.mappings.list {
+		for _, d := range p.dumps {
+			clear(d.objects) // they only let code that moves stay one function
+		}
+		for m := range p.mappings.mapped.all {
 			mapped[m.object] = true
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/bpfprof/bpfprof/internal/base/procfile"
 	"github.com/bpfprof/bpfprof/internal/format/elfobj"
@@ -65,9 +64,8 @@ func (f *fileSource) find() {
 		o.BuildID = s.listedBuildID(o.Path)
 	}
 	f.ref.BuildID, f.ref.Local = o.BuildID, s.user.local() && !otherVDSO
-	if clock := s.header.Clock; clock != nil && s.now > 0 {
-		f.ref.InUseAt = time.Unix(0, int64(clock.WallTimeNS+s.now-clock.ClockNS))
-	}
+	f.ref.InUseAt = s.wallTime(s.now)
+	f.ref.Recording = s.recordingID()
 	f.file, f.err = s.user.finder.Open(f.ref)
 	s.user.noteOutcome(o.Path, o.BuildID, f.err)
 	if f.file != nil && !o.BuildID.Known() {

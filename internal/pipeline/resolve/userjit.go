@@ -8,13 +8,16 @@ import (
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
-// PerfMaps returns the maps that name an object of generated user code, by the
-// process that wrote each: its own, and those of the processes it was forked from.
-func (o *Object) PerfMaps() map[int]*usym.PerfMap {
-	found := map[int]*usym.PerfMap{}
+// GeneratedFiles returns the paths of the perf maps or the jitdump that name
+// generated user code, by their names in a bundle. A forked process also needs its parents' maps.
+func (o *Object) GeneratedFiles() map[string]string {
+	found := map[string]string{}
+	if dumped, ok := o.source.(*dumpSource); ok {
+		found[dumped.from.ref.BundledJITDump()] = dumped.from.dump.Path()
+	}
 	for p, _ := o.source.(*perfMapSource); p != nil; p = p.parent {
 		if m := p.open(); m != nil {
-			found[p.pid] = m
+			found[usym.BundledPerfMap(int(p.process.pid))] = m.Path()
 		}
 	}
 	return found
@@ -24,7 +27,7 @@ func (o *Object) PerfMaps() map[int]*usym.PerfMap {
 type perfMapSource struct {
 	session *Session
 	object  *Object
-	pid     int
+	process *process
 	parent  *perfMapSource // names the code from before a fork, or is nil
 
 	unwinding sync.Mutex // held by the core that looks up a frame
@@ -41,12 +44,16 @@ const perfMapFreshness = uint64(100 * time.Millisecond)
 func (p *perfMapSource) open() *usym.PerfMap {
 	if u := &p.session.user; !p.sought {
 		var err error
-		p.symbols, err = u.finder.PerfMap(p.pid, u.local())
-		p.sought, p.refreshed, p.changed = true, p.session.now, err == nil
+		p.symbols, err = u.finder.PerfMap(p.session.describeProcess(p.process))
+		p.sought = true
+		p.refreshed = p.session.now
+		p.changed = err == nil
 		if err == nil && p.symbols.IsEmpty() {
 			err = &usym.MissingError{Path: p.object.Path, Cause: usym.NoPerfMap, Err: errors.New("it names nothing")}
 		}
-		u.noteOutcome(p.object.Path, nil, err)
+		if len(p.process.dumps) == 0 { // a runtime with a jitdump needs no map
+			u.noteOutcome(p.object.Path, nil, err)
+		}
 	}
 	return p.symbols
 }
@@ -57,16 +64,15 @@ func (s *Session) inheritGenerated(child, parent *process) {
 	if parent.generated == nil {
 		return
 	}
-	own, err := s.user.finder.PerfMap(int(child.pid), s.user.local())
+	own, err := s.user.finder.PerfMap(s.describeProcess(child))
 	if err != nil {
 		return
 	}
 	source := s.generatedObject(child).source.(*perfMapSource)
 	source.parent, source.symbols, source.sought = parent.generated.source.(*perfMapSource), own, true
-	for _, m := range parent.mappings.list {
+	for m := range parent.mappings.mapped.all {
 		if _, generated := m.object.source.(*perfMapSource); generated && own.NamesAnyOf(m.start, m.end()) {
-			m.object = child.generated
-			child.mappings.add(m)
+			child.mappings.add(mapping{start: m.start, size: m.size, object: child.generated})
 		}
 	}
 }
@@ -140,5 +146,5 @@ func (p *perfMapSource) dropStaleNames() {
 func (p *perfMapSource) lines(uint64) []Line { return nil }
 
 func (p *perfMapSource) code(uint64, uint64) ([]byte, error) {
-	return nil, errors.New("code that a process generates is not saved in a recording")
+	return nil, errors.New("a perf map holds no code; have the runtime write a jitdump (node --perf-prof, python -X perf_jit)")
 }

@@ -55,11 +55,12 @@ const (
 
 // rule says how to get from the registers at one instruction to the caller's.
 type rule struct {
-	kind  ruleKind
-	link  uint8 // the register that then holds the caller's address
-	cfa   cfaRule
-	saves []save
-	from  source // the section that expressions lie in
+	kind   ruleKind
+	link   uint8 // the register that then holds the caller's address
+	linked bool  // the function keeps a frame record, to which its frame pointer points
+	cfa    cfaRule
+	saves  []save
+	from   source // the section that expressions lie in
 }
 
 type source uint8
@@ -137,6 +138,8 @@ func (u *Unwinder) cfiRule(t *Table, from source, addr uint64) rule {
 		}
 	}
 	r.saves = u.saves[first:]
+	// On x86-64, functions without frame pointers save that register in the same place.
+	r.linked = r.cfa.expression == 0 && u.arch.savesRecord(&r) && (u.arch == arm64 || r.cfa.reg == uint64(u.arch.fp))
 	return r
 }
 
@@ -164,5 +167,7 @@ func (u *Unwinder) frameRule(size int64) rule {
 	case size > 0:
 		u.saves = append(u.saves, save{a.link, atOffset, -size}, save{a.fp, atOffset, -size - 8})
 	}
-	return rule{kind: called, link: a.link, cfa: cfaRule{reg: uint64(a.sp), offset: size}, saves: u.saves[first:]}
+	r := rule{kind: called, link: a.link, cfa: cfaRule{reg: uint64(a.sp), offset: size}, saves: u.saves[first:]}
+	r.linked = a.savesRecord(&r)
+	return r
 }

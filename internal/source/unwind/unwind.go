@@ -55,10 +55,16 @@ type place struct {
 	offset uint64
 }
 
-// Unwind appends to frames at most limit addresses, innermost first. stack is a
-// copy of memory from the stack pointer up. As in perf, a caller's address is
-// its return address less one, which lies in the call.
-func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack []byte, limit int) ([]uint64, End) {
+// Stack is what a sample has of a thread's stack.
+type Stack struct {
+	Copy []byte // of memory from the stack pointer up
+	// Chain is the sampled address and the callers that frame pointers led to, or nil.
+	Chain []uint64
+}
+
+// Unwind appends to frames at most limit addresses, innermost first. As in perf,
+// a caller's address is its return address less one, which lies in the call.
+func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack Stack, limit int) ([]uint64, End) {
 	pc, ok := regs.get(uint64(u.arch.pc))
 	if !ok {
 		return frames, Lost
@@ -67,7 +73,9 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack [
 	if !ok {
 		return append(frames, pc), Lost
 	}
-	w := walk{arch: u.arch, regs: *regs, mem: memory{base: sp, data: stack}}
+	w := walk{arch: u.arch, regs: *regs, mem: memory{base: sp, data: stack.Copy}}
+	fp, _ := regs.get(uint64(u.arch.fp))
+	record, callers := chain(stack.Chain).beyondCopy(fp, w.mem)
 	here := place{pc: pc}
 	here.table, here.offset, _ = space.Locate(pc)
 	for returned := false; limit > 0; limit-- {
@@ -83,12 +91,17 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack [
 		if returned && here.table == nil && w.lacksFramePointer() && space.InPythonTrampoline(here.pc-1) {
 			r = pythonTrampoline
 		}
+		viaLink := r.kind == noRule && !returned && u.linkIsCaller(space, &w.regs, here)
+		joinable := len(callers) > 0 && !viaLink && w.isAtRecord(&r, record)
 		w.mem.overrun = false
 		var next uint64
 		if r.kind != noRule && w.canApply(&r) {
 			next, ok = w.apply(&r, here.table, returned)
 		} else {
 			next, ok = w.followFramePointer(!returned && u.linkIsCaller(space, &w.regs, here))
+		}
+		if !ok && joinable {
+			return u.join(frames, space, callers, limit-1)
 		}
 		if !ok && w.mem.overrun {
 			return frames, Truncated

@@ -109,7 +109,7 @@ func TestEveryInstructionUnwindsToTheStart(t *testing.T) {
 				wg.Go(func() {
 					u, seen := New(amd64), map[string]bool{}
 					for _, s := range steps {
-						frames, end := u.Unwind(nil, p, &s.regs, s.stack, 127)
+						frames, end := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack}, 127)
 						got := p.names(frames)
 						if end != Complete || !strings.HasPrefix(got, "_start main interrupted") || !strings.HasPrefix(deepest, got) {
 							t.Errorf("frames %x are %q, end %d; mappings %x", frames, got, end, p[0].start)
@@ -132,7 +132,7 @@ func TestFramePointersWhereThereIsNoTable(t *testing.T) {
 	p[0].table = nil // as with generated code, or a missing file
 	u, whole := New(amd64), 0
 	for _, s := range steps {
-		frames, _ := u.Unwind(nil, p, &s.regs, s.stack, 127)
+		frames, _ := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack}, 127)
 		if p.names(frames) == "_start main interrupted handler realigned compare" {
 			whole++
 		}
@@ -145,21 +145,21 @@ func TestFramePointersWhereThereIsNoTable(t *testing.T) {
 func TestShortCopyGivesThePrefix(t *testing.T) {
 	p, steps := trace(t, "gcc -O2")
 	u, s := New(amd64), steps[len(steps)/2]
-	all, _ := u.Unwind(nil, p, &s.regs, s.stack, 127)
+	all, _ := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack}, 127)
 	for size := range s.stack {
-		frames, end := u.Unwind(nil, p, &s.regs, s.stack[:size], 127)
+		frames, end := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack[:size]}, 127)
 		if !slices.Equal(frames, all[:len(frames)]) || len(frames) < len(all) && end != Truncated {
 			t.Fatalf("with %d bytes: %x, end %d; want the start of %x", size, frames, end, all)
 		}
 	}
-	if frames, _ := u.Unwind(nil, p, &s.regs, s.stack, 2); !slices.Equal(frames, all[:2]) {
+	if frames, _ := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack}, 2); !slices.Equal(frames, all[:2]) {
 		t.Errorf("limited to 2: %x", frames)
 	}
 
 	var space Space = p
 	if n := testing.AllocsPerRun(3, func() {
 		for i := range steps {
-			all, _ = u.Unwind(all[:0], space, &steps[i].regs, steps[i].stack, 127)
+			all, _ = u.Unwind(all[:0], space, &steps[i].regs, Stack{Copy: steps[i].stack}, 127)
 		}
 	}); n > 0 {
 		t.Errorf("%v allocations", n)

@@ -101,7 +101,11 @@ func (f *Finder) findSharedDebugFile(ref Ref, debug *elfobj.File) *elfobj.File {
 // the file name. debug is the file that refers to it.
 func (f *Finder) splitFiles(ref Ref, debug *elfobj.File, name string) []string {
 	path, _ := procfile.CutDeleted(ref.Path)
-	names := []string{debug.Path() + ".dwp"}
+	var names []string
+	for _, dir := range f.opts.BuildIDDirs {
+		names = append(names, filepath.Join(dir, ref.bundledSplit("")), filepath.Join(dir, ref.bundledSplit(name)))
+	}
+	names = append(names, debug.Path()+".dwp")
 	for _, root := range f.roots(ref) {
 		names = append(names, filepath.Join(root, path+".dwp"), filepath.Join(root, buildcache.SystemDebugDir, path+".dwp"),
 			filepath.Join(root, name), filepath.Join(root, filepath.Dir(path), filepath.Base(name)))

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,6 +56,9 @@ type Ref struct {
 	// Local says that the recording was made on this machine's running kernel,
 	// so that PID and Inode mean something here.
 	Local bool
+	// Recording is the wall time in the recording's clock data, by which the
+	// cache knows the files that it kept for it; or 0.
+	Recording uint64
 }
 
 // Finder opens objects.
@@ -121,6 +125,12 @@ func (f *Finder) findBinary(ref Ref) (*elfobj.File, error) {
 			missing.Cause, missing.Err = cause, err
 		}
 	}
+	if !ref.BuildID.Known() {
+		kept := f.kept(ref.Recording).Find(buildcache.KeptBinary(ref.Major, ref.Minor, ref.Inode, ref.Generation))
+		if file, err := elfobj.Open(kept); err == nil {
+			return file, nil
+		}
+	}
 	if ref.Path == procfile.VDSO && (ref.Local || ref.BuildID.Known()) {
 		if image, err := procfile.ReadVDSO(); err == nil {
 			file, err := elfobj.Parse(ref.Path, image)
@@ -143,16 +153,23 @@ func (f *Finder) findBinary(ref Ref) (*elfobj.File, error) {
 
 // places yields the names under which the file of ref itself may be found.
 func (f *Finder) places(ref Ref) iter.Seq[string] {
+	path, _ := procfile.CutDeleted(ref.Path)
+	if f.opts.Symfs == "" || !filepath.IsAbs(path) {
+		return ref.ownPlaces()
+	}
+	names := []string{filepath.Join(f.opts.Symfs, filepath.Clean(path))}
+	if ref.BuildID.Known() { // files are often gathered into one directory
+		names = append(names, filepath.Join(f.opts.Symfs, filepath.Base(path)))
+	}
+	return slices.Values(names)
+}
+
+// ownPlaces yields the file's path, and the ways to it through its process.
+func (ref Ref) ownPlaces() iter.Seq[string] {
 	path, deleted := procfile.CutDeleted(ref.Path)
 	verifiable := ref.BuildID.Known() || ref.Local && ref.Inode != 0
 	return func(yield func(string) bool) {
 		if !filepath.IsAbs(path) {
-			return
-		}
-		if f.opts.Symfs != "" {
-			// Files are often gathered into one directory.
-			_ = yield(filepath.Join(f.opts.Symfs, filepath.Clean(path))) &&
-				ref.BuildID.Known() && yield(filepath.Join(f.opts.Symfs, filepath.Base(path)))
 			return
 		}
 		if (verifiable || !deleted) && !yield(path) {

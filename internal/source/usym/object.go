@@ -141,7 +141,7 @@ func (o *Object) lookup(addr uint64) (elfobj.Symbol, *elfobj.Symbols, bool) {
 	if sym, ok := o.symbols().Lookup(addr); ok {
 		return sym, o.symbols(), true
 	}
-	if _, end := o.file.CodeSegment(addr); end == 0 { // data is not worth reading DWARF for
+	if offset, _ := o.file.Offset(addr); !o.file.HoldsCode(offset, 1) { // data is not worth reading DWARF for
 		return elfobj.Symbol{}, nil, false
 	}
 	if table := o.discarded(); table != nil {

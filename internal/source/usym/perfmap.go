@@ -8,13 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sort"
 	"strconv"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
-	"github.com/bpfprof/bpfprof/internal/base/procfile"
 )
 
 // maxPerfMapLine bounds one line of a perf map.
@@ -33,60 +32,11 @@ type PerfMap struct {
 	consumed int64       // whole lines end here
 	lines    int
 	warned   bool
+	decoded  bool // it has a byte order mark, so consumed is no offset in the file
 }
 
 // PerfMapPath returns the name of a process's perf map, which is also what perf calls its generated code.
 func PerfMapPath(pid int) string { return fmt.Sprintf("/tmp/perf-%d.map", pid) }
-
-// PerfMap reads the perf map of a process. If local is set (see Ref) and the
-// process still runs, the map is first sought under its own root and innermost
-// pid. The error is a *MissingError.
-func (f *Finder) PerfMap(pid int, local bool) (*PerfMap, error) {
-	var names []string
-	for _, dir := range f.opts.BuildIDDirs {
-		names = append(names, filepath.Join(dir, BundledDir, PerfMapPath(pid)))
-	}
-	if f.opts.Symfs != "" {
-		names = append(names, filepath.Join(f.opts.Symfs, PerfMapPath(pid)))
-	}
-	if local {
-		if name, ok := containedPerfMap(pid); ok {
-			names = append(names, name)
-		}
-	}
-	missing := &MissingError{Path: PerfMapPath(pid), Cause: NoPerfMap}
-	for _, name := range append(names, PerfMapPath(pid)) {
-		m := &PerfMap{path: name, warn: f.opts.Warn}
-		_, err := m.read()
-		if err == nil {
-			return m, nil
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			missing.Cause, missing.Err = Unreadable, withoutPath(err)
-		}
-	}
-	return nil, missing
-}
-
-// containedPerfMap returns the map of a process that has its own /tmp or pids.
-// It follows no link, which would be resolved outside the container.
-func containedPerfMap(pid int) (string, bool) {
-	inner, ok := procfile.InnermostPID(pid)
-	if !ok {
-		return "", false
-	}
-	name := procfile.Root(pid) + PerfMapPath(inner)
-	dir, dirErr := os.Lstat(filepath.Dir(name))
-	info, err := os.Lstat(name)
-	if dirErr != nil || err != nil || !dir.IsDir() || !info.Mode().IsRegular() {
-		return "", false
-	}
-	// Prefer the name that outlives the process.
-	if outside, err := os.Stat(PerfMapPath(inner)); err == nil && os.SameFile(info, outside) {
-		return PerfMapPath(inner), true
-	}
-	return name, true
-}
 
 // Path returns the name of the file that was found.
 func (m *PerfMap) Path() string { return m.path }
@@ -141,11 +91,18 @@ func (m *PerfMap) read() (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if m.seen != nil && (!os.SameFile(info, m.seen) || info.Size() < m.seen.Size()) {
+	if m.seen != nil && (m.decoded || !os.SameFile(info, m.seen) || info.Size() < m.seen.Size()) {
 		m.pieces, m.consumed, m.lines, changed = nil, 0, 0, true
 	}
 	m.seen = info
-	symbols, err := m.parse(io.NewSectionReader(file, m.consumed, info.Size()-m.consumed))
+	var text io.Reader = io.NewSectionReader(file, m.consumed, info.Size()-m.consumed)
+	if m.consumed == 0 {
+		var first [1]byte
+		_, _ = file.ReadAt(first[:], 0) // an empty file has no mark
+		m.decoded = first[0] >= utf8.RuneSelf
+		text = files.Text(text)
+	}
+	symbols, err := m.parse(text)
 	if len(symbols) > 0 {
 		m.pieces, changed = overlay(m.pieces, symbols), true
 	}
@@ -190,7 +147,7 @@ func (m *PerfMap) parse(src io.Reader) (symbols []Symbol, err error) {
 }
 
 func parsePerfMapLine(line []byte) (Symbol, bool) {
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	line = bytes.TrimSpace(line)
 	start, line, startOK := cutHex(line)
 	size, name, sizeOK := cutHex(line)
 	if !startOK || !sizeOK || start+size < start || bytes.ContainsAny(name, "\r\x00") {

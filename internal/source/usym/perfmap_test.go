@@ -19,7 +19,7 @@ func readMap(t interface{ Fatal(...any) }, dir, text string) (*PerfMap, *[]strin
 		t.Fatal(err)
 	}
 	warnings := new([]string)
-	m, err := NewFinder(Options{Symfs: dir, NoDebuginfod: true, Warn: func(s string) { *warnings = append(*warnings, s) }}).PerfMap(pid, false)
+	m, err := NewFinder(Options{Symfs: dir, NoDebuginfod: true, Warn: func(s string) { *warnings = append(*warnings, s) }}).PerfMap(Process{PID: pid})
 	if err != nil {
 		t.Fatal(err)
 	}

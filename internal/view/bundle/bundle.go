@@ -4,13 +4,11 @@ package bundle
 import (
 	"io"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/archive"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
-	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
 // Options says what to pack.
@@ -93,10 +91,7 @@ func (c *Contents) addUserCode(w *archive.Writer, o *resolve.Object) bool {
 		w.AddBinary(o.BinaryRef(), binary)
 		return true
 	}
-	generated := map[string]string{}
-	for pid, symbols := range o.PerfMaps() {
-		generated[path.Join(usym.BundledDir, usym.PerfMapPath(pid))] = symbols.Path()
-	}
+	generated := o.GeneratedFiles()
 	addFiles(w, generated)
 	return len(generated) > 0
 }
