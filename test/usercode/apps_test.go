@@ -84,6 +84,7 @@ func (b bench) removePerfMaps() {
 	pids, _ := os.ReadFile(b.Path("pids"))
 	for pid := range strings.FieldsSeq(string(pids)) {
 		os.Remove("/tmp/perf-" + pid + ".map")
+		os.Remove("/tmp/jit-" + pid + ".dump")
 	}
 }
 

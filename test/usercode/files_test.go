@@ -74,6 +74,8 @@ func TestBinaryWithoutBuildIDOverwritten(t *testing.T) {
 	b.Bpfprof(recordArgs("dwarf", []string{"./app"}, "20")...)
 	b.Bpfprof("archive")
 	b.Write("app", b.impostor("-Wl,--build-id=none"))
+	wantStack(t, b.script(), apps[0].stack...) // from the cache
+	b.remove(".debug")
 	b.wantUnnamed("replaced since")
 	wantStack(t, b.script("-i", "perf.data.tar.zst"), apps[0].stack...)
 }
