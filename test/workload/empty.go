@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"maps"
 	"os"
 	"runtime/debug"
@@ -45,15 +46,31 @@ func chosenHooks(o options) ([]emptyHook, error) {
 // loadEmpty loads a program that only returns, named after its hook.
 func loadEmpty(name string, h emptyHook) (*ebpf.Program, error) {
 	spec := h.spec
-	spec.Name = strings.ReplaceAll(name, "-", "_")
+	spec.Name = programName(name)
 	spec.License = "GPL"
 	spec.Instructions = asm.Instructions{asm.Mov.Imm(asm.R0, h.verdict), asm.Return()}
 	program, err := ebpf.NewProgram(&spec)
 	if err != nil {
 		return nil, fmt.Errorf("load %s: %w", name, err)
 	}
-	return program, announce(spec.Name, program)
+	return program, nil
 }
+
+// attachEmpty loads and attaches an empty program, and prints it. Only the attachment keeps it loaded.
+func attachEmpty(name string, h emptyHook) (io.Closer, error) {
+	program, err := loadEmpty(name, h)
+	if err != nil {
+		return nil, err
+	}
+	defer program.Close()
+	attachment, err := h.attach(program)
+	if err != nil {
+		return nil, fmt.Errorf("attach %s: %w", name, err)
+	}
+	return attachment, announce(programName(name), program)
+}
+
+func programName(hook string) string { return strings.ReplaceAll(hook, "-", "_") }
 
 // runEmpty attaches an empty program to each hook, and triggers them in turn.
 func runEmpty(o options) error {
@@ -62,16 +79,14 @@ func runEmpty(o options) error {
 		return err
 	}
 	for i, h := range chosen {
-		program, err := loadEmpty(o.hooks[i], h)
-		if err != nil {
+		switch attachment, err := attachEmpty(o.hooks[i], h); {
+		case err == nil:
+			defer attachment.Close()
+		case o.try:
+			log.Print(err)
+		default:
 			return err
 		}
-		defer program.Close()
-		attachment, err := h.attach(program)
-		if err != nil {
-			return fmt.Errorf("attach %s: %w", o.hooks[i], err)
-		}
-		defer attachment.Close()
 	}
 	time.Sleep(noticeTime)
 	return runTriggers(o)
@@ -93,26 +108,36 @@ func runTriggers(o options) error {
 	})
 }
 
-// runSlowdown times a hook's trigger without and with an empty program, in turns.
+// runSlowdown times each hook's trigger without and with an empty program, in turns.
 func runSlowdown(o options) error {
 	chosen, err := chosenHooks(o)
 	if err != nil {
 		return err
 	}
-	h := chosen[0]
-	program, err := loadEmpty(o.hooks[0], h)
+	for i, h := range chosen {
+		if err := timeHook(o.hooks[i], h, o); err != nil && o.try {
+			log.Print(err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func timeHook(name string, h emptyHook, o options) error {
+	program, err := loadEmpty(name, h)
 	if err != nil {
 		return err
 	}
 	defer program.Close()
 	for range o.rounds {
-		var round programs.Round
-		var attachment io.Closer
+		round := programs.Round{Hook: name}
 		if round.Bare, err = timeTrigger(h, o.duration); err != nil {
 			return err
 		}
-		if attachment, err = h.attach(program); err != nil {
-			return fmt.Errorf("attach %s: %w", o.hooks[0], err)
+		attachment, err := h.attach(program)
+		if err != nil {
+			return fmt.Errorf("attach %s: %w", name, err)
 		}
 		time.Sleep(noticeTime)
 		round.Hooked, err = timeTrigger(h, o.duration)

@@ -37,7 +37,7 @@ In guests only:
   attach    attach a busy program to each HOOK (kprobe, fentry, tracepoint, tc, xdp) and trigger it
   empty     the same with empty programs, and more hooks; without a HOOK it lists them
   trigger   do what triggers each HOOK of empty, and attach nothing
-  slowdown  time that for one HOOK, without and with its program, -rounds times
+  slowdown  time that for each HOOK, without and with its program, -rounds times
 
 `
 
@@ -50,6 +50,7 @@ type options struct {
 	rounds   int
 	wait     bool
 	linger   bool
+	try      bool
 	hooks    []string
 }
 
@@ -86,6 +87,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 0, "known, rebuilt, big: run exactly this often, whatever -for says")
 	flag.BoolVar(&o.wait, "wait", false, `print "waiting", and load nothing until SIGUSR1`)
 	flag.BoolVar(&o.linger, "linger", false, `known, rebuilt, big: print "done" after the work, and stay loaded until killed`)
+	flag.BoolVar(&o.try, "try", false, "empty, slowdown: go on without the hooks that this kernel lacks")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()

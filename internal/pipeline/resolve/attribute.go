@@ -19,13 +19,16 @@ func (s *Session) initMarker() {
 	m.loading.byThread = map[int32]*loadAttempt{}
 	s.Catalog().OnChange = func(id uint32) {
 		if load := s.programs.byID[id]; load != nil {
-			m.hooks.update(load)
+			m.hooks.noteChange(load)
 		}
 	}
 }
 
 // mark says what a sample is to BPF.
 func (s *Session) mark(sample *Sample) {
+	if len(s.marker.hooks.changed) > 0 {
+		s.marker.hooks.catchUp()
+	}
 	if mode := sample.Mode(); mode == perffile.ModeKernel {
 		s.markKernelSample(sample)
 	} else if mode == perffile.ModeUser && s.marker.hooks.present&uprobeHooks != 0 {
@@ -70,7 +73,9 @@ func (s *Session) markKernelSample(sample *Sample) {
 // needsWalk is the quick test that spares most samples a look at their frames.
 func (s *Session) needsWalk(sample *Sample) bool {
 	leaf := sample.Leaf
-	if leaf.special || s.marker.loading.has(sample.TID) {
+	// Every sample of a tracepoint starts in the code of its hook.
+	isSpecial := leaf.special && (sample.Event.Attr.Type != perffile.TypeTracepoint || leaf.Object.Kind != KindKernel)
+	if isSpecial || s.marker.loading.has(sample.TID) {
 		return true
 	}
 	// Until BPF shows, only the first sample at each address is searched for

@@ -105,7 +105,7 @@ func (s *Session) applyBPFEvent(e perffile.BPFEvent, at perffile.SampleID) {
 	case load.Loader == nil && load.LoadedAt == at.Time && at.Time != 0:
 		s.guessLoader(load, at.CPU)
 	}
-	s.marker.hooks.update(load)
+	s.marker.hooks.noteChange(load)
 }
 
 // isFromLoader tells the kernel's record of a load from one that lists an earlier program.

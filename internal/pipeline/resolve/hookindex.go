@@ -2,8 +2,10 @@ package resolve
 
 import (
 	"iter"
+	"maps"
 	"math/bits"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
@@ -53,9 +55,10 @@ var (
 
 // hookIndex finds the loaded programs on a hook.
 type hookIndex struct {
-	groups map[place]*group
-	ofLoad map[*Load][]*group
-	byKind [32]candidates
+	groups  map[place]*group
+	ofLoad  map[*Load][]*group
+	changed map[uint32]*Load // by Serial
+	byKind  [32]candidates
 	// present has the kinds that have programs, and others those that also serve something else.
 	present, others hookSet
 	// bpfSites are addresses that call some program, and otherSites those of probes that call none.
@@ -65,6 +68,7 @@ type hookIndex struct {
 func (h *hookIndex) init() {
 	h.groups = map[place]*group{}
 	h.ofLoad = map[*Load][]*group{}
+	h.changed = map[uint32]*Load{}
 	h.bpfSites = map[place]bool{}
 	h.otherSites = map[place]bool{}
 }
@@ -81,18 +85,35 @@ func (h *hookIndex) candidatesOf(kind hookSet) *candidates {
 	return &h.byKind[bits.TrailingZeros32(uint32(kind))]
 }
 
+// noteChange says that there is news of a load. Its attach points may come one by one, so it is filed later.
+func (h *hookIndex) noteChange(load *Load) {
+	const mostWaiting = 1024
+	h.changed[load.Serial] = load
+	if len(h.changed) > mostWaiting {
+		h.catchUp()
+	}
+}
+
+func (h *hookIndex) catchUp() {
+	for _, serial := range slices.Sorted(maps.Keys(h.changed)) {
+		h.update(h.changed[serial])
+	}
+	clear(h.changed)
+}
+
 // update files a load under what the recording has said of it so far.
 func (h *hookIndex) update(load *Load) {
 	p := load.Program()
 	if p == nil || load.UnloadedAt != 0 {
 		return
 	}
-	if len(p.AttachPoints) == 0 && load.hooks != 0 {
-		return // what its samples have shown still holds
+	if load.hooks != 0 && load.filedAs == p.Attach {
+		return // and keep what its samples have shown
 	}
 	h.remove(load)
+	load.filedAs = p.Attach
 	for _, point := range p.AttachPoints {
-		for at := range placesOf(point) {
+		for _, at := range placesOf(point) {
 			load.hooks |= at.hook
 			h.add(load, at)
 		}
@@ -109,28 +130,28 @@ func (h *hookIndex) update(load *Load) {
 	}
 }
 
-// placesOf yields the places of an attach point. It has none if it is too vague to be compared with a stack.
-func placesOf(point bpfprog.AttachPoint) iter.Seq[place] {
-	return func(yield func(place) bool) {
-		kind := hookOfPoint(point)
-		switch {
-		case kind == 0:
-		case kind&(kprobeHooks|uprobeHooks) != 0 && point.Multi:
-			for _, addr := range point.Addrs {
-				yield(place{kind, binaryName(point.Path), addr})
-			}
-		case kind&uprobeHooks != 0 && point.Path != "":
-			yield(place{kind, binaryName(point.Path), point.Offset})
-		case kind&uprobeHooks == 0 && point.Target != "":
-			yield(place{kind, strings.TrimPrefix(point.Target, lsmPrefix), uint64(point.Program)})
+// placesOf returns the places of an attach point. It has none if it is too vague to be compared with a stack.
+func placesOf(point bpfprog.AttachPoint) []place {
+	var places []place
+	kind := hookOfPoint(point)
+	switch {
+	case kind == 0:
+	case kind&(kprobeHooks|uprobeHooks) != 0 && point.Multi:
+		for _, addr := range point.Addrs {
+			places = append(places, place{kind, binaryName(point.Path), addr})
 		}
-		if kind&syscallHooks != 0 {
-			yield(place{hook: kind, name: anywhereName})
-		}
-		if kind&syscallHooks != 0 || kind&tracepointHooks != 0 && (point.Target == "sys_enter" || point.Target == "sys_exit") {
-			yield(place{hook: slowSyscallHook, name: anywhereName})
-		}
+	case kind&uprobeHooks != 0 && point.Path != "":
+		places = append(places, place{kind, binaryName(point.Path), point.Offset})
+	case kind&uprobeHooks == 0 && point.Target != "":
+		places = append(places, place{kind, strings.TrimPrefix(point.Target, lsmPrefix), uint64(point.Program)})
 	}
+	if kind&syscallHooks != 0 {
+		places = append(places, place{hook: kind, name: anywhereName})
+	}
+	if kind&syscallHooks != 0 || kind&tracepointHooks != 0 && (point.Target == "sys_enter" || point.Target == "sys_exit") {
+		places = append(places, place{hook: slowSyscallHook, name: anywhereName})
+	}
+	return places
 }
 
 func binaryName(file string) string {

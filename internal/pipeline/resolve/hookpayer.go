@@ -33,7 +33,7 @@ type hookPath struct {
 // readHookPath follows a hook's frames outwards, from the first of frames.
 func readHookPath(frames []*Location) hookPath {
 	path := hookPath{hooks: hookLimit - 1, onlyTrap: true}
-	end := 0
+	end, isWhole := 0, false
 	for i, l := range frames {
 		r := l.rule()
 		if l.Interrupt || l.Object.Load != nil {
@@ -42,7 +42,9 @@ func readHookPath(frames []*Location) hookPath {
 		if r.hooks == 0 {
 			continue
 		}
-		if r.hooks&path.hooks == 0 || r.role != hookTree && i > end || path.trampoline != nil {
+		// Past other code, only a function that the hook so far can be a part of continues it.
+		isPart := i == end || r.role == hookTree && !isWhole
+		if r.hooks&path.hooks == 0 || !isPart || path.trampoline != nil {
 			break
 		}
 		path.hooks &= r.hooks
@@ -50,6 +52,7 @@ func readHookPath(frames []*Location) hookPath {
 			break
 		}
 		end = i + 1
+		isWhole = r.target != "" || r.role == hookCode && i > 0
 		path.onlyBPF = path.onlyBPF || r.onlyBPF
 		path.returns = path.returns || r.returns
 		path.onlyTrap = path.onlyTrap && r.trap
@@ -87,7 +90,7 @@ func (s *Session) hookPayer(sample *Sample, frames []*Location, inOwnCode bool) 
 		return s.trampolinePayer(&path)
 	case path.hooks&h.present == 0:
 		return s.orUnknown(nil, path.onlyBPF, &path)
-	case path.hooks&uprobeHooks != 0 && len(path.callers) == 0 && (len(frames) > 1 || path.hooks&^uprobeHooks == 0 || path.onlyTrap):
+	case path.hooks&^uprobeHooks == 0 || path.hooks&uprobeHooks != 0 && path.onlyTrap && len(path.callers) == 0:
 		return s.uprobePayer(sample, &path)
 	case path.hooks&slowSyscallHook != 0:
 		return s.sharedPayer(slowSyscallHook)

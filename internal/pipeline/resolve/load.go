@@ -29,7 +29,8 @@ type Load struct {
 	// hooks are the kinds that it is on, and placed says that its attach points tell where.
 	hooks   hookSet
 	placed  bool
-	running bool // it has been sampled
+	filedAs string // its Attach when hooks was set
+	running bool   // it has been sampled
 	onARM   bool
 	// selected caches whether the filter wants this load, once judged.
 	judged, selected bool

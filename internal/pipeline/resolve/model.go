@@ -89,8 +89,8 @@ type Thread struct {
 
 // threadHistory is what a thread's earlier records and samples say about its later ones.
 type threadHistory struct {
-	lastLoad *Load
-	uprobes  uprobeHistory
+	lastLoad   *Load
+	uprobes    uprobeHistory
 	lastFilter filterSighting
 }
 

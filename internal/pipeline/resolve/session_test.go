@@ -26,7 +26,13 @@ ffffffff81000100 T helper
 ffffffff81000200 T asm_sysvec_apic_timer_interrupt
 ffffffff81000300 T tick
 ffffffff81000400 T ___bpf_prog_run
-ffffffff81000500 T _etext
+ffffffff81000500 T bpf_prog_load
+ffffffff81000600 T bpf_check
+ffffffff81000700 T perf_event_bpf_event
+ffffffff81000800 T __seccomp_filter
+ffffffff81000900 T _raw_spin_lock
+ffffffff81000a00 T __bpf_prog_enter_recur
+ffffffff81000b00 T _etext
 ffffffffc0001000 t bpf_prog_0202020202020202_B	[bpf]
 ffffffffc0008000 t bpf_prog_0909090909090909_listed	[bpf]
 `

@@ -4,8 +4,9 @@ import "time"
 
 // Round is the line that the slowdown mode prints for each pair of timings.
 type Round struct {
-	Bare   Phase `json:"bare"`
-	Hooked Phase `json:"hooked"`
+	Hook   string `json:"hook"`
+	Bare   Phase  `json:"bare"`
+	Hooked Phase  `json:"hooked"`
 }
 
 // Phase is a stretch of equal batches of work.
