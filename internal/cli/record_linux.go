@@ -31,6 +31,7 @@ command's exit status is passed on.`,
 		Example: `  bpfprof record -g -- ./my-bpf-app
   bpfprof record -a -g -- sleep 10
   bpfprof record -p 1234 --call-graph dwarf
+  bpfprof record --off-cpu -- ./my-server
   bpfprof record -a -o - -- sleep 5 | ssh laptop bpfprof annotate -i -`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runRecord(std, cmd, &flags, args) },
 	}
@@ -69,12 +70,22 @@ func runRecord(std *streams, cmd *cobra.Command, flags *recordFlags, args []stri
 		options.Target.Command = newRecordedCommand(std, args, workloadOutput)
 	}
 
+	var control *recorder.Control
+	if flags.control != "" {
+		if control, err = recorder.OpenControl(flags.control); err != nil {
+			return fmt.Errorf("--control: %w", err)
+		}
+	}
+
 	signals := catchRecordSignals(options.Rotation.Enabled)
 	rec, err := recorder.Start(options)
 	if err != nil {
 		return err
 	}
 	keepHeapWithin(25) // only now, so as not to slow the start
+	if control != nil {
+		go control.Serve(rec, tell)
+	}
 	if flags.verbose > 0 {
 		tell("recording " + strings.Join(rec.EventNames(), ", "))
 	}

@@ -22,7 +22,11 @@ type recordFlags struct {
 	userStacks, kernelStacks bool
 	allUser, allKernel       bool
 	noCache, kcore, bpfStats bool
-	delay                    uint32
+	delay                    int32
+	control                  string
+	offCPU, overwrite        bool
+	buildIDsInMappings       bool
+	objects                  bpfObjects
 	compression              int
 	maxSize, switchOutput    string
 	maxFiles                 uint16
@@ -39,18 +43,22 @@ func (f *recordFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.callGraph, "call-graph", "", "record call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr")
 	flags.BoolVar(&f.userStacks, "user-callchains", false, "keep only the user part of call stacks")
 	flags.BoolVar(&f.kernelStacks, "kernel-callchains", false, "keep only the kernel and BPF part of call stacks")
+	flags.BoolVar(&f.offCPU, "off-cpu", false, "also record where threads wait, and for how long; implies -g")
+	f.objects.add(flags)
 	flags.BoolVar(&f.bpfStats, "bpf-stats", false, "count and time every run of every BPF program, which costs a little")
 	flags.BoolVar(&f.kcore, "kcore", false, "save the sampled kernel code, for annotate")
-	flags.Uint32VarP(&f.delay, "delay", "D", 0, "start sampling after `MS` milliseconds")
+	flags.Int32VarP(&f.delay, "delay", "D", 0, "start sampling after `MS` milliseconds, or with -1 when --control says so")
+	flags.StringVar(&f.control, "control", "", "take commands such as enable and disable from `CHANNEL`: fifo:CTL[,ACK] or fd:CTL[,ACK]")
 	flags.BoolVarP(&s.NoInherit, "no-inherit", "i", false, "leave out new threads and children (the default with -t)")
 	flags.BoolVar(&f.allUser, "all-user", false, "sample only user code")
 	flags.BoolVar(&f.allKernel, "all-kernel", false, "sample only the kernel and BPF")
 	flags.StringVarP(&s.Clock, "clockid", "k", "monotonic", "stamp samples with `CLOCK`: monotonic or monotonic_raw; for software events also realtime, boottime or tai")
 	flags.BoolVar(&s.StrictFrequency, "strict-freq", false, "fail if the kernel does not allow the frequency, instead of lowering it")
 	flags.BoolVarP(&f.timestamps, "timestamp", "T", true, "record each sample's time, which names depend on")
-	flags.BoolVarP(&s.AlwaysPeriod, "period", "P", false, "record each sample's period, also with -c")
+	flags.BoolVarP(&s.AlwaysPeriod, "period", "P", false, "record each sample's period, also with -c; --no-period needs -c")
 	flags.BoolVar(&s.CPU, "sample-cpu", false, "record each sample's CPU")
 	flags.BoolVar(&s.Cgroup, "all-cgroups", false, "record each sample's cgroup")
+	flags.BoolVar(&s.Namespaces, "namespaces", false, "record the namespaces of each thread")
 	flags.BoolVarP(&s.Address, "data", "d", false, "record data addresses and data mappings")
 	flags.BoolVarP(&s.Raw, "raw-samples", "R", false, "record each sample's raw data")
 	flags.BoolVarP(&s.Weight, "weight", "W", false, "record each sample's weight")
@@ -60,11 +68,13 @@ func (f *recordFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.branchFilter, "branch-filter", "j", "", "record the last branches of these `KINDS`, as in any_call,u")
 	flags.BoolVarP(&f.noCache, "no-buildid-cache", "N", false, "do not copy sampled binaries to ~/.debug")
 	flags.BoolVarP(&s.NoBuildIDs, "no-buildid", "B", false, "do not record the build ids of binaries, nor copy them")
+	flags.BoolVar(&f.buildIDsInMappings, "buildid-mmap", false, "put build ids in the records of mappings, even with -B")
 	flags.IntVarP(&f.compression, "compression-level", "z", 0, "compress with zstd at `LEVEL` 1 to 22")
 	flags.Lookup("compression-level").NoOptDefVal = "1"
 	flags.StringVar(&f.maxSize, "max-size", "", "stop after writing `SIZE`, as in 100M")
 	flags.StringVar(&f.switchOutput, "switch-output", "", "start a new file on SIGUSR2 and at each `LIMIT`: signal, a size (10M) or a time (30s)")
 	flags.Lookup("switch-output").NoOptDefVal = "signal"
+	flags.BoolVar(&f.overwrite, "overwrite", false, "keep only the latest samples, as many as -m holds, and write them at each --switch-output and at the end")
 	flags.Uint16Var(&f.maxFiles, "switch-max-files", 0, "keep only the newest `N` files")
 	flags.BoolVar(&f.timestampFilename, "timestamp-filename", false, "end the file's name with the time")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only errors")
@@ -81,7 +91,14 @@ func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
 	if !flags.Changed("no-inherit") {
 		settings.NoInherit = settings.NoInherit || o.Sampling.NoInherit
 	}
-	o.Sampling, o.Delay = settings, time.Duration(f.delay)*time.Millisecond
+	settings.NoPeriod = flags.Changed("period") && !settings.AlwaysPeriod
+	o.Sampling = settings
+	o.Sampling.NoBuildIDs = settings.NoBuildIDs && !f.buildIDsInMappings
+	if flags.Changed("buildid-mmap") && !f.buildIDsInMappings && !settings.NoBuildIDs {
+		return o, errors.New("the records of mappings always hold the build ids, unless -B leaves those out")
+	}
+	o.Overwrite = f.overwrite
+	o.BPFObjects = f.objects
 	o.BPFStats, o.KernelCode, o.Compression = f.bpfStats, f.kcore, f.compression
 	if !f.noCache && !settings.NoBuildIDs {
 		o.Cache = buildcache.DefaultDir()
@@ -92,7 +109,20 @@ func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
 			return o, fmt.Errorf("--max-size needs a size with a unit (B, K, M, G or T), not %q", f.maxSize)
 		}
 	}
-	return o, errors.Join(f.chooseFields(&o.Sampling), f.chooseRotation(&o.Rotation))
+	return o, errors.Join(f.chooseStart(&o), f.chooseFields(&o.Sampling), f.chooseRotation(&o.Rotation))
+}
+
+func (f *recordFlags) chooseStart(o *recorder.Options) error {
+	o.Delay = time.Duration(f.delay) * time.Millisecond
+	o.Paused = f.delay == -1
+	o.Pausable = f.control != ""
+	switch {
+	case f.delay < -1:
+		return errors.New("-D needs milliseconds, or -1")
+	case o.Paused && !o.Pausable:
+		return errors.New("-D -1 needs --control, or nothing would start the sampling")
+	}
+	return nil
 }
 
 func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
@@ -114,7 +144,7 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 	}
 	if f.callGraph != "" {
 		s.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
-	} else if f.stacks {
+	} else if f.stacks || f.offCPU {
 		s.CallGraph.Unwinder = perfevent.FramePointers
 	}
 	s.CallGraph.UserOnly, s.CallGraph.KernelOnly = f.userStacks, f.kernelStacks
@@ -125,6 +155,21 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 		return errors.New("--user-callchains and --kernel-callchains need -g")
 	case f.kernelStacks && s.CallGraph.Unwinder != perfevent.FramePointers:
 		return errors.New("--kernel-callchains needs --call-graph fp: dwarf and lbr are ways to record the user part")
+	case f.offCPU:
+		return f.chooseWaitStacks(s)
+	}
+	return nil
+}
+
+func (f *recordFlags) chooseWaitStacks(s *perfevent.Settings) error {
+	switch method := s.CallGraph.Unwinder; {
+	case method == perfevent.NoStacks:
+		return errors.New("--off-cpu needs call stacks: every wait begins in the same function")
+	case f.kernelStacks || f.callGraph != "" && method != perfevent.LBR:
+		s.WaitStacks = s.CallGraph
+	default:
+		s.WaitStacks = perfevent.WaitStacks()
+		s.WaitStacks.UserOnly = f.userStacks
 	}
 	return nil
 }

@@ -42,9 +42,11 @@ const (
 
 // Values of Attr.Config for the software events that need special handling.
 const (
-	SoftwareCPUClock  = 0
-	SoftwareTaskClock = 1
-	SoftwareDummy     = 9
+	SoftwareCPUClock        = 0
+	SoftwareTaskClock       = 1
+	SoftwareContextSwitches = 3
+	SoftwareDummy           = 9
+	SoftwareBPFOutput       = 10
 )
 
 // SampleType selects the fields of a sample.

@@ -22,6 +22,7 @@ const (
 	PrivateRunStats      PrivateKind = 19 // bpfprog
 	PrivateKernelSymbols PrivateKind = 20 // kernelsym
 	PrivateKernelCode    PrivateKind = 21 // kernelsym
+	PrivateCPUTime       PrivateKind = 22 // perffile.CPUTime
 )
 
 // FormatVersion is the version of the private records that this package

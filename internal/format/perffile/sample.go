@@ -198,7 +198,7 @@ func (x *SampleExtras) parseBranches(c *cursor, branchType uint64) {
 }
 
 // Append appends s as a record of s.Event, whose sample type must select
-// nothing in SampleExtras.
+// nothing in SampleExtras but the user's registers and stack, and the cgroup.
 func (s *Sample) Append(b []byte) []byte {
 	t := s.Event.Attr.SampleType
 	b, start := beginRecord(b, RecordSample, s.Misc)
@@ -223,6 +223,18 @@ func (s *Sample) Append(b []byte) []byte {
 	}
 	if t&SampleCallchain != 0 {
 		b = appendWords(b, s.Callchain...)
+	}
+	if t&SampleUserRegs != 0 {
+		b = appendWords(appendWords(b, s.UserRegsABI), s.UserRegs...)
+	}
+	if size := uint64(len(s.UserStack)); t&SampleUserStack != 0 {
+		b = appendWords(b, size)
+		if size > 0 {
+			b = appendWords(append(b, s.UserStack...), size)
+		}
+	}
+	if t&SampleCgroup != 0 {
+		b = appendWords(b, s.Cgroup)
 	}
 	return endRecord(b, start)
 }

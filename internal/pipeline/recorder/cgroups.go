@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // cgroupRoot returns where the hierarchy with the perf_event controller is mounted.
@@ -66,4 +68,30 @@ func (d describer) appendCgroups(b []byte) ([]byte, error) {
 		return nil
 	})
 	return b, err
+}
+
+// whyCgroupsAreAlike returns the cause and the cure if every sample will have the root cgroup, and otherwise "".
+func whyCgroupsAreAlike() string {
+	const loss = "every sample has the cgroup /: "
+	root, err := cgroupRoot()
+	if err != nil {
+		return ""
+	}
+	entries, _ := os.ReadDir(root)
+	i := slices.IndexFunc(entries, fs.DirEntry.IsDir)
+	if i < 0 {
+		if _, err := os.Stat(filepath.Join(root, "cgroup.controllers")); err == nil {
+			return "" // and rightly so
+		}
+		return loss + "the perf_event controller is mounted by itself at " + root + ", which has no groups; boot with systemd.unified_cgroup_hierarchy=1"
+	}
+	child, err := openCgroup(entries[i].Name())
+	if err != nil {
+		return ""
+	}
+	defer child.Close()
+	if perfevent.HasCgroupController(int(child.Fd())) {
+		return ""
+	}
+	return loss + "the perf_event controller is off; enabling any other brings it along: echo +pids | sudo tee " + filepath.Join(root, "cgroup.subtree_control")
 }

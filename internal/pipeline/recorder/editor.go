@@ -23,6 +23,7 @@ type editor struct {
 	scanner       scanner
 	events        map[*perfevent.Event]*perffile.Event // dummies stand for the first event
 	first         *perffile.Event
+	waitEvent     *perffile.Event // nil unless waits are recorded
 	samplesKernel bool
 
 	loaders           map[int32]int32 // the process of each thread that only nameLoaders knows
@@ -33,7 +34,9 @@ type editor struct {
 	overflowed        bool
 	roundTime         uint64    // when the last round was taken
 	sweepAt           time.Time // zero unless exits may have been lost
-	reportedLost      losses    // by the kernel's records; samples includes mappings
+	reportedLost      losses    // in batches so far
+	countedLost       losses    // by the events, when they were last asked
+	sleepersAt        uint64    // when the next batch restates who is waiting; 0 for never
 
 	ownLoads ownLoads // nil unless the tracker repeats what the side band says
 	round    round
@@ -55,14 +58,21 @@ func (e *editor) next(last bool) *batch {
 	if !e.started && e.samplesKernel {
 		e.described = append(e.kernel.load().appendKernel(nil, e.first), e.described...)
 	}
+	e.source.measureIfDue()
 	taken := e.now()
 	e.takeRound()
+	b.taken = taken
+	b.cpuTimes = e.round.cpuTimes
 	e.adoptIDs(b)
 	e.split(b)
 	e.editSideBand(b)
 	e.state.applyRecords(b.sideBand)
 	e.nameLoaders(b)
 	e.reconcile(b)
+	if at := max(e.sleepersAt, e.round.resumed); at != 0 {
+		e.addSleepers(b, at)
+		e.sleepersAt = 0
+	}
 	if last {
 		e.countUnreported(b)
 	}
@@ -143,13 +153,12 @@ func (e *editor) split(b *batch) {
 		whole := rest[:len(rest)-len(after)]
 		switch rest = after; rec.Type {
 		case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit,
-			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup:
+			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup, perffile.RecordNamespaces:
 			sideBand = e.appendTracked(sideBand, &rec)
 			continue
 		case perffile.RecordLost:
-			lost, _ := rec.Lost()
-			b.stats.LostSamples += lost.Count
-			e.reportedLost.samples, e.overflowed = e.reportedLost.samples+lost.Count, true
+			e.takeLost(b, &rec)
+			e.overflowed = true
 			e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay))
 		case perffile.RecordLostSamples: // by the processor, as with PEBS
 			lost, _ := rec.Lost()
@@ -182,16 +191,6 @@ func (e *editor) appendTracked(b []byte, rec *perffile.Record) []byte {
 		return b
 	}
 	return rec.Append(b)
-}
-
-func (e *editor) addLost(b *batch, count uint64) {
-	if count > 0 {
-		b.stats.LostSamples += count
-		id := e.first.IDs[0]
-		lost := perffile.Lost{ID: id, Count: count, Skipped: !e.overflowed}
-		b.samples = lost.Append(b.samples, e.first, perffile.SampleID{Time: e.now(), ID: id})
-	}
-	b.stats.Overflowed = e.overflowed && b.stats.LostSamples > 0
 }
 
 // editSideBand copies the entries to b, and adds what the kernel left out.
@@ -239,7 +238,7 @@ func (e *editor) editSideBand(b *batch) {
 // namespace. All those have the id 0, so one's mappings would name another's samples.
 func isOfHiddenProcess(rec *perffile.Record) bool {
 	switch rec.Type {
-	case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit:
+	case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit, perffile.RecordNamespaces:
 		return int32(binary.NativeEndian.Uint32(rec.Body)) <= 0
 	}
 	return false
@@ -260,13 +259,4 @@ func (e *editor) nameSymbol(symbol *perffile.Ksymbol, later []entry) bool {
 		}
 	}
 	return false
-}
-
-// countUnreported adds the losses after which no record came to report them.
-func (e *editor) countUnreported(b *batch) {
-	lost := e.source.lost()
-	b.stats.LostMappings = lost.mappings
-	b.stats.LostSideBand += lost.sideBand - min(lost.sideBand, e.reportedLost.sideBand)
-	all := lost.samples + lost.mappings
-	e.addLost(b, all-min(all, e.reportedLost.samples))
 }

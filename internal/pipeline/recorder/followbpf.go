@@ -62,7 +62,7 @@ func (s *starter) watchPrograms() (err error) {
 		}
 		return nil
 	}
-	objects := newObjectFinder(nil, s.options.Target.Command, !s.options.Frugal)
+	objects := newObjectFinder(s.options.BPFObjects, s.options.Target.Command, !s.options.Frugal)
 	programs := newCapturer(runs, objects, s.notes, s.options.pace().refresh)
 	poller := s.source.poller
 	s.editor.programs = programs

@@ -14,9 +14,11 @@ const maxHistoryBytes = 256 << 20
 // A history is the latest batches, and the state before the first of them.
 type history struct {
 	length  time.Duration
+	enough  int // older batches go while so many bytes remain; 0 for no such limit
 	before  *state
 	batches []*batch
 	bytes   int
+	taken   uint64 // of the last batch, even an empty one
 }
 
 func (b *batch) size() int {
@@ -30,24 +32,56 @@ func (h *history) add(b *batch) {
 		kept.samples = slices.Clone(b.samples)
 		h.batches, h.bytes = append(h.batches, &kept), h.bytes+kept.size()
 	}
-	for len(h.batches) > 0 && (b.time.Sub(h.batches[0].time) > h.length || h.bytes > maxHistoryBytes) {
-		oldest := h.batches[0]
-		h.before.apply(oldest)
-		h.batches[0] = nil
-		h.batches, h.bytes = h.batches[1:], h.bytes-oldest.size()
+	for len(h.batches) > 0 && h.outlived(h.batches[0], b.time) {
+		h.dropOldest()
+	}
+	h.taken = b.taken
+}
+
+func (h *history) outlived(oldest *batch, now time.Time) bool {
+	if h.enough > 0 {
+		return h.bytes-oldest.size() >= h.enough
+	}
+	return now.Sub(oldest.time) > h.length || h.bytes > maxHistoryBytes
+}
+
+func (h *history) dropOldest() {
+	oldest := h.batches[0]
+	h.before.apply(oldest)
+	h.batches[0] = nil
+	h.batches = h.batches[1:]
+	h.bytes -= oldest.size()
+}
+
+func (h *history) clear() {
+	for len(h.batches) > 0 {
+		h.dropOldest()
 	}
 }
 
-func (h *history) save(f *format, path string) error {
+// write leaves the file open. It returns none if that could not be started.
+func (h *history) write(f *format, path string) (*file, error) {
 	saved, err := f.beginAt(path, h.before)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, b := range h.batches {
 		err = cmp.Or(err, saved.write(b))
 	}
+	saved.taken = h.taken
 	if err == nil {
 		err = saved.output.commit()
 	}
-	return cmp.Or(err, saved.close())
+	if err != nil {
+		return nil, cmp.Or(err, saved.close())
+	}
+	return saved, nil
+}
+
+func (h *history) save(f *format, path string) error {
+	saved, err := h.write(f, path)
+	if err != nil {
+		return err
+	}
+	return saved.close()
 }

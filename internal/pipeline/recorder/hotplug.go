@@ -47,8 +47,8 @@ func (s *source) openEnabledRing(cpu int) (*ring, error) {
 	if err == nil {
 		err = s.watch(r)
 	}
-	if err == nil && s.enabled {
-		err = r.Enable(s.isSampled)
+	if err == nil {
+		err = r.Enable(s.isEnabled)
 	}
 	return r, err
 }

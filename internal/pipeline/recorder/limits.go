@@ -34,6 +34,8 @@ func explainOpening(err error, host *diagnose.Host, cpuWide bool, descriptorsNee
 		check = host.SmallRings()
 	case !isOpen || !errors.Is(err, fs.ErrPermission):
 		return err
+	case refusal.Event.Attr.Flags&perffile.FlagNamespaces != 0 && !host.Namespaces().OK():
+		check = host.Namespaces()
 	case cpuWide:
 		check = whyRefused(host, host.Events(diagnose.SystemWide))
 	case refusal.Event.Levels&perfevent.Kernel != 0:

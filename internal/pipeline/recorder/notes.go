@@ -26,11 +26,11 @@ const (
 	topicMappings    = "mappings"
 	topicHotplug     = "hotplug"
 	topicCache       = "build-id-cache"
+	topicCgroups     = "cgroups"
 	topicKcore       = "kcore"
 
-	topicMissedPrograms = "missed-programs"
-	topicLostSideBand   = "lost-side-band"
-	topicLostMappings   = "lost-mappings"
+	topicLostSideBand = "lost-side-band"
+	topicLostMappings = "lost-mappings"
 )
 
 // A notebook gathers, from any goroutine, what the recorder cannot do. It takes
@@ -41,6 +41,7 @@ type notebook struct {
 	notify  func(string)
 	topics  map[string]bool
 	pending []perffile.Note
+	untold  []string // until open
 }
 
 func (n *notebook) add(topic, text string) {
@@ -56,6 +57,8 @@ func (n *notebook) add(topic, text string) {
 	n.pending = append(n.pending, perffile.Note{Topic: topic, Text: text})
 	if n.notify != nil {
 		n.notify(text)
+	} else {
+		n.untold = append(n.untold, text)
 	}
 }
 
@@ -64,8 +67,8 @@ func (n *notebook) open(notify func(string)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.notify = notify; notify != nil {
-		for _, note := range n.pending {
-			notify(note.Text)
+		for _, text := range n.untold {
+			notify(text)
 		}
 	}
 }

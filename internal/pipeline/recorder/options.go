@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
 	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
@@ -26,15 +27,22 @@ type Options struct {
 	RingPages int
 	// Delay postpones sampling.
 	Delay time.Duration
+	// Paused postpones it until Recorder.SetSampling. Pausable is needed to call that at all.
+	Paused, Pausable bool
 
-	NoBPF      bool           // do not follow BPF programs
-	BPFStats   bool           // turn on the kernel's run statistics, and record them
-	KernelCode bool           // save the sampled kernel code from /proc/kcore
+	NoBPF      bool // do not follow BPF programs
+	BPFStats   bool // turn on the kernel's run statistics, and record them
+	KernelCode bool // save the sampled kernel code from /proc/kcore
+	// BPFObjects are stored as far as they name the inlined functions of recorded programs.
+	BPFObjects []*bpfobj.Object
 	Cache      buildcache.Dir // where to copy sampled binaries; "" for nowhere
 
 	// File is the path of a recording in file format.
 	File     string
 	Rotation Rotation
+	// Overwrite keeps only the latest samples in memory, about as many as the rings hold,
+	// and writes them when a part is due and at the end.
+	Overwrite bool
 	// Stream receives a recording in pipe format. A round ends about five times
 	// a second even when nothing happens. While a Write blocks, samples wait in
 	// a bounded buffer, and are counted as lost beyond it. It is not closed.
@@ -91,6 +99,7 @@ type Rotation struct {
 type pace struct {
 	flush    time.Duration // the longest that a record waits to be written
 	cpuCheck time.Duration
+	measure  time.Duration // between readings of the CPU time
 	// refresh are the pauses between looks for attach points after a load; the last repeats.
 	refresh []time.Duration
 }
@@ -99,12 +108,14 @@ func (o *Options) pace() pace {
 	const ms = time.Millisecond
 	switch {
 	case o.Frugal:
-		return pace{flush: time.Second, cpuCheck: 5 * time.Second, refresh: []time.Duration{5 * time.Second}}
+		return pace{flush: time.Second, measure: 900 * ms, cpuCheck: 5 * time.Second, refresh: []time.Duration{5 * time.Second}}
 	case o.OnDemand:
 		return pace{flush: time.Minute, cpuCheck: 5 * time.Second, refresh: []time.Duration{10 * ms, 20 * ms, 70 * ms, 200 * ms, time.Second, 2 * time.Second}}
 	}
-	return pace{flush: 200 * ms, cpuCheck: time.Second, refresh: []time.Duration{10 * ms, 20 * ms, 70 * ms, 200 * ms, time.Second}}
+	return pace{flush: 200 * ms, measure: 900 * ms, cpuCheck: time.Second, refresh: []time.Duration{10 * ms, 20 * ms, 70 * ms, 200 * ms, time.Second}}
 }
+
+func (o *Options) startsAtOnce() bool { return o.Delay <= 0 && !o.Paused }
 
 func (t *Target) hasThreads() bool { return len(t.PIDs)+len(t.TIDs) > 0 || t.User != "" }
 
@@ -128,6 +139,12 @@ func (o *Options) validate() error {
 		return errors.New("a ring's size in pages must be a power of two")
 	case o.Compression < 0 || o.Compression > 22:
 		return errors.New("the compression level must be from 1 to 22")
+	case o.Overwrite && (o.File == "" || o.Stream != nil || o.History > 0):
+		return errors.New("--overwrite needs a file, not a pipe")
+	case o.Overwrite && o.Rotation.Size > 0:
+		return errors.New("with --overwrite no file grows, so parts can start at a signal or a time, but not at a size")
+	case len(o.BPFObjects) > 0 && o.NoBPF:
+		return errors.New("BPF objects need BPF tracking")
 	case o.BPFStats && o.NoBPF:
 		return errors.New("BPF run statistics need BPF tracking")
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
@@ -68,9 +69,10 @@ func firstWord(text string) string {
 // A describer writes the records that the kernel would have written, had the
 // recording begun before the processes did.
 type describer struct {
-	event    *perffile.Event
-	buildIDs *buildIDFinder
-	withData bool // also mappings that hold no code
+	event          *perffile.Event
+	buildIDs       *buildIDFinder
+	withData       bool // also mappings that hold no code
+	withNamespaces bool
 	// refused is told of each process whose mappings this user may not see.
 	refused func(pid int)
 }
@@ -83,6 +85,9 @@ func (d describer) appendProcesses(b []byte, pids []int, time uint64) []byte {
 			if name, err := os.ReadFile(procPath(pid, "task/"+strconv.Itoa(tid)+"/comm")); err == nil {
 				comm := perffile.Comm{PID: int32(pid), TID: int32(tid), Name: strings.TrimSuffix(string(name), "\n")}
 				b = comm.Append(b, d.event, id)
+			}
+			if d.withNamespaces {
+				b = namespacesOf(pid, tid).Append(b, d.event, id)
 			}
 		}
 		maps, err := os.ReadFile(procPath(pid, "maps"))
@@ -101,6 +106,17 @@ func (d describer) appendProcesses(b []byte, pids []int, time uint64) []byte {
 		}
 	}
 	return b
+}
+
+func namespacesOf(pid, tid int) perffile.Namespaces {
+	n := perffile.Namespaces{PID: int32(pid), TID: int32(tid)}
+	for i, kind := range perffile.NamespaceKinds {
+		var stat syscall.Stat_t
+		if syscall.Stat(procPath(pid, "task/"+strconv.Itoa(tid)+"/ns/"+kind), &stat) == nil {
+			n.Links[i] = perffile.NamespaceLink{Device: stat.Dev, Inode: stat.Ino}
+		}
+	}
+	return n
 }
 
 // maxPath keeps a mapping's record within the size that perf expects.

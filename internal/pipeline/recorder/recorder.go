@@ -25,6 +25,10 @@ type Recorder struct {
 	stream  *sink      // nil until the first batch for a Stream
 	history *history   // nil without a History
 
+	first    *batch       // made before sampling began; nil once it is written
+	dumped   Stats        // of what Overwrite has written
+	userTime atomic.Int64 // of a Command that has ended, if the samples span its life
+
 	stats       atomic.Pointer[Stats]
 	stopping    atomic.Bool
 	rotating    atomic.Bool
@@ -35,8 +39,9 @@ type Recorder struct {
 	err         error
 }
 
-// Stop ends the recording, without waiting for that. A Command keeps running.
+// Stop ends the samples at once, and the recording soon after. A Command keeps running.
 func (r *Recorder) Stop() {
+	_ = r.source.endSampling() // closing the events stops them too
 	r.stopping.Store(true)
 	r.hurry()
 }
@@ -105,10 +110,19 @@ func (r *Recorder) run() {
 	if r.options.Delay > 0 {
 		delay = time.After(r.options.Delay)
 	}
-	for r.err = r.step(false); r.err == nil; {
+	var nextPart <-chan time.Time
+	if every := r.options.Rotation.Every; every > 0 {
+		parts := time.NewTicker(every)
+		defer parts.Stop()
+		nextPart = parts.C
+	}
+	r.err = r.step(false)
+	for r.err == nil {
 		select {
 		case <-delay:
-			r.err = r.source.setSampling(true)
+			r.err = r.source.switchEvents(r.source.events, true)
+		case <-nextPart:
+			r.rotating.Store(true)
 		case <-ticker.C:
 		case <-r.wake:
 		}
@@ -117,18 +131,30 @@ func (r *Recorder) run() {
 		}
 		r.err = cmp.Or(r.err, r.step(false))
 	}
-	r.err = cmp.Or(r.err, r.source.setSampling(false), r.step(true))
+	r.err = cmp.Or(r.err, r.source.endSampling(), r.step(true))
 	r.release()
+}
+
+func (r *Recorder) nextBatch(last bool) *batch {
+	if b := r.first; b != nil {
+		r.first = nil
+		return b
+	}
+	b := r.editor.next(last)
+	if n := len(b.cpuTimes); n > 0 && b.cpuTimes[n-1].Stopped {
+		b.cpuTimes[n-1].User = uint64(r.userTime.Load())
+	}
+	if r.cacher != nil {
+		r.cacher.takeBatch(b, &r.editor.state.processes)
+	}
+	return b
 }
 
 // step writes one batch to every output, and after the last closes them.
 func (r *Recorder) step(last bool) error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	b := r.editor.next(last)
-	if r.cacher != nil {
-		r.cacher.takeBatch(b, &r.editor.state.processes)
-	}
+	b := r.nextBatch(last)
 	if r.history != nil {
 		r.history.add(b)
 	}
@@ -136,6 +162,9 @@ func (r *Recorder) step(last bool) error {
 
 	stats := r.Stats()
 	stats.add(b.stats)
+	if r.options.Overwrite {
+		stats.Samples = r.dumped.Samples
+	}
 	stats.Bytes = uint64(r.size())
 	r.stats.Store(&stats)
 	if limit := r.options.MaxSize; limit > 0 && r.size() >= limit {
@@ -145,6 +174,9 @@ func (r *Recorder) step(last bool) error {
 }
 
 func (r *Recorder) writeFile(b *batch, last bool) error {
+	if r.options.Overwrite {
+		return r.dump(last)
+	}
 	if r.files == nil || r.files.current == nil {
 		return nil
 	}
@@ -153,9 +185,18 @@ func (r *Recorder) writeFile(b *batch, last bool) error {
 	case last:
 		return cmp.Or(err, r.files.finish())
 	case err == nil && (r.rotating.Swap(false) || r.files.due()):
+		r.restateSleepers()
 		return r.files.rotate(&r.format, r.editor.state)
 	}
 	return err
+}
+
+// restateSleepers has the next part begin with the threads that are waiting.
+func (r *Recorder) restateSleepers() {
+	if r.source.recordsWaits() {
+		r.editor.sleepersAt = r.editor.roundTime
+		r.hurry()
+	}
 }
 
 func (r *Recorder) writeStream(b *batch, last bool) error {

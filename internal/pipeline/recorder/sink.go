@@ -34,6 +34,9 @@ type sink struct {
 	recentBTF btfWindow
 	runs      runLog
 	stats     Stats
+	taken     uint64 // of the last batch
+	midSpan   bool   // the next CPUTime began before this output did
+	stopped   bool   // the last CPUTime said so
 }
 
 func (f *format) newSink() *sink {
@@ -65,6 +68,8 @@ func (s *sink) private(kind perffile.PrivateKind, payload []byte) {
 
 func (s *sink) write(b *batch) error {
 	s.runs.add(b.runs, b.runSpan, b.unloaded)
+	s.taken = b.taken
+	s.midSpan = s.midSpan || b.isOpening
 	if s.closing != nil && b.isEmpty() {
 		return nil // only a stream's reader waits for rounds
 	}
@@ -79,6 +84,7 @@ func (s *sink) write(b *batch) error {
 		s.private(perffile.PrivateProgram, news)
 	}
 	s.private(perffile.PrivateRunStats, s.runs.take())
+	s.writeCPUTimes(b)
 	_, _ = s.writer.Write(b.sideBand)
 	s.writeKernel(b)
 	_, _ = s.writer.Write(b.samples)
@@ -124,6 +130,17 @@ func (s *sink) writeProgram(p *bpfprog.Program) {
 	}
 }
 
+func (s *sink) writeCPUTimes(b *batch) {
+	for _, span := range b.cpuTimes {
+		if s.midSpan { // some of its samples are in another file
+			span = perffile.CPUTime{From: span.To, To: span.To, Event: span.Event, CPUs: span.CPUs, Stopped: span.Stopped}
+		}
+		s.private(perffile.PrivateCPUTime, span.Encode())
+		s.midSpan = false
+		s.stopped = span.Stopped
+	}
+}
+
 // writeKernel writes the kernel symbols that are sampled for the first time, and perhaps their code.
 func (s *sink) writeKernel(b *batch) {
 	if s.memory != nil {
@@ -153,6 +170,9 @@ func (s *sink) writeKernel(b *batch) {
 
 func (s *sink) close() error {
 	s.private(perffile.PrivateRunStats, s.runs.finish())
+	if !s.stopped && s.taken != 0 { // a part of a series
+		s.private(perffile.PrivateCPUTime, perffile.CPUTime{From: s.taken, To: s.taken, Stopped: true}.Encode())
+	}
 	if s.closing != nil {
 		s.closing.addTo(s.header)
 	}

@@ -4,7 +4,6 @@ package recorder
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -35,7 +34,10 @@ type round struct {
 	// newIDs are the descriptors of CPUs that came online.
 	newIDs []perfevent.Descriptor
 	// replugged is the time just before the first of those was opened.
-	replugged uint64
+	replugged     uint64
+	cpuTimes      []perffile.CPUTime
+	resumed       uint64 // when the waitEvent was last enabled, if in this round
+	lossesCounted bool   // the editor has asked the events
 }
 
 func (r *round) reset() {
@@ -64,29 +66,30 @@ func (r *ring) close() {
 
 // A source owns the events, and keeps their rings empty.
 type source struct {
-	events   []*perfevent.Event
-	tracker  *perfevent.Event
-	sideBand *perfevent.Event  // nil when there is none
-	watcher  *bpfwatch.Watcher // nil when programs cannot be read
-	coverage coverage
-	clock    int32
-	notes    *notebook
-	poller   *perfevent.Poller
+	events    []*perfevent.Event
+	waitEvent *perfevent.Event // the last of events; nil unless waits are recorded
+	tracker   *perfevent.Event
+	sideBand  *perfevent.Event  // nil when there is none
+	watcher   *bpfwatch.Watcher // nil when programs cannot be read
+	coverage  coverage
+	clock     int32
+	notes     *notebook
+	poller    *perfevent.Poller
 
-	mu              sync.Mutex
-	dater           *dater // nil if the side band has its own times
-	pages           int
-	sidePages       int
-	sampling, side  []*ring
-	threads         int // the trackers that hang up when their thread ends
-	enabled, closed bool
-	listed          bool // the descriptors are in the header, so new ones must be announced
-	pending         round
-	lostByClosed    losses
+	mu             sync.Mutex
+	dater          *dater // nil if the side band has its own times
+	pages          int
+	sidePages      int
+	sampling, side []*ring
+	threads        int // the trackers that hang up when their thread ends
+	enabled        []*perfevent.Event
+	ended          bool // no event is enabled again
+	closed         bool
+	meter          meter
+	listed         bool // the descriptors are in the header, so new ones must be announced
+	pending        round
+	lostByClosed   losses
 }
-
-// losses are the records that the kernel could not write.
-type losses struct{ samples, mappings, sideBand uint64 }
 
 // run empties the rings whenever one fills, until the source is closed. It calls
 // filled when much has gathered, and ended when all sampled threads have ended.
@@ -130,6 +133,8 @@ func (s *source) take(r *round) {
 	r.dropped, r.replugged = r.dropped+p.dropped, cmp.Or(r.replugged, p.replugged)
 	r.crowded = r.crowded || p.crowded
 	r.newIDs = append(r.newIDs, p.newIDs...)
+	r.cpuTimes = append(r.cpuTimes, p.cpuTimes...)
+	r.resumed = max(r.resumed, p.resumed)
 	*p = round{records: p.records[:0]}
 }
 
@@ -195,42 +200,6 @@ func (r *round) dropSamples(start int) {
 		rest = after
 	}
 	r.records = kept
-}
-
-func (s *source) isTracker(e *perfevent.Event) bool { return e == s.tracker }
-func (s *source) isSampled(e *perfevent.Event) bool { return e != s.tracker }
-
-// setSampling starts or stops the samples.
-func (s *source) setSampling(on bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.enabled = on
-	var err error
-	for _, r := range s.sampling {
-		if on {
-			err = errors.Join(err, r.Enable(s.isSampled))
-		} else {
-			err = errors.Join(err, r.Disable(s.isSampled))
-		}
-	}
-	return err
-}
-
-// lost asks the kernel for its count of losses, which includes those that no
-// later record had the chance to report.
-func (s *source) lost() losses {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.addLosses(s.lostByClosed, slices.Concat(s.sampling, s.side))
-}
-
-func (s *source) addLosses(sum losses, rings []*ring) losses {
-	for _, r := range rings {
-		sum.mappings += r.Lost(s.isTracker)
-		sum.sideBand += r.Lost(func(e *perfevent.Event) bool { return e == s.sideBand })
-		sum.samples += r.Lost(func(e *perfevent.Event) bool { return e != s.sideBand && e != s.tracker })
-	}
-	return sum
 }
 
 // descriptors returns every open descriptor. From then on, CPUs are followed.

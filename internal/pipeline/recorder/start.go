@@ -5,8 +5,10 @@ package recorder
 import (
 	"cmp"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -43,7 +45,7 @@ func Start(options Options) (*Recorder, error) {
 	}
 	r := &Recorder{options: options, notes: &notebook{}, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	r.stats.Store(&Stats{})
-	r.source = &source{notes: r.notes, poller: poller}
+	r.source = &source{notes: r.notes, poller: poller, meter: meter{interval: options.pace().measure}}
 	r.editor = &editor{source: r.source, notes: r.notes, kernel: newKernel(), loaders: map[int32]int32{}}
 	s := &starter{Recorder: r, host: diagnose.Read(os.DirFS("/")), machine: perfevent.ThisMachine()}
 	if err := s.start(); err != nil {
@@ -60,7 +62,7 @@ func Start(options Options) (*Recorder, error) {
 func (s *starter) start() error {
 	for _, step := range []func() error{
 		s.prepareEvents, s.prepareOutput, s.startCollecting, s.followBPF, s.openEvents,
-		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startCaching, s.startSampling,
+		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startCaching, s.settle, s.startSampling,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -101,6 +103,9 @@ func (s *starter) prepareEvents() (err error) {
 	settings.NoInherit = settings.NoInherit || readsGroup || o.Target.isCPUWide()
 	if s.source.events, err = perfevent.NewEvents(o.Events, *settings); err != nil {
 		return err
+	}
+	if settings.WaitStacks.Unwinder != perfevent.NoStacks {
+		s.source.waitEvent = s.source.events[len(s.source.events)-1]
 	}
 	s.source.tracker = perfevent.NewTracker(s.source.events, *settings)
 	s.source.clock = s.source.tracker.Attr.ClockID
@@ -151,7 +156,7 @@ func (s *starter) openEvents() (err error) {
 	case s.startsAtExec():
 		source.tracker.Attr.Flags |= perffile.FlagDisabled | perffile.FlagEnableOnExec
 		for _, event := range source.events {
-			if event.Leads > 0 && o.Delay <= 0 {
+			if event.Leads > 0 && s.samplesFromExec() {
 				event.Attr.Flags |= perffile.FlagEnableOnExec
 			}
 		}
@@ -200,6 +205,11 @@ func (s *starter) openOnAllThreads(pages int) error {
 
 func (s *starter) startsAtExec() bool { return s.options.Target.isCommand() && !s.launcher.traced }
 
+// samplesFromExec leaves out a recording that may be paused, which the exec of any child would resume.
+func (s *starter) samplesFromExec() bool {
+	return s.startsAtExec() && s.options.startsAtOnce() && !s.options.Pausable
+}
+
 // describe makes the header, now that the events have settled, and readies the editor.
 func (s *starter) describe() error {
 	o, e, header := &s.options, s.editor, describeMachine(s.machine)
@@ -207,9 +217,13 @@ func (s *starter) describe() error {
 	e.events = map[*perfevent.Event]*perffile.Event{}
 	for i, event := range s.source.events {
 		described := &perffile.Event{Attr: event.Attr, Name: event.Name, Index: i, GroupName: event.GroupName, GroupSize: event.Leads}
+		if event.Attr.SampleType&perffile.SampleCallchain != 0 && event.Attr.MaxStack == 0 {
+			described.Attr.MaxStack = uint16(min(max(s.host.MaxStack, 0), math.MaxUint16)) // so that readers can tell a cut stack
+		}
 		e.events[event], header.Events = described, append(header.Events, described)
 	}
 	e.first = header.Events[0]
+	e.waitEvent = e.events[s.source.waitEvent]
 	s.source.tracker.ReportFor(&e.first.Attr)
 	if s.source.sideBand != nil {
 		s.source.sideBand.ReportFor(&e.first.Attr)
@@ -221,7 +235,7 @@ func (s *starter) describe() error {
 	for _, d := range s.source.descriptors() {
 		e.addDescriptor(d)
 	}
-	e.describer = describer{event: e.first, withData: e.first.Attr.Flags&perffile.FlagMmapData != 0}
+	e.describer = describer{event: e.first, withNamespaces: o.Sampling.Namespaces, withData: e.first.Attr.Flags&perffile.FlagMmapData != 0}
 	if !o.Sampling.NoBuildIDs {
 		e.describer.buildIDs = &buildIDFinder{}
 	}
@@ -241,11 +255,19 @@ func (s *starter) beginOutputs() error {
 	if o.History > 0 {
 		s.history = &history{length: o.History, before: newState(s.editor.first, true)}
 	}
+	// The recorder keeps the time, since it asks the series only after each round.
+	s.files = &series{Rotation: o.Rotation}
+	s.files.Every = 0
+	if o.Overwrite {
+		s.history = &history{enough: s.source.ringBytes(), before: newState(s.editor.first, true)}
+		s.output.Close() // it has shown that the file can be written
+		s.output = nil
+	}
 	if s.output == nil {
 		return nil
 	}
 	first, err := s.format.begin(s.output)
-	s.files = &series{Rotation: o.Rotation, current: first}
+	s.files.current = first
 	return err
 }
 
@@ -268,20 +290,44 @@ func (s *starter) describeProcesses() error {
 func (s *starter) describeCgroups() (err error) {
 	if s.options.Sampling.Cgroup {
 		s.editor.described, err = s.editor.describer.appendCgroups(s.editor.described)
+		if cause := whyCgroupsAreAlike(); cause != "" {
+			s.notes.add(topicCgroups, cause)
+		}
 	}
 	return err
 }
 
+// settle does the slow work of the first batch, above all reading the kernel's symbols,
+// before a recording of whole CPUs can sample it. Others start at once.
+func (s *starter) settle() error {
+	if s.source.coverage.cpuWide {
+		s.first = s.nextBatch(false)
+		runtime.GC()
+	}
+	return nil
+}
+
 func (s *starter) startSampling() error {
-	if s.options.Delay <= 0 && !s.startsAtExec() {
-		if err := s.source.setSampling(true); err != nil {
-			return err
+	source := s.source
+	enable := func(now bool) error {
+		if !now || !s.options.startsAtOnce() || s.samplesFromExec() {
+			return nil
 		}
+		return source.switchEvents(source.events, true)
+	}
+	if s.samplesFromExec() {
+		source.expectExec()
+	}
+	if err := enable(!s.startsAtExec()); err != nil {
+		return err
 	}
 	if s.launcher != nil {
 		if err := s.launcher.release(); err != nil {
 			return err
 		}
+	}
+	if err := enable(s.startsAtExec()); err != nil {
+		return err
 	}
 	if s.output != nil {
 		if err := s.output.commit(); err != nil {
@@ -303,10 +349,14 @@ func (s *starter) followCommand() {
 		comm := perffile.Comm{PID: pid, TID: pid, Name: name[:min(len(name), longestName)]}
 		r.editor.described = comm.Append(r.editor.described, r.editor.first, perffile.SampleID{})
 	}
+	spansItsLife := s.samplesFromExec() && !s.options.Rotation.Enabled && !s.options.Overwrite
 	r.commandDone = make(chan struct{})
 	go func() {
 		launcher.wait()
-		close(r.commandDone)
+		if state := command.ProcessState; state != nil && spansItsLife {
+			r.userTime.Store(int64(state.UserTime()))
+		}
 		r.Stop()
+		close(r.commandDone)
 	}()
 }

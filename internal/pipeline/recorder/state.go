@@ -16,6 +16,8 @@ import (
 // A batch is one round, ready to be written in the order of its fields.
 type batch struct {
 	time     time.Time
+	taken    uint64 // the same, on the clock of the samples
+	cpuTimes []perffile.CPUTime
 	newIDs   map[*perffile.Event][]uint64
 	notes    []perffile.Note
 	programs []*bpfprog.Program
@@ -28,13 +30,15 @@ type batch struct {
 	objects  []sampledObject
 	samples  []byte // and the records that only make sense among them
 
+	isOpening   bool // it restates what came before this output
 	unloaded    []uint32
 	first, last uint64 // the times of the samples
 	stats       Stats
 }
 
 func (b *batch) isEmpty() bool {
-	return len(b.newIDs)+len(b.notes)+len(b.programs)+len(b.news)+len(b.runs)+len(b.sideBand)+len(b.samples) == 0 && b.stats == Stats{}
+	return len(b.newIDs)+len(b.notes)+len(b.programs)+len(b.news)+len(b.runs)+len(b.sideBand)+len(b.samples) == 0 &&
+		b.stats == Stats{} && !slices.ContainsFunc(b.cpuTimes, func(t perffile.CPUTime) bool { return t.Running > 0 || t.Stopped })
 }
 
 // A sampledObject is a file with a build id in which a process was sampled.
@@ -57,13 +61,14 @@ func records(b []byte) iter.Seq[*perffile.Record] {
 
 // A state is all that a recording has said so far and that still holds.
 type state struct {
-	event     *perffile.Event
-	processes processes
-	symbols   map[uint64]timed[perffile.Ksymbol]
-	jitPages  jitPages // of symbols
-	loads     map[uint32]timed[perffile.BPFEvent]
-	cgroups   []byte // their records; the kernel reports no removals
-	notes     []perffile.Note
+	event      *perffile.Event
+	processes  processes
+	symbols    map[uint64]timed[perffile.Ksymbol]
+	jitPages   jitPages // of symbols
+	loads      map[uint32]timed[perffile.BPFEvent]
+	cgroups    []byte // their records; the kernel reports no removals
+	notes      []perffile.Note
+	namespaces map[int32]perffile.Namespaces // by thread
 
 	catalog   *bpfprog.Catalog // nil when no further file will be started
 	recentBTF btfWindow
@@ -77,7 +82,8 @@ type timed[T perffile.Ksymbol | perffile.BPFEvent] struct {
 
 func newState(event *perffile.Event, keepPrograms bool) *state {
 	s := &state{
-		event: event, processes: processes{byPID: map[int32]*process{}},
+		namespaces: map[int32]perffile.Namespaces{},
+		event:      event, processes: processes{byPID: map[int32]*process{}},
 		symbols: map[uint64]timed[perffile.Ksymbol]{}, jitPages: jitPages{}, loads: map[uint32]timed[perffile.BPFEvent]{},
 	}
 	if keepPrograms {
@@ -106,6 +112,12 @@ func (s *state) applyRecords(sideBand []byte) {
 		case perffile.RecordFork, perffile.RecordExit:
 			task, _ := rec.Task()
 			s.processes.task(task)
+			if task.Exit {
+				delete(s.namespaces, task.TID)
+			}
+		case perffile.RecordNamespaces:
+			entered, _ := rec.Namespaces()
+			s.namespaces[entered.TID] = entered
 		case perffile.RecordCgroup:
 			group, _ := rec.Cgroup()
 			s.cgroups = group.Append(s.cgroups, s.event, perffile.SampleID{})
@@ -150,7 +162,10 @@ func (s *state) applyPrivate(b *batch) {
 
 // opening returns the batch with which a new file starts.
 func (s *state) opening() *batch {
-	b := &batch{notes: s.notes, programs: s.catalog.All(), sideBand: s.processes.appendRecords(slices.Clone(s.cgroups), s.event)}
+	b := &batch{isOpening: true, notes: s.notes, programs: s.catalog.All(), sideBand: s.processes.appendRecords(slices.Clone(s.cgroups), s.event)}
+	for _, tid := range slices.Sorted(maps.Keys(s.namespaces)) {
+		b.sideBand = s.namespaces[tid].Append(b.sideBand, s.event, perffile.SampleID{})
+	}
 	for _, addr := range slices.Sorted(maps.Keys(s.symbols)) {
 		b.sideBand = s.symbols[addr].record.Append(b.sideBand, s.event, perffile.SampleID{})
 	}

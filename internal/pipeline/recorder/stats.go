@@ -16,7 +16,8 @@ type Stats struct {
 
 	LostSamples    uint64
 	Overflowed     bool   // a ring or the buffer before a slow output has been full
-	LostMappings   uint64 // records about processes; until the end, they count as LostSamples
+	LostAnyRecords bool   // before Linux 6.0: LostSamples takes in LostMappings
+	LostMappings   uint64 // records about processes
 	LostSideBand   uint64 // records about BPF programs and other JIT code
 	Throttled      uint64 // times the kernel slowed sampling down
 	MissedPrograms uint64 // gone before their code could be read
@@ -27,7 +28,7 @@ func (s *Stats) add(more Stats) {
 	s.Programs += more.Programs
 	s.Overflowed = s.Overflowed || more.Overflowed
 	s.LostSamples += more.LostSamples
-	s.LostSamples -= min(s.LostSamples, more.LostMappings)
+	s.LostAnyRecords = s.LostAnyRecords || more.LostAnyRecords
 	s.LostMappings += more.LostMappings
 	s.LostSideBand += more.LostSideBand
 	s.Throttled += more.Throttled
@@ -43,7 +44,11 @@ func (s Stats) Losses() []string {
 		if s.Overflowed {
 			cause = "a buffer was full; raise -m, lower -F or write to a faster disk"
 		}
-		lines = append(lines, fmt.Sprintf("lost %d samples (%.2f%%): %s", s.LostSamples, share, cause))
+		what := fmt.Sprintf("samples (%.2f%%)", share)
+		if s.LostAnyRecords {
+			what = "samples and other records, which this kernel counts together"
+		}
+		lines = append(lines, fmt.Sprintf("lost %d %s: %s", s.LostSamples, what, cause))
 	}
 	if s.Throttled > 0 {
 		often := fmt.Sprintf("%d times", s.Throttled)
@@ -54,6 +59,9 @@ func (s Stats) Losses() []string {
 	}
 	for _, note := range s.notes() {
 		lines = append(lines, note.Text)
+	}
+	if s.MissedPrograms > 0 { // a reader says so only if they have samples
+		lines = append(lines, fmt.Sprintf("missed the code of %d of the BPF programs, unloaded before it could be read; any samples in them have names but no source lines", s.MissedPrograms))
 	}
 	return lines
 }
@@ -66,8 +74,7 @@ func (s Stats) notes() []perffile.Note {
 			notes = append(notes, perffile.Note{Topic: topic, Text: fmt.Sprintf(format, count)})
 		}
 	}
-	add(topicLostMappings, s.LostMappings, "lost %d records about processes and their mappings, so some user code may have no name; raise -m")
+	add(topicLostMappings, s.LostMappings, "lost %d records about processes, such as their mappings, so some user code may have no name; raise -m")
 	add(topicLostSideBand, s.LostSideBand, "lost %d side-band records about BPF programs; the programs were listed again, and those that came and went meanwhile have no name")
-	add(topicMissedPrograms, s.MissedPrograms, "missed the code of %d of the BPF programs, unloaded before it could be read; their samples have names but no source lines")
 	return notes
 }

@@ -15,14 +15,15 @@ import (
 
 // A coverage is a Target in the kernel's terms.
 type coverage struct {
-	sampled   []perfevent.Scope
-	tracked   []perfevent.Scope // whose mappings are followed
-	cpus      []int             // on which samples are taken; nil for all
-	cpuWide   bool
-	lenient   bool  // threads that may not be sampled are passed over
-	threads   []int // in order; nil when cpuWide
-	processes []int // that run already; when cpuWide, all do
-	cgroups   []*os.File
+	sampled     []perfevent.Scope
+	tracked     []perfevent.Scope // whose mappings are followed
+	cpus        []int             // on which samples are taken; nil for all
+	cpuWide     bool
+	lenient     bool  // threads that may not be sampled are passed over
+	someThreads bool  // the target names single threads
+	threads     []int // in order; nil when cpuWide
+	processes   []int // that run already; when cpuWide, all do
+	cgroups     []*os.File
 }
 
 func (c *coverage) setThreads(tids ...int) {
@@ -42,6 +43,7 @@ func (c *coverage) close() {
 // resolve fills c, except for a command that is yet to start.
 func (c *coverage) resolve(t *Target) error {
 	c.cpus, c.cpuWide, c.lenient = t.CPUs, t.isCPUWide(), t.User != ""
+	c.someThreads = len(t.TIDs) > 0
 	if err := checkCPUs(t.CPUs); err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 // UnitOf returns what the periods of an event measure.
 func UnitOf(e *perffile.Event) unit.Unit {
-	if e.Attr.IsClock() {
+	if e.Attr.IsClock() || IsWaits(e) {
 		return unit.Nanoseconds
 	}
 	return unit.Count

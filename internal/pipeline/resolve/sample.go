@@ -15,12 +15,16 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	if rec.Event != nil {
 		err = s.sorter.ParseSample(rec, &sample.Sample)
 	}
+	admitted := false
+	if err == nil {
+		admitted, err = s.admit(rec, sample)
+	}
 	if err != nil {
 		s.trouble.damaged(s, rec, err)
 		return nil
 	}
 	s.totals.noteTime(sample.Time)
-	if !s.filter.inWindow(sample) {
+	if !admitted {
 		return nil
 	}
 	sample.Thread = s.tasks.thread(sample.PID, sample.TID)
@@ -32,12 +36,15 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 	s.locateLeaf(sample)
 	sample.clearMarks()
 	sample.Stack = sample.Stack[:0]
-	if s.opts.NoStacks {
+	isWait := sample.Event == s.waits.event // whose leaf comes from its stack, and which costs BPF nothing
+	if s.opts.NoStacks && !isWait {
 		s.mark(sample)
 		return s.deliver(sample)
 	}
 	cookie, deferred := s.walkStack(sample)
-	s.mark(sample)
+	if !isWait {
+		s.mark(sample)
+	}
 	switch {
 	case deferred:
 		return s.deferStack(sample, cookie)
@@ -50,6 +57,15 @@ func (s *Session) takeSample(rec *perffile.Record) error {
 		return err
 	}
 	return s.deliver(sample)
+}
+
+// admit reports whether a sample is in the part of the recording that is looked at.
+func (s *Session) admit(rec *perffile.Record, sample *Sample) (bool, error) {
+	s.countTick(sample)
+	if s.waits.event != nil {
+		return s.admitBesideWaits(rec, sample)
+	}
+	return s.filter.inWindow(sample), nil
 }
 
 // followsUserCode reports whether a sample is in user code or in a trap out of
@@ -90,6 +106,9 @@ func (s *Session) deliver(sample *Sample) error {
 	if limit := s.opts.MaxStack; limit > 0 && len(sample.Stack) > limit {
 		sample.Stack = sample.Stack[:limit]
 	}
+	if sample.Event == s.waits.event {
+		return s.takeWait(sample)
+	}
 	if sample.Part == PartLoad || s.marker.loading.held > 0 {
 		if held, err := s.holdForLoad(sample); held || err != nil {
 			return err
@@ -106,6 +125,9 @@ func (s *Session) handOut(sample *Sample) error {
 }
 
 func (s *Session) count(sample *Sample) error {
+	if s.opts.Wall {
+		s.waits.joinWall(sample)
+	}
 	s.totals.add(sample)
 	if s.handler.Sample == nil || s.filter.active && !s.filter.keeps(sample) {
 		return nil

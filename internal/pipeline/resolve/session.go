@@ -40,6 +40,8 @@ type Options struct {
 	AsRecorded bool
 	// JoinCores makes one event of those that a hybrid CPU splits a request into.
 	JoinCores bool
+	// Wall joins the samples of the time on the CPU with the waits, as the event WallEvent.
+	Wall bool
 	// Live lets go of processes and programs some seconds after they end, so
 	// that an endless stream takes flat memory.
 	Live bool
@@ -85,6 +87,8 @@ type Session struct {
 	cgroups     map[uint64]string
 	buildIDs    buildIDIndex
 	tracepoints tracepoints
+	cpu         cpuAccount
+	waits       waits
 
 	sample    Sample
 	scratch   []Frame
@@ -118,6 +122,10 @@ func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
 	s.initMarker()
 	s.initUser()
 	s.nameTracepoints()
+	s.initCPUAccount()
+	if err := s.initWaits(); err != nil {
+		return nil, err
+	}
 	return s, s.initKernel()
 }
 
@@ -141,6 +149,11 @@ func (s *Session) Cgroup(id uint64) string { return s.cgroups[id] }
 func (s *Session) Run(h Handler) error {
 	s.handler = h
 	for rec := s.sorter.Next(); rec != nil; rec = s.sorter.Next() {
+		if rec.Time >= s.cpu.due {
+			if err := s.passTime(rec); err != nil {
+				return err
+			}
+		}
 		s.now = max(s.now, rec.Time)
 		s.lookAhead()
 		var err error
@@ -161,6 +174,12 @@ func (s *Session) Run(h Handler) error {
 		return err
 	}
 	if err := s.releaseQuietLoads(true); err != nil {
+		return err
+	}
+	if err := s.settleSpans(func(pendingSpan) bool { return true }); err != nil {
+		return err
+	}
+	if err := s.endAllWaits(s.now); err != nil {
 		return err
 	}
 	if err := s.reader.Err(); err != nil {
@@ -184,6 +203,11 @@ func (s *Session) takeRecord(rec *perffile.Record) error {
 	if err := s.releaseLoaded(); err != nil {
 		return err
 	}
+	if s.waits.event != nil {
+		if err := s.followWaits(rec); err != nil {
+			return err
+		}
+	}
 	if s.handler.Record != nil {
 		if err := s.handler.Record(rec); err != nil {
 			return err
@@ -193,6 +217,9 @@ func (s *Session) takeRecord(rec *perffile.Record) error {
 		return nil
 	}
 	if err := s.releaseQuietLoads(false); err != nil {
+		return err
+	}
+	if err := s.passRound(); err != nil {
 		return err
 	}
 	if err := s.sweep(); err != nil || s.handler.Round == nil {
@@ -212,7 +239,9 @@ func (s *Session) sweep() error {
 	}
 	before := s.lastSweep
 	s.lastSweep = s.now
-	s.tasks.forget(before)
+	if !s.waits.summed { // those come last, and need every process that there was
+		s.tasks.forget(before)
+	}
 	if s.opts.Live {
 		s.programs.forget(before)
 		s.kernel.forget(before)

@@ -24,7 +24,7 @@ func (s *Session) apply(rec *perffile.Record) error {
 	case perffile.RecordCgroup:
 		return with(rec.Cgroup, func(g perffile.Cgroup) { s.cgroups[g.ID] = g.Path })
 	case perffile.RecordLost, perffile.RecordLostSamples:
-		return with(rec.Lost, func(l perffile.Lost) { s.totals.addLost(rec, l) })
+		return with(rec.Lost, func(l perffile.Lost) { s.addLost(rec, l) })
 	case perffile.RecordThrottle:
 		s.totals.Throttled++
 	case perffile.RecordFeature:
@@ -71,6 +71,8 @@ func (s *Session) applyPrivate(kind perffile.PrivateKind, payload []byte) error 
 		return s.kernel.symbols.AddSymbols(payload)
 	case perffile.PrivateKernelCode:
 		return s.kernel.symbols.AddCode(payload)
+	case perffile.PrivateCPUTime:
+		return s.addCPUTime(payload)
 	case perffile.PrivateNote:
 		note, err := perffile.DecodeNote(payload)
 		if err == nil {

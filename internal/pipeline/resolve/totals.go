@@ -62,11 +62,7 @@ func (t EventTotals) Since(before EventTotals) EventTotals {
 type Totals struct {
 	events      []EventTotals
 	First, Last uint64 // the times of the first and last sample
-	LostRecords uint64 // that did not fit into the buffers of sampling events
-	// LostSamples is the recorder's or the processor's own count, which may
-	// include LostRecords.
-	LostSamples   uint64
-	LostSideBand  uint64
+	Losses
 	Throttled     uint64 // how often the kernel paused sampling
 	unknownKernel uint64
 	bareBPF       uint64 // in programs whose code was not saved
@@ -84,9 +80,6 @@ func (t *Totals) Event(e *perffile.Event) EventTotals {
 	return EventTotals{}
 }
 
-// Lost returns the number of samples that were lost.
-func (t *Totals) Lost() uint64 { return max(t.LostRecords, t.LostSamples) }
-
 // Samples returns the number of samples of all events.
 func (t *Totals) Samples() uint64 {
 	var n uint64
@@ -101,21 +94,6 @@ func (t *Totals) noteTime(time uint64) {
 		t.First = time
 	}
 	t.Last = max(t.Last, time)
-}
-
-func (t *Totals) addLost(rec *perffile.Record, lost perffile.Lost) {
-	const miscFilteredByBPF = 1 << 15 // dropped on purpose, by perf's --filter
-	switch {
-	case rec.Type == perffile.RecordLostSamples && rec.Misc&miscFilteredByBPF != 0:
-	case rec.Event != nil && rec.Event.Attr.IsDummy():
-		if rec.Type == perffile.RecordLost {
-			t.LostSideBand += lost.Count
-		}
-	case rec.Type == perffile.RecordLost:
-		t.LostRecords += lost.Count
-	default:
-		t.LostSamples += lost.Count
-	}
 }
 
 // Add counts a sample.

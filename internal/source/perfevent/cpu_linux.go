@@ -121,6 +121,22 @@ func (c *CPU) Lost(match func(*Event) bool) (records uint64) {
 	return records
 }
 
+// RunningTime returns for how many nanoseconds an event has been counting on this CPU. Where it
+// exists only on another kind of core, the first event of the ring that samples stands in.
+func (c *CPU) RunningTime(e *Event) (total uint64) {
+	if e.CPUs != nil && !slices.Contains(e.CPUs, c.Number) {
+		if i := slices.IndexFunc(c.Descriptors, func(d Descriptor) bool { return !d.Event.Attr.IsDummy() }); i >= 0 {
+			e = c.Descriptors[i].Event
+		}
+	}
+	for _, d := range c.Descriptors {
+		if d.Event == e {
+			total += e.runningTime(d.FD)
+		}
+	}
+	return total
+}
+
 // Close closes the events and their ring.
 func (c *CPU) Close() {
 	if c.Ring != nil {

@@ -46,6 +46,13 @@ func NewEvents(groups []Group, settings Settings) ([]*Event, error) {
 			events = append(events, e)
 		}
 	}
+	if settings.WaitStacks.Unwinder != NoStacks {
+		e, err := newSwitchEvent(settings)
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, e)
+	}
 	// Records other than samples end in the same fields, whichever event wrote them.
 	var shared perffile.SampleType
 	for _, e := range events {
@@ -71,13 +78,18 @@ func newEvent(s Selector, settings Settings) (*Event, error) {
 	}
 	e := &Event{Selector: s}
 	e.Levels = cmp.Or(s.Levels, settings.Levels)
+	if settings.Levels != 0 {
+		e.Levels &= settings.Levels
+		if e.Levels == 0 {
+			return nil, errors.New("its modifiers leave nothing of what --all-user or --all-kernel allows; drop one of them")
+		}
+	}
 	isTracepoint := s.Type == perffile.TypeTracepoint
 	e.Attr = perffile.Attr{
 		Type: s.Type, Config: s.Config, Config1: s.Config1, Config2: s.Config2, BreakpointType: s.BreakpointAccess,
 		ClockID:          clock,
 		BranchSampleType: settings.Branches,
-		ReadFormat: perffile.ReadID | perffile.ReadLost |
-			flag(settings.CountPerThread, perffile.ReadTimeEnabled|perffile.ReadTimeRunning),
+		ReadFormat:       perffile.ReadID | perffile.ReadLost | perffile.ReadTimeEnabled | perffile.ReadTimeRunning,
 		SampleType: perffile.SampleIP | perffile.SampleTID | perffile.SampleTime |
 			flag(settings.CPU || isTracepoint, perffile.SampleCPU) |
 			flag(settings.Raw || isTracepoint, perffile.SampleRaw) |
@@ -101,6 +113,12 @@ func newEvent(s Selector, settings Settings) (*Event, error) {
 	}
 	if e.setRate(settings); settings.StrictFrequency && slices.Contains(e.Concessions, LowerFrequency) {
 		return nil, fmt.Errorf("the kernel allows only %d Hz; lower -F, or raise kernel.perf_event_max_sample_rate with sysctl", settings.MaxFrequency)
+	}
+	if settings.NoPeriod {
+		if e.Attr.Flags&perffile.FlagFreq != 0 {
+			return nil, errors.New("--no-period needs a fixed period, as from -c: at a frequency, each sample's period is its weight")
+		}
+		e.Attr.SampleType &^= perffile.SamplePeriod
 	}
 	return e, e.setCallGraph(settings.CallGraph)
 }
@@ -225,7 +243,8 @@ func NewTracker(events []*Event, settings Settings) *Event {
 		flag(!settings.NoBuildIDs && !SharesHeaders(), perffile.FlagBuildID)|
 		flag(settings.Address || unwinds, perffile.FlagMmapData)|
 		flag(settings.Cgroup, perffile.FlagCgroup)|
-		flag(settings.Switches, perffile.FlagContextSwitch))
+		flag(settings.Namespaces, perffile.FlagNamespaces)|
+		flag(settings.Switches || settings.WaitStacks.Unwinder != NoStacks, perffile.FlagContextSwitch))
 }
 
 // NewSideBand returns the event that reports JIT symbols and BPF programs, and
@@ -242,6 +261,6 @@ func NewSideBand(model *Event) *Event {
 // record that the dummy event e writes. The recording lists no dummies.
 func (e *Event) ReportFor(attr *perffile.Attr) {
 	const reporting = trackingFlags | perffile.FlagBuildID | perffile.FlagKsymbol | perffile.FlagBPFEvent | perffile.FlagMmapData |
-		perffile.FlagContextSwitch | perffile.FlagCgroup
+		perffile.FlagContextSwitch | perffile.FlagCgroup | perffile.FlagNamespaces
 	attr.Flags |= e.Attr.Flags & reporting
 }

@@ -203,3 +203,24 @@ func (e *Event) lost(fd int) uint64 {
 	}
 	return binary.NativeEndian.Uint64(buffer[8*(words-1):])
 }
+
+// runningTime returns the third word of a reading, which is that for a group as well.
+func (e *Event) runningTime(fd int) uint64 {
+	const largestGroup = 4096
+	var buffer [largestGroup]byte
+	if n, _ := unix.Read(fd, buffer[:]); n < 24 {
+		return 0
+	}
+	return binary.NativeEndian.Uint64(buffer[16:])
+}
+
+// HasCgroupController reports whether samples can tell the cgroup whose directory is open as fd from its parent.
+func HasCgroupController(fd int) bool {
+	attr := perffile.Attr{Type: perffile.TypeSoftware, Config: perffile.SoftwareDummy, Flags: perffile.FlagDisabled | perffile.FlagExcludeKernel}
+	// The kernel looks for the controller before it asks whether this user may watch a CPU.
+	event, err := perfEventOpen(&attr, Cgroup(fd), 0, -1)
+	if err == nil {
+		unix.Close(event)
+	}
+	return !errors.Is(err, unix.ENOENT)
+}

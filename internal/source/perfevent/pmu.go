@@ -51,6 +51,9 @@ func (m Machine) pmus() []pmu {
 
 // hybridPMUs returns a PMU for each kind of core, or nothing when all cores are alike.
 func (m Machine) hybridPMUs() []pmu {
+	if listed, _ := fs.Glob(m.PMUs, "*/cpus"); len(listed) < 2 {
+		return nil // without reading the hundred PMUs of a server
+	}
 	var cores []pmu
 	for _, p := range m.pmus() {
 		if p.isCore {

@@ -104,13 +104,17 @@ type Settings struct {
 	MaxFrequency      uint64 // the kernel's limit; 0 if unknown
 	StrictFrequency   bool   // a higher one is an error, and is not lowered
 	CallGraph         CallGraph
-	Levels            Levels // for events whose modifiers name none
-	Branches          uint64 // a branch_sample_type
-	Clock             string // its name or id; monotonic if empty
+	// WaitStacks, unless it is NoStacks, adds a last event that samples each context switch with such stacks.
+	WaitStacks CallGraph
+	Levels     Levels // the most that any event may sample; 0 for no limit
+	Branches   uint64 // a branch_sample_type
+	Clock      string // its name or id; monotonic if empty
 
 	// Optional fields of a sample.
 	CPU, Cgroup, Address, AlwaysPeriod, Raw, Weight bool
 
+	NoPeriod       bool // leave that field out, which needs a fixed period
+	Namespaces     bool // write a record when a thread enters namespaces
 	NoInherit      bool // leave out new threads and children
 	CountPerThread bool // write each thread's count when it ends
 	NoBuildIDs     bool // name mapped files by inode

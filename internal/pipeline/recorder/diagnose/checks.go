@@ -57,6 +57,23 @@ func (h *Host) Events(reach Reach) Check {
 	return c
 }
 
+// OffCPU checks that context switches, which happen in the kernel, may be sampled.
+func (h *Host) OffCPU() Check {
+	c := h.Events(KernelOfOwnProcesses)
+	if c.OK() {
+		return Check{Name: "record --off-cpu", State: "allowed"}
+	}
+	return Check{"record --off-cpu", "perf_event_paranoid is " + c.State, "the time that threads spend waiting cannot be recorded", c.Cure}
+}
+
+// Namespaces checks that records about namespaces may be asked for.
+func (h *Host) Namespaces() Check {
+	if h.monitors() {
+		return Check{Name: "CAP_PERFMON", State: "held"}
+	}
+	return Check{"CAP_PERFMON", "missing", "namespaces cannot be recorded", h.asRoot() + ", or leave out --namespaces"}
+}
+
 func setting(value int) string {
 	if value == Unknown {
 		return "cannot be read here"

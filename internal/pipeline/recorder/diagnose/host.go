@@ -32,6 +32,7 @@ const (
 type Host struct {
 	Paranoid      int
 	MaxSampleRate int
+	MaxStack      int
 
 	files                             fs.FS
 	kptrRestrict                      int
@@ -48,6 +49,7 @@ func Read(root fs.FS) *Host {
 	h := &Host{files: root}
 	h.Paranoid = h.sysctl("kernel/perf_event_paranoid")
 	h.MaxSampleRate = h.sysctl("kernel/perf_event_max_sample_rate")
+	h.MaxStack = h.sysctl("kernel/perf_event_max_stack")
 	h.mlockKiB = h.sysctl("kernel/perf_event_mlock_kb")
 	h.kptrRestrict = h.sysctl("kernel/kptr_restrict")
 	h.jitEnable = h.sysctl("net/core/bpf_jit_enable")

@@ -69,7 +69,7 @@ func (h *Host) All(cpus int) []Check {
 	if events.Name != paranoid.Name {
 		checks = append(checks, events)
 	}
-	return append(checks, paranoid, h.TryPrograms(), h.otherUsers(), h.Addresses(), h.JIT(), h.JITSymbols(), h.Hardening(),
+	return append(checks, paranoid, h.OffCPU(), h.TryPrograms(), h.otherUsers(), h.Addresses(), h.JIT(), h.JITSymbols(), h.Hardening(),
 		h.Lockdown(), h.Container(), h.RealTime(), h.LockedMemory(cpus), h.Descriptors(cpus),
 		h.KernelCode(), Tracepoints(), TryCycles())
 }
