@@ -36,8 +36,8 @@ func TestARM64RecordingReadsHere(t *testing.T) {
 	s := testenv.New(t)
 	guest := testenv.Guest{Kernel: "6.12", Arch: "arm64"}
 	guest.Need(t)
-	guest.Files = []string{testenv.Build(t, "test/annotate/loader", guest.Arch), isaObject(t, s), hugeObject(t, s)}
-	r := guest.Run(t, "bpfprof record -N -g -e cpu-clock -F 499 -o /out/perf.data -- loader -each 400ms isa.bpf.o huge.bpf.o")
+	guest.Files = []string{testenv.Build(t, "test/annotate/loader", guest.Arch), isaObject(t, s), hugeObject(t, s), mapsObject(t, s)}
+	r := guest.Run(t, "bpfprof record -N -g -e cpu-clock -F 499 -o /out/perf.data -- loader -each 400ms isa.bpf.o huge.bpf.o maps.bpf.o")
 	file := filepath.Join(r.Out, "perf.data")
 	recorded, arch := recordedPrograms(t, file)
 	var names []string
@@ -52,6 +52,7 @@ func TestARM64RecordingReadsHere(t *testing.T) {
 		wantNone(t, s.Bpfprof("prog", "dump", "xlated", "name", name, "-i", file), "unknown")
 	}
 	checkOperandNames(t, s, file)
+	checkMapUses(t, file)
 	wantAll(t, s.Bpfprof("prog", "dump", "xlated", "name", "callbacks", "-i", file),
 		"call bpf_get_smp_processor_id#8\n", "call bpf_get_current_task#35\n", "call bpf_get_current_task_btf#158\n")
 }
@@ -61,7 +62,8 @@ func TestAttachedAndHardenedPrograms(t *testing.T) {
 	t.Parallel()
 	s := testenv.New(t)
 	guest := testenv.Guest{Kernel: "6.1", Arch: "amd64", Files: []string{testenv.Tool(t, "syscount"), testenv.Tool(t, "vfsstat")}}
-	r := guest.Run(t, `
+	guest.Files = append(guest.Files, attachFiles(t, s)...)
+	r := guest.Run(t, attachScript+`
 		mount -t debugfs none /sys/kernel/debug 2>/dev/null || true
 		syscount -L >/dev/null & syscount=$!
 		vfsstat 1 >/dev/null & vfsstat=$!
@@ -76,6 +78,7 @@ func TestAttachedAndHardenedPrograms(t *testing.T) {
 		kill $workload
 		sysctl net.core.bpf_jit_harden=2
 		bpfprof record -N -g -o /out/hardened.data -- workload known -for 300ms`)
+	checkAttachScript(t, r)
 	wantAll(t, r.File("list"), "syscount(", "vfsstat(", "fentry/vfs_read", "tracepoint/sys_enter", "tc/ingress/lo", "xdp/lo")
 
 	file := filepath.Join(r.Out, "perf.data")

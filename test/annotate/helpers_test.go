@@ -211,8 +211,26 @@ func hold(t *testing.T, s *testenv.Sandbox, objects ...string) map[string]string
 	return nil
 }
 
+func idText(id uint32) string { return fmt.Sprint(id) }
+
+func readFile(t testing.TB, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}
+
 // recordedPrograms returns the programs in a recording, and its architecture.
 func recordedPrograms(t testing.TB, file string) ([]*bpfprog.Program, string) {
+	t.Helper()
+	session := recordedSession(t, file)
+	return session.Catalog().All(), session.Header().Arch
+}
+
+// recordedSession returns a session that has read a recording.
+func recordedSession(t testing.TB, file string) *resolve.Session {
 	t.Helper()
 	reader, err := perffile.Open(file)
 	if err != nil {
@@ -226,5 +244,5 @@ func recordedPrograms(t testing.TB, file string) ([]*bpfprog.Program, string) {
 	if err != nil {
 		t.Fatalf("%s: %v", file, err)
 	}
-	return session.Catalog().All(), reader.Header().Arch
+	return session
 }

@@ -29,6 +29,9 @@ func checkKnownAnswers(t *testing.T, s *testenv.Sandbox, loaded []programs.Loade
 	if got := l.Lines[0].position(); got != known.Position("hot") || !strings.Contains(l.Lines[0].Text, "@hot") {
 		t.Errorf("the hottest line is %s, %q", got, l.Lines[0].Text)
 	}
+	if inlined := l.at(t, known.Position("inlined")).Inlined; len(inlined) != 1 || inlined[0].Function != "known_inlined" {
+		t.Errorf("the object in the workload's binary was not found: the inlined line is in %+v", inlined)
+	}
 	sub, call := l.at(t, known.Position("sub")), l.at(t, known.Position("call_sub"))
 	if sub.Function != "known_sub" || len(call.Callees) == 0 || call.Callees[0].Name != "known_sub" || call.Total.Samples < sub.Self.Samples {
 		t.Errorf("the subprogram's line is %+v, and its call %+v", sub, call)
@@ -73,6 +76,7 @@ func TestProgramLoadedDuringTheRecording(t *testing.T) {
 	t.Run("selection", func(t *testing.T) { checkSelection(t, s, loaded[0]) })
 	t.Run("text", func(t *testing.T) { checkText(t, s) })
 	t.Run("object", func(t *testing.T) { checkObject(t, s) })
+	t.Run("reach", func(t *testing.T) { checkReach(t, s, loaded) })
 	t.Run("prog", func(t *testing.T) { checkProgInRecording(t, s, loaded[0]) })
 }
 

@@ -73,3 +73,9 @@ func (in BPFInsn) Fetches() (reg uint8, ok bool) {
 	}
 	return in.Src, in.Imm&atomicFetch != 0
 }
+
+// JumpsIfZero reports whether the instruction is "if Dst == 0 goto", in all 64 bits.
+func (in BPFInsn) JumpsIfZero() bool {
+	const jumpIfEqual = 0x15
+	return in.Op == jumpIfEqual && in.Imm == 0
+}

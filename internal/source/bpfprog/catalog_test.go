@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cilium/ebpf/btf"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/format/payload"
 )
 
@@ -127,6 +127,7 @@ func TestCountsWithNothingFilledIn(t *testing.T) {
 func richProgram() *Program {
 	p := newProgram(sample{id: 5, btfID: 2, name: "rich", typeIDs: []uint32{1, 1}, lines: [][3]uint32{{0, 0, 1}}}.linear())
 	p.addAttachPoint(AttachPoint{Hook: HookTracing, Target: "f"})
+	p.SetOrigins(&Origins{SourceDirs: []string{"src"}, Lines: []LineOrigin{{File: "a.h", Inlines: []Inline{{"f", "a.c", 3}, {"g", "a.c", 9}}}, {}}})
 	p.Owners = []Owner{{7, "loader"}}
 	p.target = target{function: "f", trampoline: 1<<32 | kernelTargetBit | 77}
 	p.callees, p.symbols = map[callee]string{{true, -8}: "kfunc"}, map[uint64]string{1 << 63: "thunk"}
@@ -146,7 +147,7 @@ func TestPayloadKeepsEverythingAndWinsOverPerfsForm(t *testing.T) {
 	withUnknownField := append(want.Payload(), 99, 2, 0, 0)
 	must(t, c.AddProgram(withUnknownField))
 	must(t, c.AddInfoSection(section, le))
-	if diff := cmp.Diff([]any{want.Maps, want.Attach, want.Owners, want.symbols, want.Bytecode}, []any{got.Maps, got.Attach, got.Owners, got.symbols, got.Bytecode}); diff != "" {
+	if diff := cmp.Diff([]any{want.Maps, want.Attach, want.Owners, want.storedOrigins, want.symbols, want.Bytecode}, []any{got.Maps, got.Attach, got.Owners, got.storedOrigins, got.symbols, got.Bytecode}); diff != "" {
 		t.Error(diff)
 	}
 	if got.callees[callee{true, -8}] != "kfunc" {
@@ -176,17 +177,6 @@ func TestDamageIsAnError(t *testing.T) {
 	}
 	if err := new(Catalog).AddProgram([]byte{2}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer payload gives %v", err)
-	}
-}
-
-func TestRunStatsReplaceEarlierOnes(t *testing.T) {
-	var c Catalog
-	must(t, c.AddRunStats(RunStatsPayload(map[uint32]RunStats{1: {Runs: 1}, 2: {Runs: 2}})))
-	must(t, c.AddRunStats(RunStatsPayload(map[uint32]RunStats{1: {4, time.Microsecond, 3}})))
-	first, _ := c.RunStats(1)
-	second, _ := c.RunStats(2)
-	if first.NanosPerRun() != 250 || first.Misses != 3 || second.Runs != 2 {
-		t.Errorf("got %+v and %+v", first, second)
 	}
 }
 
@@ -235,18 +225,22 @@ func FuzzCatalog(f *testing.F) {
 	types, _ := sampleBTF(f, 2, le, function("f"), &btf.Datasec{Name: ".maps", Vars: []btf.VarSecinfo{{Type: &btf.Var{Name: "m", Type: intType}}}})
 	f.Add(richProgram().Payload(), types.Payload())
 	f.Add(richProgram().AppendInfoEntry([]byte{1, 0, 0, 0}), types.AppendEntry([]byte{1, 0, 0, 0}))
-	f.Add(RunStatsPayload(map[uint32]RunStats{5: {1, 2, 3}}), []byte{})
+	f.Add(RunIntervalsPayload(RunInterval{1, 2, map[uint32]RunStats{5: {1, 2, 3}}}), []byte{})
 	f.Fuzz(func(t *testing.T, program, types []byte) {
 		var c Catalog
 		_, _, _ = c.AddInfoSection(program, le), c.AddProgram(program), c.AddRunStats(program)
 		_, _ = c.AddBTFSection(types, le), c.AddBTF(types)
+		c.Reaches()
 		for _, p := range c.All() {
+			c.RunSeries(p.ID).Between(1, 0)
 			for i, fn := range p.Funcs {
 				p.Signature(i)
 				p.Lines(i)
-				p.LineAt(fn.Addr + 1)
+				line, _ := p.LineAt(fn.Addr + 1)
+				p.Inlines(line)
+				p.MapUseAt(disasm.AMD64, fn.Addr+1)
 				for in := range p.FuncInsns(&fn) {
-					p.Callee(in)
+					p.InsnText(in)
 					p.InsnBytes(in)
 				}
 			}

@@ -2,6 +2,7 @@ package bpfprog
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
@@ -235,7 +236,11 @@ func (f *flowFollower) followBlock(block int) {
 		}
 		in := f.insns[i]
 		if target, ok := in.JumpTarget(); ok {
-			f.flowTo(f.indexOf(target), &state)
+			taken := state
+			if in.JumpsIfZero() && in.Dst < framePointer {
+				taken[in.Dst] = value{kind: constant}
+			}
+			f.flowTo(f.indexOf(target), &taken)
 		}
 		switch {
 		case in.Dst >= numRegisters || in.Src >= numRegisters:
@@ -407,7 +412,7 @@ func (f *flowFollower) callKernel(in disasm.BPFInsn, state *flowState) value {
 		return value{}
 	case used.kind != mapPointer:
 		return value{kind: anything}
-	case f.holdsMaps(used) && name != "__htab_map_lookup_elem": // which stops one load short
+	case f.holdsMaps(used) && !strings.HasPrefix(name, "__"): // such as __htab_map_lookup_elem, which stops one load short
 		return value{kind: mapPointer, inner: true, n: used.n}
 	}
 	return used.as(element)

@@ -47,16 +47,6 @@ func mapArgument(symbol string) int {
 // IsMapFunction reports whether a kernel function that a program calls works on a map.
 func IsMapFunction(symbol string) bool { return mapArgument(symbol) != 0 }
 
-// MapUseOf returns the map operation that the bytecode in a slot calls or starts.
-func (p *Program) MapUseOf(insn int) (MapUse, bool) {
-	flow := p.mapFlow()
-	if use, ok := flow.calls[insn]; ok {
-		return use, true
-	}
-	use, ok := flow.inlined[insn]
-	return use, ok
-}
-
 // mapPlace is the JIT code of a map operation.
 type mapPlace struct {
 	start, end uint64
@@ -135,7 +125,10 @@ func (p *Program) placeInlinedLookups(bytecode []disasm.BPFInsn, code []disasm.I
 		return nil
 	}
 	for i := range found {
-		found[i].use = p.mapFlow().inlined[starts[i]]
+		// Only a bounds check shows where a lookup ends, and the verifier may leave that out.
+		if p.InsnAt(starts[i]+2).Flow() == disasm.Branch {
+			found[i].use = p.mapFlow().inlined[starts[i]]
+		}
 	}
 	return slices.DeleteFunc(found, func(place mapPlace) bool { return !place.use.Inlined || place.end <= place.start })
 }
@@ -146,7 +139,7 @@ func startsMachineLookup(code []disasm.Inst) bool {
 		return false
 	}
 	add, load := code[0].Operands, code[1].Operands
-	isAMD64 := strings.HasPrefix(add, "$") && strings.HasSuffix(add, ",%rdi") && load == "0x0(%rsi),%eax"
+	isAMD64 := strings.HasPrefix(add, "$") && strings.HasSuffix(add, ",%rdi") && strings.TrimPrefix(load, "0x0") == "(%rsi),%eax"
 	isARM64 := strings.HasPrefix(add, "x0, x0, #") && (load == "w7, [x1]" || load == "w8, [x1]")
 	return isAMD64 || isARM64
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/format/payload"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // watcher remembers what has been reported about things that change after load.
@@ -43,9 +44,7 @@ type watchedProgram struct {
 
 func (w *watcher) add(p *Program) {
 	const settling = 10 * time.Second
-	var sinceBoot unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) // every kernel with BPF has this clock
-	age := time.Duration(sinceBoot.Nano()) - p.LoadTime
+	age := time.Duration(perfevent.Now(unix.CLOCK_BOOTTIME)) - p.LoadTime
 	watched := &watchedProgram{
 		name:     strings.Clone(p.Name), // which lets go of the BTF that it points into
 		progType: p.Type, target: p.target, loaded: time.Now().Add(-age), old: age > settling,

@@ -82,11 +82,6 @@ func RunIntervalsPayload(intervals ...RunInterval) []byte {
 	return e
 }
 
-// RunStatsPayload is RunIntervalsPayload without times.
-func RunStatsPayload(totals map[uint32]RunStats) []byte {
-	return RunIntervalsPayload(RunInterval{Totals: totals})
-}
-
 // parseRunStats puts counts that have no time in an interval from 0 to 0.
 func parseRunStats(data []byte) ([]RunInterval, error) {
 	var intervals []RunInterval

@@ -2,7 +2,6 @@ package prog
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"runtime"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
 // Live reads the selected programs from the kernel the way the recorder does, and
@@ -30,11 +30,7 @@ func Live(selector Selector, withCallees bool, warn func(string)) ([]ProgramDump
 	} else if err != nil {
 		return nil, err
 	}
-	var sinceBoot unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot); err != nil {
-		return nil, fmt.Errorf("read the boot time: %w", err)
-	}
-	boot := time.Now().Add(-time.Duration(sinceBoot.Nano()))
+	boot := time.Now().Add(-time.Duration(perfevent.Now(unix.CLOCK_BOOTTIME)))
 	var programs []ProgramDump
 	for _, p := range catalog.All() {
 		d := describeProgram(p, runtime.GOARCH, p.RunStatsAtFetch())
