@@ -138,11 +138,13 @@ func TestFilesOutliveTheirContainer(t *testing.T) {
 		t.Run(c.mode, func(t *testing.T) {
 			b := newBench(t)
 			b.needNamespaces()
-			b.tool("gcc", "-O1", "-Wl,--build-id="+c.buildID, "-o", "generate", b.source("generate.c"))
+			b.tool("gcc", "-O1", "-fno-omit-frame-pointer", "-Wl,--build-id="+c.buildID, "-o", "generate", b.source("generate.c"))
 			// The job ends within one round of the recorder, unless the machine is busy.
 			const job = `mount -t tmpfs none /tmp && cp generate /tmp && rm generate && cd /tmp && exec ./generate "$@"`
 			b.Bpfprof(recordArgs("dwarf", []string{"unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c", job, "sh", c.mode}, "60")...)
-			wantLeaves(t, b.script(), c.want...)
+			samples := b.script()
+			wantLeaves(t, samples, c.want...)
+			wantStack(t, samples, "main")
 		})
 	}
 }

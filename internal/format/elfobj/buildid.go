@@ -36,6 +36,24 @@ func (id BuildID) Matches(other BuildID) bool {
 // Recorded returns the id as a recording holds it: at most 20 bytes.
 func (id BuildID) Recorded() BuildID { return id[:min(len(id), recordedIDSize)] }
 
+// ReadBuildID returns the build id of a file, or nil. Unlike a File, it leaves no
+// mapping behind that would keep the file system busy.
+func ReadBuildID(src io.ReaderAt) (id BuildID) {
+	var err error
+	defer recoverAsError(&err)
+	if file, err := parseHeaders(src); err == nil {
+		id = findBuildID(file)
+	}
+	return id
+}
+
+// IsELF reports whether a file starts as ELF files do.
+func IsELF(src io.ReaderAt) bool {
+	var magic [len(elf.ELFMAG)]byte
+	_, err := src.ReadAt(magic[:], 0)
+	return err == nil && string(magic[:]) == elf.ELFMAG
+}
+
 // findBuildID tries sections first: the segments of a separate debug file may
 // point at nothing.
 func findBuildID(file *elf.File) BuildID {

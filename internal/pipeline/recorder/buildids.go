@@ -4,7 +4,6 @@ package recorder
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,10 +15,11 @@ import (
 )
 
 // A buildIDFinder supplies the build ids that the kernel did not: for processes
-// that ran already, on kernels before 5.12, and for notes that were not in memory.
+// that ran already, on kernels that are not asked, and for notes that were not in memory.
 // A nil finder supplies none.
 type buildIDFinder struct {
 	known map[fileVersion]elfobj.BuildID
+	held  *holder // has the files of processes that have ended; or nil
 }
 
 // A fileVersion changes when a file is replaced or rewritten.
@@ -64,7 +64,7 @@ func (f *buildIDFinder) find(m *perffile.Mmap) elfobj.BuildID {
 			return id
 		}
 	}
-	return nil
+	return f.held.buildIDOf(m)
 }
 
 // read returns the build id of a file, if that has the given inode. Devices are
@@ -83,9 +83,7 @@ func (f *buildIDFinder) read(name string, inode uint64) (id elfobj.BuildID, ok b
 		return nil, false
 	}
 	defer file.Close()
-	if object, err := elfobj.Map(file); err == nil {
-		id = slices.Clone(object.BuildID())
-	}
+	id = elfobj.ReadBuildID(file)
 	if f.known == nil || len(f.known) >= maxKnownFiles {
 		f.known = map[fileVersion]elfobj.BuildID{}
 	}

@@ -56,13 +56,14 @@ func (s *starter) startCaching() error {
 		return nil
 	}
 	c := &cacher{
-		dir: dir, notes: s.notes, clock: s.source.clock, holder: newHolder(dir),
+		dir: dir, notes: s.notes, clock: s.source.clock, holder: newHolder(),
 		queue: make(chan sampledBatch, maxKnownFiles), done: make(chan struct{}),
 		queued: map[object]bool{}, withoutID: map[sampledObject]bool{},
-		keeper: dir.NewKeeper(s.format.header.Clock.WallTimeNS, buildcache.KeptLimit), kept: map[object]fileStamp{},
+		keeper: dir.NewKeeper(buildcache.RecordingOf(&s.format.header), buildcache.KeptLimit), kept: map[object]fileStamp{},
 	}
 	c.watch = watchMappings(s.source.tracker, &s.source.coverage, c.holder)
 	s.cacher = c
+	s.editor.describer.buildIDs.held = c.holder
 	s.editor.scanner.cacher = c
 	go c.run()
 	return nil
@@ -181,7 +182,7 @@ func (c *cacher) addBuild(o sampledObject) error {
 	id := elfobj.BuildID(info.buildID)
 	// A running process is the better source, since it may have a debug file too.
 	err := c.dir.Add(info.path, int(o.pid), id)
-	held := c.holder.takeBinary(o.object)
+	held := c.holder.takeBuild(info.path, id)
 	if held == nil {
 		return err
 	}
@@ -211,7 +212,7 @@ func (c *cacher) keepBinary(o object, m *perffile.Mmap) (err error) {
 		}
 		first = held.stamp
 		c.kept[o] = first
-		if _, notELF := elfobj.Map(held.file); notELF == nil {
+		if elfobj.IsELF(held.file) {
 			err = c.keeper.AddBinary(name, held.file)
 		}
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/procfile"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/source/buildcache"
-	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
@@ -87,7 +86,9 @@ func startTime(pid int) time.Time {
 		return time.Time{}
 	}
 	ticks, _ := strconv.ParseInt(fields[fieldAfterName], 10, 64)
-	age := time.Duration(perfevent.Now(unix.CLOCK_BOOTTIME)) - time.Duration(ticks)*tick
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // every kernel has it
+	age := time.Duration(uptime.Nano()) - time.Duration(ticks)*tick
 	return time.Now().Add(-age)
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/procfile"
 	"github.com/bpfprof/bpfprof/internal/format/elfobj"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 )
 
 const (
@@ -26,12 +25,10 @@ const (
 // have been seen, so that they can be copied although they or their container are gone.
 // An open file keeps its file system mounted, so it lets go soon after the process ends.
 type holder struct {
-	cache buildcache.Dir
-	room  int // for descriptors of each kind
+	room int // for descriptors of each kind
 
 	mu         sync.Mutex
 	binaries   []*heldBinary // the longest unused first
-	cached     map[object]bool
 	generators map[int32]*generator
 }
 
@@ -62,8 +59,8 @@ func isRunning(pid int32) bool {
 	return !os.IsNotExist(err) || len(threadsOf(int(pid))) > 1
 }
 
-func newHolder(cache buildcache.Dir) *holder {
-	h := &holder{cache: cache, room: maxHeldBinaries, cached: map[object]bool{}, generators: map[int32]*generator{}}
+func newHolder() *holder {
+	h := &holder{room: maxHeldBinaries, generators: map[int32]*generator{}}
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
 		h.room = int(min(limit.Cur/16, maxHeldBinaries))
@@ -84,18 +81,8 @@ func (h *holder) holdMapped(m *perffile.Mmap) {
 
 func (h *holder) holdBinary(m *perffile.Mmap) {
 	mapped := objectOf(m)
-	if h.cached[mapped] {
-		return
-	}
 	held := h.removeBinary(func(b *heldBinary) bool { return b.object == mapped })
 	if held == nil {
-		if h.isCached(m.BuildID) {
-			if len(h.cached) >= maxKnownFiles {
-				clear(h.cached)
-			}
-			h.cached[mapped] = true
-			return
-		}
 		held = openBinary(m)
 	}
 	if held == nil {
@@ -119,10 +106,6 @@ func openBinary(m *perffile.Mmap) *heldBinary {
 	return &heldBinary{object: objectOf(m), file: file, stamp: stampOf(file)}
 }
 
-func (h *holder) isCached(id elfobj.BuildID) bool {
-	return id.Known() && files.Exists(h.cache.Link(id))
-}
-
 func (h *holder) removeBinary(matches func(*heldBinary) bool) *heldBinary {
 	i := slices.IndexFunc(h.binaries, matches)
 	if i < 0 {
@@ -139,6 +122,32 @@ func (h *holder) takeBinary(o object) *heldBinary {
 	defer h.mu.Unlock()
 	return h.removeBinary(func(b *heldBinary) bool { return b.object == o })
 }
+
+// takeBuild hands over an open file that has a path and a build id, or nil. Its
+// own record may have had an inode in place of the id.
+func (h *holder) takeBuild(path string, id elfobj.BuildID) *heldBinary {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.removeBinary(func(b *heldBinary) bool { return b.object.Value().path == path && id.Matches(b.buildID()) })
+}
+
+// buildIDOf returns the build id of a mapping's file, if that is held. h may be nil.
+func (h *holder) buildIDOf(m *perffile.Mmap) elfobj.BuildID {
+	if h == nil {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	mapped := objectOf(m)
+	for _, held := range h.binaries {
+		if held.object == mapped && held.stamp == stampOf(held.file) {
+			return held.buildID()
+		}
+	}
+	return nil
+}
+
+func (b *heldBinary) buildID() elfobj.BuildID { return elfobj.ReadBuildID(b.file) }
 
 // openMapped opens the file of a mapping, or returns nil. It checks the inode,
 // if the record has one in place of a build id.

@@ -4,26 +4,19 @@ import (
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
 // This file tells by the recording's clock which files can be a process's.
 
-// recordingID returns what usym.Ref calls Recording.
-func (s *Session) recordingID() uint64 {
-	if s.header.Clock == nil {
-		return 0
-	}
-	return s.header.Clock.WallTimeNS
-}
-
 // wallTime converts a time of the recording. It returns the zero time for 0, and without clock data.
 func (s *Session) wallTime(t uint64) time.Time {
-	clock := s.header.Clock
-	if clock == nil || t == 0 {
+	if t == 0 {
 		return time.Time{}
 	}
-	return time.Unix(0, int64(clock.WallTimeNS+t-clock.ClockNS))
+	wall, _ := s.header.WallTime(t)
+	return wall
 }
 
 func (s *Session) lastSampleTime() (uint64, bool) {
@@ -38,7 +31,7 @@ func (s *Session) lastSampleTime() (uint64, bool) {
 func (s *Session) describeProcess(p *process) usym.Process {
 	pid := p.pid
 	return usym.Process{
-		PID: int(pid), Local: s.user.local(), Recording: s.recordingID(), At: s.now, Started: s.wallTime(p.started),
+		PID: int(pid), Local: s.user.local(), Recording: buildcache.RecordingOf(s.header), At: s.now, Started: s.wallTime(p.started),
 		EndedBefore: func(t time.Time) bool { return s.endedBefore(pid, t) },
 	}
 }

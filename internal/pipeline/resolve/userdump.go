@@ -9,6 +9,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/jitdump"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
 
@@ -67,7 +68,7 @@ func (s *Session) readDump(d *followedDump) {
 	if first {
 		d.sought = true
 		d.ref.Local = s.user.local()
-		d.ref.Recording = s.recordingID()
+		d.ref.Recording = buildcache.RecordingOf(s.header)
 		var err error
 		d.dump, err = s.user.finder.JITDump(d.ref)
 		s.user.noteOutcome(d.ref.Path, nil, err)

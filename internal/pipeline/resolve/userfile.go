@@ -8,6 +8,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/procfile"
 	"github.com/bpfprof/bpfprof/internal/format/elfobj"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/unwind"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
@@ -65,7 +66,7 @@ func (f *fileSource) find() {
 	}
 	f.ref.BuildID, f.ref.Local = o.BuildID, s.user.local() && !otherVDSO
 	f.ref.InUseAt = s.wallTime(s.now)
-	f.ref.Recording = s.recordingID()
+	f.ref.Recording = buildcache.RecordingOf(s.header)
 	f.file, f.err = s.user.finder.Open(f.ref)
 	s.user.noteOutcome(o.Path, o.BuildID, f.err)
 	if f.file != nil && !o.BuildID.Known() {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -30,17 +31,16 @@ var ErrTooLarge = errors.New("it is larger than half of the room for such files"
 // A Keeper adds files to one recording's Kept, and removes the oldest files of
 // any recording to stay within a limit. It touches the disk only once it is used.
 type Keeper struct {
-	dir       string
+	cache     Dir
 	recording string
 	limit     int64
 	root      *os.Root
 	used      int64
 }
 
-// NewKeeper returns the Keeper of d.Kept(recording).
-func (d Dir) NewKeeper(recording uint64, limit int64) *Keeper {
-	kept := string(d.Kept(recording))
-	return &Keeper{dir: filepath.Dir(kept), recording: filepath.Base(kept), limit: limit}
+// NewKeeper returns the Keeper of a recording that is just beginning.
+func (d Dir) NewKeeper(r Recording, limit int64) *Keeper {
+	return &Keeper{cache: d, recording: filepath.Join(r.dir(), strconv.FormatUint(r.written, 10)), limit: limit}
 }
 
 // Close frees the Keeper.
@@ -55,7 +55,7 @@ func (k *Keeper) open() (err error) {
 		return nil
 	}
 	// The cache is made first, since only the part below it is private.
-	cache, err := files.OpenDir(filepath.Dir(k.dir), 0o755)
+	cache, err := files.OpenDir(string(k.cache), 0o755)
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (k *Keeper) trimTo(size int64) {
 
 // AddFile is Add for a binary that is open already. It fails with ErrGone if src is another build.
 func (d Dir) AddFile(path string, id elfobj.BuildID, src *os.File) error {
-	if file, err := elfobj.Map(src); err != nil || !id.Matches(file.BuildID()) {
+	if !id.Matches(elfobj.ReadBuildID(src)) {
 		return fmt.Errorf("%s: %w", path, ErrGone)
 	}
 	if d.holds(id) {

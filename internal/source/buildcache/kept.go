@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // keptDir holds the files that have no build id to be found by: perf maps,
@@ -15,12 +17,36 @@ const keptDir = ".kept"
 // Kept is the directory of one recording's files without a build id, or "".
 type Kept string
 
-// Kept returns the directory of the recording that began at a time, in nanoseconds since 1970.
-func (d Dir) Kept(recording uint64) Kept {
-	if d == "" || recording == 0 {
+// Recording identifies a recording, by what all its parts say. The zero value is none.
+type Recording struct {
+	event uint64 // the kernel's id for its first event, which is unique until the next boot
+	// The recording began between these times, in nanoseconds since 1970.
+	booted, written uint64
+}
+
+// RecordingOf identifies the recording that has a header.
+func RecordingOf(h *perffile.Header) Recording {
+	if h.Clock == nil || len(h.Events) == 0 || len(h.Events[0].IDs) == 0 {
+		return Recording{}
+	}
+	return Recording{event: h.Events[0].IDs[0], booted: h.Clock.WallTimeNS - h.Clock.ClockNS, written: h.Clock.WallTimeNS}
+}
+
+func (r Recording) dir() string { return strconv.FormatUint(r.event, 10) }
+
+// Kept returns the directory of a recording, or "" if it has none.
+func (d Dir) Kept(r Recording) Kept {
+	if d == "" || r == (Recording{}) {
 		return ""
 	}
-	return Kept(filepath.Join(string(d), keptDir, strconv.FormatUint(recording, 10)))
+	boots := filepath.Join(string(d), keptDir, r.dir())
+	entries, _ := os.ReadDir(boots)
+	for _, entry := range entries {
+		if began, err := strconv.ParseUint(entry.Name(), 10, 64); err == nil && r.booted <= began && began <= r.written {
+			return Kept(filepath.Join(boots, entry.Name()))
+		}
+	}
+	return ""
 }
 
 // KeptBinary returns the name in a Kept of a binary, from what the record of its mapping says.

@@ -56,9 +56,8 @@ type Ref struct {
 	// Local says that the recording was made on this machine's running kernel,
 	// so that PID and Inode mean something here.
 	Local bool
-	// Recording is the wall time in the recording's clock data, by which the
-	// cache knows the files that it kept for it; or 0.
-	Recording uint64
+	// Recording finds the files without a build id that the cache has kept.
+	Recording buildcache.Recording
 }
 
 // Finder opens objects.

@@ -16,8 +16,8 @@ import (
 // Process is what a recording knows of a process that generated code.
 type Process struct {
 	PID       int
-	Local     bool   // see Ref
-	Recording uint64 // see Ref
+	Local     bool // see Ref
+	Recording buildcache.Recording
 	At        uint64 // a time at which it ran, on the recording's clock
 	// Started is when it began, if that is known.
 	Started time.Time
@@ -29,7 +29,7 @@ type Process struct {
 const ClockSlack = time.Second
 
 // kept returns the files that were kept for a recording.
-func (f *Finder) kept(recording uint64) buildcache.Kept {
+func (f *Finder) kept(recording buildcache.Recording) buildcache.Kept {
 	return f.caches[len(f.caches)-1].Kept(recording)
 }
 
