@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bpfprof/bpfprof/internal/source/archive"
 	"github.com/bpfprof/bpfprof/internal/view/bench"
 )
 
@@ -90,8 +91,8 @@ func (f *benchFlags) settle(cmd *cobra.Command) (*float64, error) {
 			return nil, fmt.Errorf("--duration takes a time such as 10s or 500ms, not %q", f.duration)
 		}
 	}
-	if f.Recording == standardStream {
-		return nil, errors.New("-o needs a file name; standard output has the results")
+	if err := f.checkRecording(cmd); err != nil {
+		return nil, err
 	}
 	if f.failSlower == "" {
 		return nil, nil
@@ -104,6 +105,20 @@ func (f *benchFlags) settle(cmd *cobra.Command) (*float64, error) {
 		return nil, errors.New("--fail-slower needs two objects, the old one first")
 	}
 	return &limit, nil
+}
+
+func (f *benchFlags) checkRecording(cmd *cobra.Command) error {
+	if f.Recording == "" {
+		return nil
+	}
+	if f.Recording == standardStream {
+		return errors.New("-o needs a file name; standard output has the results")
+	}
+	inputs := inputsOf(cmd, "output", nil)
+	for _, path := range f.Inputs() {
+		inputs = append(inputs, namedInput{path, "an input of bench"})
+	}
+	return checkOutput(f.std, f.Recording, archive.RecordingContent, inputs)
 }
 
 func (f *benchFlags) run(cmd *cobra.Command, args []string) error {

@@ -105,6 +105,9 @@ func (v Value) encodeText(out []byte, array *btf.Array, name string) error {
 	if !isInt || element.Size != 1 || !isChar && !v.Quoted {
 		return fmt.Errorf("%s is an array of %d, so give a list", name, array.Nelems)
 	}
+	if v.Text == "null" && !v.Quoted {
+		return fmt.Errorf("%s takes a string, not null", name)
+	}
 	if len(v.Text) > len(out) {
 		return fmt.Errorf("%s has %d characters, but holds only %d", name, len(v.Text), len(out))
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/base/files"
 )
 
 // A dump of several maps has a heading for each, such as "12: hash  name flows  flags 0x0".
@@ -28,7 +30,7 @@ type plainParser struct {
 func parsePlain(text string, visit func(Entry) error) error {
 	p := plainParser{visit: visit}
 	headings := 0
-	for line := range strings.Lines(text) {
+	for _, line := range files.Lines(text) {
 		p.line++
 		line = strings.TrimSpace(line)
 		if plainHeading.MatchString(line) {

@@ -78,7 +78,8 @@ func (v Value) number(typ btf.Type) (*big.Int, bool) {
 	if len(v.Text) > longest {
 		return nil, false
 	}
-	if small, err := strconv.ParseInt(v.Text, 0, 64); err == nil {
+	// Tools that go through floating point write 7.0. A number too large for them to keep exactly stays an error.
+	if small, err := strconv.ParseInt(strings.TrimSuffix(v.Text, ".0"), 0, 53); err == nil {
 		return big.NewInt(small), true
 	}
 	return new(big.Int).SetString(v.Text, 0)

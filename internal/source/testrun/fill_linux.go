@@ -105,6 +105,9 @@ func (o *Object) add(f *fill, entry mapdump.Entry, inner InnerDumps) error {
 	if err != nil {
 		return atLine(entry, err)
 	}
+	if f.count >= int(spec.MaxEntries) && !isIndexed(spec.Type) && spec.Type != ebpf.BloomFilter {
+		return atLine(entry, fmt.Errorf("there are more entries than the map's %d", spec.MaxEntries))
+	}
 	if entry.PerCPU && !isPerCPU(spec.Type) {
 		return atLine(entry, errors.New("the entry has a value for each CPU, but the map is not per CPU"))
 	}

@@ -61,7 +61,7 @@ func newHarness(like *ebpf.ProgramSpec, r *restorer, packets [][]byte, objects [
 	anyCalls := func(helpers ...asm.BuiltinFunc) bool {
 		return slices.ContainsFunc(objects, func(o *Object) bool { return slices.ContainsFunc(helpers, o.calls) })
 	}
-	h.stub, err = loadLike(like, StubName, stubCode(r, memory, h.programs, records, needs{anyCalls, longest}))
+	h.stub, err = loadLike(like, stubName, stubCode(r, memory, h.programs, records, needs{anyCalls, longest}))
 	if err != nil {
 		return nil, fmt.Errorf("this kernel does not load the stub that restores packets: %w", err)
 	}
@@ -74,7 +74,7 @@ func longestOf(packets [][]byte) []byte {
 }
 
 func (h *harness) newMap(typ ebpf.MapType, valueSize, entries int, flags uint32) (*ebpf.Map, error) {
-	m, err := ebpf.NewMap(&ebpf.MapSpec{Name: StubName, Type: typ, KeySize: 4, ValueSize: uint32(valueSize), MaxEntries: uint32(entries), Flags: flags})
+	m, err := ebpf.NewMap(&ebpf.MapSpec{Name: stubName, Type: typ, KeySize: 4, ValueSize: uint32(valueSize), MaxEntries: uint32(entries), Flags: flags})
 	if err == nil {
 		h.owned = append(h.owned, m)
 	}

@@ -18,6 +18,7 @@ type Instance struct {
 	programs map[string]*Program
 	// unfilled are maps that wait for their entries. A program may be an entry of a map that it uses.
 	unfilled []string
+	inner    map[string]bool // the maps that are entries of others
 	rings    []*ring
 	owned    []io.Closer
 }
@@ -43,7 +44,9 @@ func (p *Program) ID() (uint32, error) {
 
 // NewInstance begins a load of the object.
 func (o *Object) NewInstance() *Instance {
-	return &Instance{object: o, maps: map[string]*ebpf.Map{}, programs: map[string]*Program{}}
+	// Before Linux 5.11, maps count against this limit. Where it cannot be raised, loading fails with the reason.
+	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY})
+	return &Instance{object: o, maps: map[string]*ebpf.Map{}, programs: map[string]*Program{}, inner: map[string]bool{}}
 }
 
 // Close unloads everything.
@@ -86,27 +89,9 @@ func (in *Instance) program(name string) (*Program, error) {
 	if program := in.programs[name]; program != nil {
 		return program, nil
 	}
-	spec := in.object.spec.Programs[name]
-	if spec == nil {
-		return nil, fmt.Errorf("there is no program %q", name)
-	}
-	alone := &ebpf.CollectionSpec{Programs: map[string]*ebpf.ProgramSpec{name: spec}, Maps: map[string]*ebpf.MapSpec{}}
-	options := ebpf.CollectionOptions{
-		Programs:        ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats},
-		MapReplacements: map[string]*ebpf.Map{},
-		Cache:           in.object.kernelTypes,
-	}
-	for _, ins := range spec.Instructions {
-		used := ins.Reference()
-		if !ins.IsLoadFromMap() || in.object.spec.Maps[used] == nil || alone.Maps[used] != nil {
-			continue
-		}
-		m, err := in.namedMap(used)
-		if err != nil {
-			return nil, err
-		}
-		alone.Maps[used] = withoutTargets(in.object.spec.Maps[used])
-		options.MapReplacements[used] = m
+	alone, options, err := in.prepare(name)
+	if err != nil {
+		return nil, err
 	}
 	collection, err := ebpf.NewCollectionWithOptions(alone, options)
 	if err != nil {
@@ -118,8 +103,35 @@ func (in *Instance) program(name string) (*Program, error) {
 		return nil, errors.New("its section names no program type")
 	}
 	in.owned = append(in.owned, loaded)
-	in.programs[name] = &Program{Verifier: parseVerifier(loaded.VerifierLog), spec: spec, loaded: loaded, instance: in}
+	in.programs[name] = &Program{Verifier: parseVerifier(loaded.VerifierLog), spec: alone.Programs[name], loaded: loaded, instance: in}
 	return in.programs[name], nil
+}
+
+// prepare makes a program's maps, and returns a collection that has only the program and those.
+func (in *Instance) prepare(name string) (*ebpf.CollectionSpec, ebpf.CollectionOptions, error) {
+	options := ebpf.CollectionOptions{
+		Programs:        ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats},
+		MapReplacements: map[string]*ebpf.Map{},
+		Cache:           in.object.kernelTypes,
+	}
+	spec := in.object.spec.Programs[name]
+	if spec == nil {
+		return nil, options, fmt.Errorf("there is no program %q", name)
+	}
+	alone := &ebpf.CollectionSpec{Programs: map[string]*ebpf.ProgramSpec{name: spec}, Maps: map[string]*ebpf.MapSpec{}}
+	for _, ins := range spec.Instructions {
+		used := ins.Reference()
+		if !ins.IsLoadFromMap() || in.object.spec.Maps[used] == nil || alone.Maps[used] != nil {
+			continue
+		}
+		m, err := in.namedMap(used)
+		if err != nil {
+			return nil, options, err
+		}
+		alone.Maps[used] = withoutTargets(in.object.spec.Maps[used])
+		options.MapReplacements[used] = m
+	}
+	return alone, options, nil
 }
 
 // withoutTargets leaves out the programs and maps that the object puts into a map.
@@ -138,6 +150,10 @@ func (in *Instance) namedMap(name string) (*ebpf.Map, error) {
 	spec := in.object.spec.Maps[name]
 	if spec == nil {
 		return nil, fmt.Errorf("there is no map %q", name)
+	}
+	if kept := in.object.kept[name]; kept != nil {
+		in.maps[name] = kept.take()
+		return in.maps[name], nil
 	}
 	m, err := in.create(name, spec)
 	if err != nil {
@@ -201,6 +217,7 @@ func (in *Instance) descriptor(outer *ebpf.MapSpec, t target) (uint32, error) {
 		return uint32(program.loaded.FD()), nil
 	}
 	if t.inner == nil {
+		in.inner[t.name] = true
 		m, err := in.namedMap(t.name)
 		if err != nil {
 			return 0, err
@@ -236,8 +253,6 @@ func (in *Instance) write(m *ebpf.Map, f *fill) error {
 		key := f.keys[i*keySize:][:keySize]
 		err := update(m, key, values[i*valueSize:][:valueSize])
 		switch {
-		case errors.Is(err, unix.E2BIG) && !isIndexed(m.Type()) || errors.Is(err, unix.ENOSPC):
-			return fmt.Errorf("it has %d entries, but the map holds %d", f.count, m.MaxEntries())
 		case errors.Is(err, unix.EINVAL) && f.targets != nil:
 			return fmt.Errorf("key % x: %s is not of the type that the map holds", key, f.targets[i].name)
 		case err != nil:

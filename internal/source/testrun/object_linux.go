@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -16,9 +17,11 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/mapdump"
+	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
 )
 
 const (
+	maxSectionSize = 1 << 30
 	// unsizedEntries is the size of a map that leaves its size to the loader.
 	unsizedEntries = 1 << 12
 	// A ring buffer is emptied only between system calls, so it must hold the output of many runs.
@@ -28,11 +31,14 @@ const (
 // Object is a compiled BPF object, and what its maps and variables hold at each load.
 type Object struct {
 	Path string
+	// Debug names its inlined functions. It is nil if the object has no source lines.
+	Debug *bpfobj.Object
 
 	spec        *ebpf.CollectionSpec
 	kernelTypes *btf.Cache
 	fills       map[string]*fill
 	unsized     map[string]bool
+	kept        map[string]*copies
 }
 
 // Declaration describes a program of an Object.
@@ -58,14 +64,24 @@ func Open(path string) (*Object, error) {
 	if err != nil || header.Machine != elf.EM_BPF {
 		return nil, fmt.Errorf("%s is not a BPF object; compile one with 'clang -O2 -g -target bpf -c'", path)
 	}
-	spec, err := ebpf.LoadCollectionSpecFromReader(file)
+	var debug *bpfobj.Object
+	if header.Section(".BTF.ext") != nil {
+		debug, err = bpfobj.Open(path)
+		if err != nil {
+			return nil, err
+		}
+	}
+	spec, err := readSpec(file, header)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	if len(spec.Programs) == 0 {
 		return nil, fmt.Errorf("%s has no BPF program; each needs a section, as in SEC(\"xdp\")", path)
 	}
-	o := &Object{Path: path, spec: spec, kernelTypes: btf.NewCache(), fills: map[string]*fill{}, unsized: map[string]bool{}}
+	o := &Object{
+		Path: path, Debug: debug, spec: spec, kernelTypes: btf.NewCache(),
+		fills: map[string]*fill{}, unsized: map[string]bool{}, kept: map[string]*copies{},
+	}
 	for name, m := range spec.Maps {
 		o.adopt(name, m)
 	}
@@ -75,6 +91,20 @@ func Open(path string) (*Object, error) {
 		}
 	}
 	return o, nil
+}
+
+func readSpec(file io.ReaderAt, header *elf.File) (spec *ebpf.CollectionSpec, err error) {
+	defer func() {
+		if r := recover(); r != nil { // the library trusts its input
+			err = fmt.Errorf("the object is damaged: %v", r)
+		}
+	}()
+	for _, section := range header.Sections {
+		if section.Size > maxSectionSize && !strings.HasPrefix(section.Name, ".debug") {
+			return nil, fmt.Errorf("the section %s claims %d bytes; the limit is %d", section.Name, section.Size, maxSectionSize)
+		}
+	}
+	return ebpf.LoadCollectionSpecFromReader(file)
 }
 
 // adopt makes a map private, and settles what the object's own loader would.

@@ -46,7 +46,7 @@ type span struct{ first, end int }
 // NewRig prepares to run those programs of some objects that have the type of the given one.
 func NewRig(like *Program, objects []*Object, input Input) (*Rig, error) {
 	r := &Rig{like: like.spec, kind: kinds[like.spec.Type], context: input.Context, seed: maphash.MakeSeed()}
-	empty, err := loadLike(r.like, StubName+"_empty", asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()})
+	empty, err := loadLike(r.like, stubName+"_empty", asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()})
 	if err != nil {
 		return nil, fmt.Errorf("load an empty program: %w", err)
 	}
@@ -94,6 +94,9 @@ func (r *Rig) accept(packets [][]byte) error {
 		if refusal = call.run(); refusal != nil {
 			r.Refused++
 			continue
+		}
+		if r.like.Type == ebpf.FlowDissector && call.returned == 1 { // before Linux 6.1: whether it was BPF_OK
+			r.kind.returns = map[int32]string{1: "BPF_OK", 0: "BPF_DROP"}
 		}
 		r.packets = append(r.packets, packet)
 		r.numbers = append(r.numbers, number)

@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -15,8 +16,8 @@ import (
 // and follows a schedule of timed batches, so that one system call alternates between programs.
 
 const (
-	// StubName starts the names of the functions that a recording has of the stub.
-	StubName = "bpfprof_stub"
+	stubName = "bpfprof_stub"
+	callName = stubName + "_call"
 
 	maxBatches = 1 << 13
 	maxSlots   = 3 // an old program, a new one and an empty one
@@ -100,16 +101,15 @@ func function(name string, linkage btf.FuncLinkage, first asm.Instruction) asm.I
 
 // stubCode returns the stub.
 func stubCode(r *restorer, memory, programs, packets *ebpf.Map, n needs) asm.Instructions {
-	const call = StubName + "_call"
 	begin := asm.Instructions{
-		function(StubName, btf.GlobalFunc, asm.Mov.Reg(contextRegister, asm.R1)),
+		function(stubName, btf.GlobalFunc, asm.Mov.Reg(contextRegister, asm.R1)),
 		asm.LoadMapValue(sharedRegister, memory.FD(), 0),
 		loadShared(asm.R1, atFailed),
 		asm.JNE.Imm(asm.R1, 0, "exit"),
 	}
 	run := asm.Instructions{
 		asm.Mov.Reg(asm.R1, contextRegister),
-		asm.Call.Label(call),
+		asm.Call.Label(callName),
 	}
 	end := asm.Instructions{
 		asm.Mov.Imm(asm.R0, 0).WithSymbol("exit"),
@@ -117,18 +117,27 @@ func stubCode(r *restorer, memory, programs, packets *ebpf.Map, n needs) asm.Ins
 		asm.Mov.Imm(asm.R1, 1).WithSymbol("fail"),
 		storeShared(atFailed, asm.R1),
 		asm.Ja.Label("exit"),
+	}
+	return slices.Concat(begin, followSchedule(), r.before(packets, n), run, countReturn(), r.after(), end, callProgram(memory, programs))
+}
 
-		// The program that a tail call reaches from here returns to the stub.
-		function(call, btf.StaticFunc, asm.LoadMapValue(sharedRegister, memory.FD(), 0)),
+// callProgram is a function of its own, so that the program that it reaches returns to the stub.
+func callProgram(memory, programs *ebpf.Map) asm.Instructions {
+	code := asm.Instructions{
+		function(callName, btf.StaticFunc, asm.LoadMapValue(sharedRegister, memory.FD(), 0)),
 		asm.LoadMapPtr(asm.R2, programs.FD()),
-		asm.LoadMem(asm.R3, sharedRegister, atSlot, asm.Word),
-		asm.FnTailCall.Call(),
-		asm.Mov.Imm(asm.R1, 1),
+		asm.LoadMem(asm.R4, sharedRegister, atSlot, asm.Word),
+	}
+	// With a constant slot the jump is direct. An indirect one may be a retpoline, whose samples fall on the program's first line.
+	for slot := range int32(maxSlots) {
+		other := fmt.Sprint("not ", slot)
+		code = append(code, asm.JNE.Imm(asm.R4, slot, other), asm.Mov.Imm(asm.R3, slot), asm.FnTailCall.Call(), asm.Ja.Label("missed"), label(other))
+	}
+	return append(code,
+		asm.Mov.Imm(asm.R1, 1).WithSymbol("missed"),
 		storeShared(atFailed, asm.R1),
 		loadShared(asm.R0, atData), // the verifier would take a constant for the only return value
-		asm.Return(),
-	}
-	return slices.Concat(begin, followSchedule(), r.before(packets, n), run, countReturn(), r.after(), end)
+		asm.Return())
 }
 
 // followSchedule starts the next batch if this one is done, and counts the run.

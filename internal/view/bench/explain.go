@@ -8,15 +8,27 @@ import (
 	"github.com/bpfprof/bpfprof/internal/model/noise"
 )
 
-// scale turns the shares that Lines and Functions had until now into nanoseconds a run.
+// scale turns the shares that Lines had until now into nanoseconds a run.
 func (s *Side) scale() {
 	for i := range s.Lines {
 		s.Lines[i].Time *= s.Time.Value
 		s.Lines[i].Helpers *= s.Time.Value
 	}
-	for i := range s.Functions {
-		s.Functions[i].Time *= s.Time.Value
+}
+
+// functions adds up the lines of each function, inlined or not, heaviest first.
+func (s *Side) functions() []Line {
+	var functions []Line
+	index := map[string]int{}
+	for _, line := range s.Lines {
+		if _, known := index[line.Function]; !known {
+			index[line.Function] = len(functions)
+			functions = append(functions, Line{})
+		}
+		functions[index[line.Function]].add(Line{Function: line.Function, Time: line.Time, Helpers: line.Helpers})
 	}
+	slices.SortStableFunc(functions, func(a, b Line) int { return cmp.Compare(b.Time, a.Time) })
+	return functions
 }
 
 // A lineChange is a line of both programs, or of one; the other then has the zero Line.

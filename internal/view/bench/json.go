@@ -83,9 +83,9 @@ type lineChangeJSON struct {
 }
 
 type functionJSON struct {
-	Name     string  `json:"name"`
-	IsHelper bool    `json:"kernel,omitempty"`
-	Time     float64 `json:"ns_per_run"`
+	Name    string  `json:"name"`
+	Time    float64 `json:"ns_per_run"`
+	Helpers float64 `json:"helpers_ns_per_run"`
 }
 
 func round(n float64) float64 { return unit.Round(n, 4) }
@@ -136,8 +136,8 @@ func (s *Side) json() *sideJSON {
 	for _, l := range s.Lines {
 		side.Lines = append(side.Lines, lineJSON{l.json(), round(l.Time), round(l.Helpers), l.Callee})
 	}
-	for _, f := range s.Functions {
-		side.Functions = append(side.Functions, functionJSON{f.Name, f.IsHelper, round(f.Time)})
+	for _, f := range s.functions() {
+		side.Functions = append(side.Functions, functionJSON{f.Function, round(f.Time), round(f.Helpers)})
 	}
 	return side
 }

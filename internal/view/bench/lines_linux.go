@@ -2,15 +2,19 @@ package bench
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/pipeline/input"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/source/testrun"
 )
 
-// findLines gives each side its lines and functions, as shares of its time.
-// A side has the programs that it reached by tail calls too.
+// findLines gives each side its lines, with those of the programs that it reached by tail calls.
 func (m *measurement) findLines(in *input.Input, windows []window, instances []*testrun.Instance) error {
 	objectOf, err := m.identify(instances)
 	if err != nil {
@@ -20,62 +24,47 @@ func (m *measurement) findLines(in *input.Input, windows []window, instances []*
 	if err != nil {
 		return err
 	}
-	type place struct {
-		caller *resolve.Location
-		helper string
-	}
-	sums := map[*Side]map[place]resolve.Weight{}
+	// Old and new may have the same code from different sources, so neither may stand in for the other.
+	session.Catalog().FindOriginsWith(func(p *bpfprog.Program) (*bpfprog.Origins, error) {
+		debug := m.objects[objectOf[p.ID]].Debug
+		if debug == nil {
+			return nil, errors.New("it has no lines")
+		}
+		origins, _, err := bpfobj.Explain(p, []*bpfobj.Object{debug})
+		return origins, err
+	})
+	ledgers := make([]lineSums, len(windows))
 	err = session.Run(resolve.Handler{Sample: func(s *resolve.Sample) error {
-		at := slices.IndexFunc(windows, func(w window) bool { return w.Start <= s.Time && s.Time <= w.End })
-		if s.Load == nil || at < 0 {
-			return nil
+		if i := slices.IndexFunc(windows, func(w window) bool { return w.Start <= s.Time && s.Time <= w.End }); i >= 0 {
+			ledgers[i].Add(s)
 		}
-		object, ours := objectOf[s.Load.ID]
-		side := windows[at].trial.Sides[object]
-		if !ours || side == nil {
-			return nil
-		}
-		p := place{caller: s.Caller}
-		if i := slices.IndexFunc(s.Stack, func(f resolve.Frame) bool { return f.Location == s.Caller }); i > 0 {
-			p.helper = s.Stack[i-1].Name()
-		}
-		if sums[side] == nil {
-			sums[side] = map[place]resolve.Weight{}
-		}
-		w := sums[side][p]
-		w.Add(s.Weight())
-		sums[side][p] = w
 		return nil
 	}})
-	for side, places := range sums {
-		var total resolve.Weight
-		for _, w := range places {
-			total.Add(w)
-		}
-		side.Samples = total.Samples
-		lines := map[Line]*Line{}
-		for p, w := range places {
-			l, _ := p.caller.Line()
-			key := Line{File: l.File, Number: l.Number, Text: l.Text, Function: cmp.Or(l.Function, p.caller.Function.ShortName())}
-			if lines[key] == nil {
-				copied := key
-				lines[key] = &copied
-			}
-			share := float64(w.Period) / float64(total.Period)
-			lines[key].Time += share
-			if p.helper != "" {
-				lines[key].Helpers += share
-			}
-		}
-		for _, l := range lines {
-			side.Lines = append(side.Lines, *l)
-		}
-		slices.SortFunc(side.Lines, func(a, b Line) int { return cmp.Compare(b.Time, a.Time) })
+	if err != nil {
+		return err
 	}
-	for _, note := range session.KernelNotes() {
-		m.note("%s", note)
+	loads := make([][]*resolve.Load, len(instances))
+	for _, load := range session.Loads() {
+		if object, ours := objectOf[load.ID]; ours {
+			loads[object] = append(loads[object], load)
+		}
 	}
-	return err
+	var total uint64
+	for i, w := range windows {
+		for _, object := range w.trial.objects {
+			side := w.trial.Sides[object]
+			side.setLines(ledgers[i].Lines(loads[object]...))
+			total += side.Samples
+			if m.objects[object].Debug == nil {
+				m.note("%s has no source lines; compile it with -g", side.Object)
+			}
+		}
+	}
+	if total == 0 {
+		m.note("there are no hot lines, because no sample fell into a program: %s",
+			cmp.Or(strings.Join(session.KernelNotes(), "; "), "a longer --duration takes more"))
+	}
+	return nil
 }
 
 // identify returns the object of each loaded program, by its id.
@@ -96,4 +85,71 @@ func (m *measurement) identify(instances []*testrun.Instance) (map[uint32]int, e
 		}
 	}
 	return objectOf, nil
+}
+
+// setLines gives lines their shares of the side's time, which is not known yet.
+func (s *Side) setLines(lines []lineCost) {
+	var whole resolve.Weight
+	for _, line := range lines {
+		whole.Add(line.Total())
+	}
+	s.Samples = whole.Samples
+	for _, line := range lines {
+		s.Lines = append(s.Lines, Line{
+			File: line.File, Number: line.Number, Function: line.Function, Text: strings.TrimSpace(safetext.Untab(line.Text)),
+			Time:    float64(line.Total().Period) / float64(whole.Period),
+			Helpers: float64(line.Helpers.Period) / float64(whole.Period),
+			Callee:  line.Callee,
+		})
+	}
+}
+
+type lineCost struct {
+	resolve.Line
+	Self, Helpers resolve.Weight
+	Callee        string
+}
+
+func (l *lineCost) Total() resolve.Weight {
+	w := l.Self
+	w.Add(l.Helpers)
+	return w
+}
+
+// lineSums has the cost of each line of each load.
+type lineSums map[*resolve.Load]map[resolve.Line]*lineCost
+
+func (l *lineSums) Add(s *resolve.Sample) {
+	if s.Caller == nil {
+		return
+	}
+	if *l == nil {
+		*l = lineSums{}
+	}
+	if (*l)[s.Load] == nil {
+		(*l)[s.Load] = map[resolve.Line]*lineCost{}
+	}
+	line, _ := s.Caller.Line()
+	if line.Function == "" && s.Caller.Function != nil {
+		line.Function = s.Caller.Function.ShortName()
+	}
+	costs := (*l)[s.Load]
+	if costs[line] == nil {
+		costs[line] = &lineCost{Line: line}
+	}
+	if s.Part == resolve.PartHelpers {
+		costs[line].Helpers.Add(s.Weight())
+	} else {
+		costs[line].Self.Add(s.Weight())
+	}
+}
+
+func (l lineSums) Lines(loads ...*resolve.Load) (lines []lineCost) {
+	for _, load := range loads {
+		for _, cost := range l[load] {
+			lines = append(lines, *cost)
+		}
+	}
+	slices.SortFunc(lines, func(a, b lineCost) int { return cmp.Compare(b.Total().Period, a.Total().Period) })
+	return lines
 }

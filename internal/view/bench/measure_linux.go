@@ -149,9 +149,14 @@ func (m *measurement) run() error {
 			rig.Close()
 		}
 	}()
-	if err := m.inspect(); err != nil || len(m.trials) == 0 {
+	instances, closeAll := m.newInstances()
+	defer closeAll()
+	if err := m.inspect(instances); err != nil || len(m.trials) == 0 {
 		return err
 	}
+	free := testrun.KeepLargeArrays(instances)
+	defer free()
+	closeAll()
 	if err := m.timeLoads(); err != nil {
 		return err
 	}
@@ -172,10 +177,8 @@ func (m *measurement) newInstances() (instances []*testrun.Instance, closeAll fu
 	}
 }
 
-// inspect makes the first load, which is not timed: it is for the verifier's figures, for what the programs do, and for samples.
-func (m *measurement) inspect() error {
-	instances, closeAll := m.newInstances()
-	defer closeAll()
+// inspect uses the first load, which is not timed, for the verifier's figures, for what the programs do, and for samples.
+func (m *measurement) inspect(instances []*testrun.Instance) error {
 	for _, program := range m.result.Programs {
 		if program.NotRun != "" {
 			continue

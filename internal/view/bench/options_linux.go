@@ -41,6 +41,21 @@ type Options struct {
 	Progress func(done float64)
 }
 
+// Inputs returns the paths of the files that are read.
+func (o *Options) Inputs() []string {
+	paths := append([]string{o.Data, o.Capture, o.Context}, o.Objects...)
+	for _, argument := range o.Maps {
+		_, path, _ := strings.Cut(argument, "=")
+		paths = append(paths, path)
+	}
+	for _, argument := range o.Variables {
+		if path, isFile := strings.CutPrefix(argument, "@"); isFile {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func readBinary(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -220,6 +235,9 @@ func (m *measurement) setVariables() error {
 		text, err := files.ReadText(path, maxSettingsSize)
 		if err != nil {
 			return fmt.Errorf("--set: %w", err)
+		}
+		if strings.TrimSpace(text) == "" {
+			return fmt.Errorf("--set: %s is empty", path)
 		}
 		for i, line := range files.Lines(text) {
 			line = strings.TrimSpace(line)

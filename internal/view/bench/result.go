@@ -48,9 +48,8 @@ type Side struct {
 	// ID is that of the load that was sampled, in a recording of Samples samples of it.
 	ID      uint32
 	Samples uint64
-	// Lines and Functions each divide Time among them, heaviest first.
-	Lines     []Line
-	Functions []Function
+	// Lines divide Time among them, heaviest first.
+	Lines []Line
 }
 
 // Verifier is what it took to verify a program.
@@ -69,13 +68,6 @@ type Line struct {
 	// Time is in nanoseconds a run. It includes Helpers, the time in the kernel code that the line called.
 	Time, Helpers float64
 	Callee        string // the helper with most of that time
-}
-
-// Function is a function of a program, inlined or not, or kernel code that it called.
-type Function struct {
-	Name     string
-	IsHelper bool
-	Time     float64
 }
 
 // The verdicts on a pair.

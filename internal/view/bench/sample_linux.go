@@ -11,6 +11,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/input"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 	"github.com/bpfprof/bpfprof/internal/source/testrun"
 )
@@ -40,6 +41,12 @@ func (m *measurement) sample(instances []*testrun.Instance) error {
 	if len(m.trials) == 0 {
 		return nil
 	}
+	var debug []*bpfobj.Object
+	for _, object := range m.objects {
+		if object.Debug != nil {
+			debug = append(debug, object.Debug)
+		}
+	}
 	var recording bytes.Buffer
 	rec, err := recorder.Start(recorder.Options{
 		Target: recorder.Target{TIDs: []int{unix.Gettid()}},
@@ -47,7 +54,7 @@ func (m *measurement) sample(instances []*testrun.Instance) error {
 			Frequency: frequency, CallGraph: perfevent.CallGraph{Unwinder: perfevent.FramePointers},
 			Levels: perfevent.Kernel, NoInherit: true,
 		},
-		Stream: &recording, File: m.Recording, Version: m.Version, Cmdline: m.Cmdline,
+		BPFObjects: debug, Stream: &recording, File: m.Recording, Version: m.Version, Cmdline: m.Cmdline,
 	})
 	if err != nil && m.Recording != "" {
 		return fmt.Errorf("-o: %w", err)

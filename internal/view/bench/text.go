@@ -181,55 +181,60 @@ func lineColumns[R any](lineOf func(R) Line) []table.Column[R] {
 	return []table.Column[R]{
 		{Title: "Line", Value: func(r R) table.Value { return table.Name(lineOf(r).place()) }},
 		{Title: "Function", Optional: true, Value: func(r R) table.Value { return table.Name(lineOf(r).Function) }},
-		{Title: "Source", Role: table.Primary, Optional: true, Value: func(r R) table.Value { return table.Name(lineOf(r).Text) }},
+		{Title: "Source", Role: table.Primary, Optional: true, Value: func(r R) table.Value { return table.Name(lineOf(r).source()) }},
 	}
 }
 
-func (p printer) hotLines(side *Side, of string) {
-	lines := heaviest(side.Lines, side.Time.Value, func(l Line) float64 { return l.Time })
-	if len(lines) == 0 {
-		return
+// source is the line's text, and the helper that has most of its time.
+func (l Line) source() string {
+	if l.Callee == "" || l.Helpers < l.Time/2 {
+		return l.Text
 	}
-	fmt.Fprintln(p)
-	p.line(ink.Bold, "%sHottest lines%s, from %s of program %d:", indent, of, unit.Counted(side.Samples, "sample"), side.ID)
-	writeTable(p, append([]table.Column[Line]{
+	return strings.TrimSpace(l.Text + "  -> " + l.Callee)
+}
+
+func (s *Side) timeColumns() []table.Column[Line] {
+	return []table.Column[Line]{
 		{Title: "ns/run", Role: table.Figure, Value: func(l Line) table.Value { return nanosecondsCell(l.Time) }},
-		{Title: "Share", Role: table.Share, Value: func(l Line) table.Value { return table.Percent(100 * l.Time / side.Time.Value) }},
+		{Title: "Share", Role: table.Share, Value: func(l Line) table.Value { return table.Percent(100 * l.Time / s.Time.Value) }},
 		{Title: "In helpers", Role: table.Figure, Optional: true, Value: func(l Line) table.Value {
 			if l.Helpers == 0 {
 				return table.Value{}
 			}
 			return nanosecondsCell(l.Helpers)
 		}},
-	}, lineColumns(func(l Line) Line { return l })...), lines)
+	}
 }
 
+func (p printer) hotLines(side *Side, of string) {
+	lines := side.heaviest(side.Lines)
+	if len(lines) == 0 {
+		return
+	}
+	fmt.Fprintln(p)
+	p.line(ink.Bold, "%sHottest lines%s, from %s of program %d:", indent, of, unit.Counted(side.Samples, "sample"), side.ID)
+	writeTable(p, slices.Concat(side.timeColumns(), lineColumns(func(l Line) Line { return l })), lines)
+}
+
+// hotFunctions shows what the lines cannot: a function whose time is spread over many.
 func (p printer) hotFunctions(side *Side, of string) {
-	functions := heaviest(side.Functions, side.Time.Value, func(f Function) float64 { return f.Time })
+	functions := side.heaviest(side.functions())
 	if len(functions) < 2 {
 		return
 	}
 	fmt.Fprintln(p)
 	p.line(ink.Bold, "%sHottest functions%s:", indent, of)
-	writeTable(p, []table.Column[Function]{
-		{Title: "ns/run", Role: table.Figure, Value: func(f Function) table.Value { return nanosecondsCell(f.Time) }},
-		{Title: "Share", Role: table.Share, Value: func(f Function) table.Value { return table.Percent(100 * f.Time / side.Time.Value) }},
-		{Title: "Function", Role: table.Primary, Value: func(f Function) table.Value {
-			if f.IsHelper {
-				return table.Name(f.Name + " (kernel)")
-			}
-			return table.Name(f.Name)
-		}},
-	}, functions)
+	name := table.Column[Line]{Title: "Function", Role: table.Primary, Value: func(l Line) table.Value { return table.Name(l.Function) }}
+	writeTable(p, append(side.timeColumns(), name), functions)
 }
 
-// heaviest returns the first of some sorted rows that are worth showing.
-func heaviest[R any](rows []R, whole float64, timeOf func(R) float64) []R {
+// heaviest returns the first of some sorted lines that are worth showing.
+func (s *Side) heaviest(lines []Line) []Line {
 	count := 0
-	for count < min(len(rows), shownRows) && timeOf(rows[count]) > leastShare*whole {
+	for count < min(len(lines), shownRows) && lines[count].Time > leastShare*s.Time.Value {
 		count++
 	}
-	return rows[:count]
+	return lines[:count]
 }
 
 func (p printer) changes(program *Program) {
