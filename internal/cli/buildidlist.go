@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,10 +38,7 @@ Given an ELF file with -i, print its build id.`,
 			if err != nil {
 				return err
 			}
-			return out.write(func(w io.Writer) error {
-				_, err := io.WriteString(w, strings.Join(lines, ""))
-				return err
-			})
+			return out.writeLines(lines)
 		},
 	}
 	flags := cmd.Flags()
@@ -71,6 +66,11 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 		}
 		return []string{file.BuildID().String() + "\n"}, nil
 	}
+	builds, err := recordedBuilds(in, path, withHits)
+	return buildLines(builds), err
+}
+
+func recordedBuilds(in *inputFlags, path string, withHits bool) ([]perffile.BuildID, error) {
 	r, err := in.openPath(path, resolve.Options{Inline: resolve.InlineNever, User: usym.Options{NoDebuginfod: true}})
 	if err != nil {
 		return nil, err
@@ -89,6 +89,10 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 	if len(builds) == 0 {
 		r.std.say("no sample of " + r.name + " is in a known binary")
 	}
+	return builds, nil
+}
+
+func buildLines(builds []perffile.BuildID) []string {
 	slices.SortFunc(builds, func(a, b perffile.BuildID) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), slices.Compare(a.ID, b.ID))
 	})
@@ -96,7 +100,7 @@ func buildIDLines(in *inputFlags, kernel, withHits bool) ([]string, error) {
 	for _, b := range builds {
 		lines = append(lines, fmt.Sprintf("%-40s %s\n", elfobj.BuildID(b.ID), safetext.String(b.Path)))
 	}
-	return slices.Compact(lines), nil
+	return slices.Compact(lines)
 }
 
 func sampledBuilds(r *recording) (builds []perffile.BuildID, err error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -20,9 +21,11 @@ type outputFlags struct {
 	std     *streams
 	noPager bool
 	pager   string
+	flags   *pflag.FlagSet
 }
 
 func (f *outputFlags) add(flags *pflag.FlagSet) {
+	f.flags = flags
 	flags.BoolVar(&f.noPager, "no-pager", false, "do not page text on a terminal")
 	flags.StringVar(&f.pager, "pager", "", "page text with `COMMAND` (default $PERF_PAGER, $PAGER, or less if installed)")
 }
@@ -58,11 +61,22 @@ func (f *outputFlags) write(render func(io.Writer) error) error {
 	return err
 }
 
+// writeLines writes lines that have their ends.
+func (f *outputFlags) writeLines(lines []string) error {
+	return f.write(func(w io.Writer) error {
+		_, err := io.WriteString(w, strings.Join(lines, ""))
+		return err
+	})
+}
+
 func writeJSON[T any](out *outputFlags, document T) error {
 	return out.write(func(w io.Writer) error { return safetext.WriteJSON(w, document, out.std.indentJSON()) })
 }
 
 func (f *outputFlags) pagerCommand() *exec.Cmd {
+	if f.flags != nil {
+		unlessGiven(f.flags, &f.noPager, f.std.config.NoPager, "no-pager", "pager")
+	}
 	if f.noPager || !isTerminal(f.std.out) {
 		return nil
 	}

@@ -45,7 +45,8 @@ func inputsOf(cmd *cobra.Command, outputFlag string, recordings []string) []name
 
 // filesNamedBy goes by the flag's help, which calls a path FILE, and by file:// in lists.
 func filesNamedBy(flag *pflag.Flag) (paths []string) {
-	values := []string{flag.Value.String()}
+	// A flag that may be repeated joins its values with commas.
+	values := append(strings.Split(flag.Value.String(), ","), flag.Value.String())
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
 		values = list.GetSlice()
 	}

@@ -23,18 +23,20 @@ type symbolFlags struct {
 	prefer            string
 	symfs             string
 	noDemangle        bool
+	objects           bpfObjects
 	flags             *pflag.FlagSet
 	config            config.Values
 }
 
 // symbolFlagNames are those that add defines.
-var symbolFlagNames = []string{"kallsyms", "vmlinux", "ignore-vmlinux", "kernel-symbols", "symfs", "no-demangle"}
+var symbolFlagNames = []string{"kallsyms", "vmlinux", "ignore-vmlinux", "kernel-symbols", "symfs", "no-demangle", bpfObjectFlagName}
 
 func (f *symbolFlags) add(flags *pflag.FlagSet) {
 	f.flags = flags
 	f.addKernelFiles(flags)
 	choiceFlag(flags, &f.prefer, "kernel-symbols", "the `SOURCE` to believe where both name an address: kallsyms or vmlinux", "kallsyms", "vmlinux")
 	f.addSymfs(flags)
+	f.objects.add(flags)
 	flags.BoolVar(&f.noDemangle, "no-demangle", false, "leave C++ and Rust names mangled")
 }
 
@@ -62,6 +64,7 @@ func (f *symbolFlags) apply(opts *resolve.Options) error {
 		Kallsyms: f.kallsyms, Vmlinux: f.vmlinux,
 		IgnoreVmlinux: f.ignoreVmlinux, PreferVmlinux: f.prefersVmlinux(), CacheDirs: caches, Symfs: f.symfs,
 	}
+	opts.BPFObjects = f.objects
 	opts.User.Symfs = f.symfs
 	opts.User.CacheDir = cache
 	opts.User.Pool = &f.binaries

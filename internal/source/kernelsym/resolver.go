@@ -85,7 +85,10 @@ func NewResolver(opts Options) (*Resolver, error) {
 	return r, nil
 }
 
-const cureForHidden = "Kernel addresses are shown raw; read kallsyms as root, with 'sysctl kernel.kptr_restrict=1' or lower"
+// CureForHidden goes with ErrHidden.
+const CureForHidden = "read kallsyms as root, with 'sysctl kernel.kptr_restrict=1' or lower"
+
+const cureForHidden = "Kernel addresses are shown raw; " + CureForHidden
 
 func (r *Resolver) problem(text string) {
 	if !slices.Contains(r.problems, text) {

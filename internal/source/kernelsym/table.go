@@ -127,3 +127,25 @@ func (t *Table) Generated() iter.Seq[Symbol] {
 		}
 	}
 }
+
+// Named returns the symbols that have each of the names, by address.
+func (t *Table) Named(names []string) map[string][]Symbol {
+	found := map[string][]Symbol{}
+	for _, name := range names {
+		found[name] = nil
+	}
+	for i, e := range t.entries {
+		if earlier, wanted := found[t.name(e)]; wanted {
+			found[t.name(e)] = append(earlier, t.symbol(i))
+		}
+	}
+	return found
+}
+
+// ModuleStart returns the page where the code of a loadable module starts, and 0 for any other name.
+func (t *Table) ModuleStart(module string) uint64 {
+	if isPseudoModule(module) {
+		return 0
+	}
+	return t.textStart[module] &^ (pageSize - 1)
+}
