@@ -65,7 +65,7 @@ a,b or file://PATH.`,
 }
 
 func (f *buildIDCacheFlags) run() error {
-	f.cache = f.std.config.Cache()
+	f.cache = buildcache.DefaultDir()
 	if f.cache == "" {
 		return errors.New("there is no build-id cache: set HOME, PERF_BUILDID_DIR or buildid.dir")
 	}
@@ -136,7 +136,7 @@ func (f *buildIDCacheFlags) purgeEverything() error {
 	if !f.purgeAll {
 		return nil
 	}
-	return f.removeEntries(func(buildcache.Entry) bool { return true })
+	return errors.Join(f.removeEntries(func(buildcache.Entry) bool { return true }), f.cache.RemoveKept())
 }
 
 func (f *buildIDCacheFlags) removeEntries(chosen func(buildcache.Entry) bool) error {

@@ -131,7 +131,6 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) erro
 	} else {
 		collectLate(100)
 	}
-	f.symbols.config = f.std.config
 	if err := f.symbols.apply(&opts); err != nil {
 		return err
 	}

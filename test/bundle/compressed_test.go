@@ -124,7 +124,7 @@ func TestAnotherUsersLinkIsNotWrittenThrough(t *testing.T) {
 	s := withKnown(t)
 	mustRun(t, s, `mkdir -m 1777 tmp && echo kept >precious && ln -s ../precious tmp/out && chown -h 54321 tmp/out`)
 	for _, command := range []string{
-		"record -o %s -- true", "archive plain -o %s", "export -i plain --format folded -o %s", "diff plain plain --html %s",
+		"record -o %s -- true", "archive plain -o %s", "export -i plain --format folded -o %s", "diff plain plain --html %s", "demo -o %s",
 	} {
 		if r := s.TryBpfprof(strings.Fields(fmt.Sprintf(command, "tmp/out"))...); r.Status == 0 || !strings.Contains(r.Stderr, "belongs to another user") {
 			t.Errorf("%s: status %d, %s", command, r.Status, r.Stderr)

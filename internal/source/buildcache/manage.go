@@ -83,6 +83,19 @@ func (d Dir) Remove(e Entry) error {
 	return nil
 }
 
+// RemoveKept deletes the files that recordings kept without a build id.
+func (d Dir) RemoveKept() error {
+	if !files.Exists(string(d)) {
+		return nil
+	}
+	root, err := d.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(keptDir)
+}
+
 // Binary is a file that the user names, to add it or to remove its build.
 type Binary struct {
 	*elfobj.File

@@ -41,6 +41,11 @@ func Gather(session *resolve.Session, run Run, opts Options) (*Contents, error) 
 	if err != nil {
 		return nil, err
 	}
+	for _, l := range c.sampled.locations {
+		if l.Object.Kind == resolve.KindUser {
+			l.Lines() // which finds the split DWARF that is needed
+		}
+	}
 	// Only now are all events known, since a stream may add some.
 	if !opts.KeepStackMemory && session.Header().HasStackMemory() {
 		c.stacks = stacks
@@ -89,6 +94,7 @@ func (c *Contents) Write(out io.Writer) (packed int, err error) {
 func (c *Contents) addUserCode(w *archive.Writer, o *resolve.Object) bool {
 	if binary := o.Binary(); binary != nil {
 		w.AddBinary(o.BinaryRef(), binary)
+		addFiles(w, binary.SplitFiles(o.BinaryRef()))
 		return true
 	}
 	generated := o.GeneratedFiles()
