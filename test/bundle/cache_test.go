@@ -18,9 +18,6 @@ func TestBuildIDCache(t *testing.T) {
 		if got := strings.Fields(s.Bpfprof("buildid-cache", "--list")); !slices.Equal(got, want) {
 			t.Errorf("the cache has %q, want %q", got, want)
 		}
-		if got := strings.Fields(s.Output(testenv.Perf61(t), "buildid-cache", "--list")); len(want) > 0 && !slices.Equal(got, want) {
-			t.Errorf("perf sees %q, want %q", got, want)
-		}
 	}
 	s.Bpfprof("record", "-N", "-e", "cpu-clock:u", "--", app)
 	wantList()
@@ -43,6 +40,10 @@ func TestBuildIDCache(t *testing.T) {
 		t.Errorf("with a bad file: %+v", r)
 	}
 	wantList(first, app, second, app)
+	// perf lists only the builds that are still at their paths.
+	if got := s.Output(testenv.Perf61(t), "buildid-cache", "--list"); got != second+" "+app+"\n" {
+		t.Errorf("perf sees %q", got)
+	}
 	s.Bpfprof("buildid-cache", "--remove", "app")
 	wantList(first, app)
 	mustRun(t, s, `"$B" buildid-cache -a app && rm app && "$B" buildid-cache --purge app`)
