@@ -51,7 +51,7 @@ func withApp(t *testing.T, flags ...string) *testenv.Sandbox {
 	testenv.NeedSampling(t)
 	s := testenv.New(t)
 	s.Env = append(s.Env, "TOKEN="+secret)
-	s.Output(testenv.Tool(t, "gcc"), append(flags, "-O2", "-g", "-o", "app", testenv.Root(t, "test/bundle/testdata/app.c"))...)
+	s.Output(testenv.Tool(t, "gcc"), append(flags, "-O2", "-g", "-fno-omit-frame-pointer", "-o", "app", testenv.Root(t, "test/bundle/testdata/app.c"))...)
 	return s
 }
 
@@ -59,7 +59,7 @@ func TestABundleHasStacksButNoStackMemory(t *testing.T) {
 	const flags = " record -q -e cpu-clock:u -F 999 --call-graph dwarf,16384 "
 	for name, record := range map[string]string{
 		"ours":              `"$B"` + flags + "-o in -- ./app",
-		"ours in a pipe":    `"$B"` + flags + "-z -o - -- ./app >in",
+		"ours in a pipe":    `"$B"` + flags + "-z --off-cpu -o - -- ./app >in",
 		"perf's":            `"$PERF"` + flags + "-z -o in -- ./app",
 		"perf's in a pipe":  `"$PERF"` + flags + "-o - -- ./app >in",
 		"perf's in threads": `"$PERF"` + flags + "--threads -o in -- ./app",

@@ -90,7 +90,8 @@ func OpenDir(path string, mode fs.FileMode) (*os.Root, error) {
 		return nil, err
 	}
 	top, owned := outermostForeign(path)
-	if owned == nil {
+	// Others than root often live below a directory of some administrator, which they may not even list.
+	if owned == nil || os.Geteuid() != 0 && owned.IsDir() {
 		if err := os.MkdirAll(path, mode); err != nil {
 			return nil, err
 		}

@@ -177,6 +177,10 @@ func (w *rewriter) copySample(rec *Record) error {
 		return errors.New("the samples of " + e.Name + " have no call chain that could hold their stacks")
 	}
 	parts := splitSample(rec, &e.Attr)
+	// In code without frame pointers, their chain is any memory at all.
+	if n := len(w.sample.FrameChain); n > 0 {
+		parts.rest = parts.rest[:len(parts.rest)-8*(n+1)]
+	}
 	chain := w.sample.Callchain
 	var frames []uint64
 	if len(w.sample.UserStack) > 0 {
