@@ -47,7 +47,7 @@ func NewReader(r io.Reader, opts Options) (*Reader, error) {
 }
 
 func newReader(in *input.Input, opts Options) (*Reader, error) {
-	o := resolve.Options{NoStacks: opts.NoStacks, Live: opts.Live, Inline: resolve.InlineNever}
+	o := resolve.Options{NoStacks: opts.NoStacks, Live: opts.Live, Inline: resolve.InlineNever, AsRecorded: true}
 	o.Kernel.Kallsyms, o.Kernel.Symfs, o.User.Symfs = opts.Kallsyms, opts.Symfs, opts.Symfs
 	session, err := in.LibrarySession(o)
 	if err != nil {

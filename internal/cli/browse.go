@@ -13,8 +13,10 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/view/annotate"
 	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
@@ -26,7 +28,7 @@ func addTUIFlag(flags *pflag.FlagSet) {
 func useBrowser(std *streams, flags *pflag.FlagSet, prefersText bool) (bool, error) {
 	switch {
 	case !flags.Changed("tui"):
-		return !prefersText && canBrowse(std), nil
+		return !prefersText && (!std.config.NoBrowser || flags.Changed("stdio")) && canBrowse(std), nil
 	case isGiven(flags, "tui") && !canBrowse(std):
 		return false, errors.New("--tui needs a terminal")
 	}
@@ -46,43 +48,47 @@ func canBrowse(std *streams) bool {
 }
 
 func browseReport(f *reportFlags) error {
-	sums := f.options
+	o := f.options
 	syntax, err := disasm.ParseSyntax(f.syntax)
 	if err != nil {
 		return err
 	}
 	model := top.Options{
-		Stacks: f.children || sums.CallGraph.Style != "none", Children: f.children, StackKey: sums.CallGraph.Key, FullPaths: f.fullPaths,
-		PercentLimit: sums.PercentLimit, CallThreshold: sums.CallGraph.Threshold, Builder: listing.Builder{Syntax: syntax},
+		Stacks: o.Children || o.CallGraph.Style != "none" || o.Named().Keys().Needs().Stacks, Children: o.Children, StackKey: o.CallGraph.Key, Values: o.Values,
+		PercentLimit: o.PercentLimit, CallThreshold: o.CallGraph.Threshold, Builder: listing.Builder{Syntax: syntax},
 	}
-	opts := resolve.Options{NoStacks: !model.Stacks, BPFStacks: true, JoinCores: true}
-	opts.Filter.SymbolPart, opts.Filter.AnyFrame = f.symbolFilter, f.children && !sums.ByProgram()
-	if err := f.stacks.apply(&opts); err != nil {
-		return err
-	}
-	r, err := f.input.open(opts)
+	opts := resolve.Options{NoStacks: !model.Stacks && o.Edits.IgnoreCallees == nil, BPFStacks: true, JoinCores: true}
+	opts.Filter.AnyFrame = o.Children && !o.ByProgram()
+	opts.Filter.Loading = o.ByProgram()
+	r, err := f.open(opts)
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	if len(report.Keys(sums.Sort)) == 0 {
-		sums.Sort = append(sums.Sort, defaultSort(r)...)
-	}
-	model.Keys, model.Programs = report.Keys(sums.Named()), r.filter.Programs
+	o.UseDefaultSort(r.Session)
+	model.Filter = r.filter
+	model.Keys = o.Named().Keys()
+	model.Measures = hist.MeasureColumns(o.Named().Measures()...)
 	view := tui.Options{
-		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: sums.Relative},
-		Extras:       top.TopExtras{Samples: sums.ShowSamples, Period: sums.ShowPeriod, Modes: sums.ShowModes},
-		CallersFirst: sums.CallGraph.Order == "callee",
+		Start: tui.Functions, Copies: top.MergeAll, Query: top.Query{Relative: o.Relative}, Measures: model.Measures, CallersFirst: o.CallGraph.Order == "callee",
 	}
-	view.Extras.Add(sums.Named())
-	if slices.Contains(model.Keys, hist.KeyProgramID) {
+	if model.Keys.Has(keys.ProgramID) {
 		view.Copies = top.MergeNone
 	}
-	if sums.ByProgram() {
-		view.Start, model.Keys = tui.Programs, functionKeys()
+	if o.ByProgram() {
+		view.Start = tui.Programs
+		model.Keys = top.FunctionKeys
+	} else if len(model.Keys) == 0 {
+		model.Keys = report.UsualSort.Keys()
 	}
 	view.Profile = top.New(r.Session, model)
-	if err := r.run(f.handler(func(s *resolve.Sample) error { view.Profile.Add(s); return nil })); err != nil {
+	err = r.run(resolve.Handler{Sample: func(s *resolve.Sample) error {
+		if edited := o.Edits.Apply(s); edited != nil {
+			view.Profile.Add(edited)
+		}
+		return nil
+	}})
+	if err != nil {
 		return err
 	}
 	sampled := func(e *perffile.Event) bool { return r.Totals().Event(e).All.Samples > 0 }
@@ -92,41 +98,40 @@ func browseReport(f *reportFlags) error {
 			return err
 		}
 	}
-	return browseRecording(r, view, f.header, unrecorded(r, &sums))
+	return browseRecording(r, view, f.header, o.Lacks(r.Header()))
 }
 
-func browseAnnotation(f *annotateFlags, a *annotation) (err error) {
-	if a.recording, err = f.in.open(resolve.Options{JoinCores: true, Inline: resolve.InlineNever}); err != nil {
+func browseAnnotation(f *annotateFlags, a *annotation) error {
+	r, err := f.in.open(resolve.Options{JoinCores: true, Inline: resolve.InlineNever})
+	if err != nil {
 		return err
 	}
-	r := a.recording
 	defer r.close()
-	view := tui.Options{Annotation: a.options, Copies: top.MergeAll}
-	if len(f.show) == 0 && f.source && !f.rawBytes && a.builder.Syntax == (listing.Builder{}).Syntax {
+	r.UseBPFObjects(a.objects)
+	request := a.request
+	view := tui.Options{Annotation: request.Options, Copies: top.MergeAll}
+	if len(f.show) == 0 && f.source && !f.rawBytes && request.Builder.Syntax == (listing.Builder{}).Syntax {
 		view.Annotation.Levels = 0
 	}
 	view.Profile = top.New(r.Session, top.Options{
-		Keys: functionKeys(), Stacks: true, Children: true, CallThreshold: usualCallThreshold,
-		Programs: r.filter.Programs, Builder: a.builder, AnnotateChildren: f.children,
+		Keys: top.FunctionKeys, Stacks: true, Children: true, CallThreshold: report.UsualCallGraph.Threshold,
+		Filter: r.filter, Builder: request.Builder, AnnotateChildren: f.children,
 	})
-	a.observe = view.Profile.Add
-	skipped, err := a.read(f.symbol, f.children)
+	request.Observe = view.Profile.Add
+	result, err := annotate.Read(r.forAnnotate(), request)
 	if err != nil {
 		r.sayNotes()
 		return err
 	}
 	var notes []string
-	for _, reason := range skipped {
+	for _, reason := range result.Skipped {
 		notes = append(notes, reason.Error())
 	}
-	for _, l := range a.listings {
-		view.Code = append(view.Code, tui.EventCode{Event: l.event.Index, Code: top.CodeOf(l.Subject)})
+	for _, l := range result.Listings {
+		view.Code = append(view.Code, tui.EventCode{Event: l.Event.Index, Code: top.CodeOf(l.Subject)})
 	}
 	return browseRecording(r, view, headerFlags{}, notes)
 }
-
-// functionKeys are the sort keys of perf top.
-func functionKeys() []hist.Key { return []hist.Key{hist.KeyObject, hist.KeySymbol} }
 
 // browseRecording shows a recording whose samples are all in view.Profile.
 func browseRecording(r *recording, view tui.Options, description headerFlags, notes []string) error {

@@ -11,14 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bpfprof/bpfprof/internal/cli/config"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
-
-func init() {
-	beforeRun = append(beforeRun, func(cmd *cobra.Command) error {
-		_, err := loadConfig(cmd)
-		return err
-	})
-}
 
 // flagDefaults changes the defaults of a command's flags after they were parsed.
 type flagDefaults struct {
@@ -159,7 +153,7 @@ func addCallGraphThreshold(d *flagDefaults, key configKey, threshold string) err
 }
 
 func addCallGraphLimit(d *flagDefaults, key configKey, limit string) error {
-	threshold := formatPercent(usualCallThreshold)
+	threshold := formatPercent(report.UsualCallGraph.Threshold)
 	if d.decided("percent-limit") {
 		threshold = d.value("percent-limit")
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/cli/config"
+	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
 // configKey is a key of perf's configuration that has a meaning here.
@@ -43,7 +44,7 @@ func configKeys() []configKey {
 		{"call-graph.print-type", "graph", isOneOf("graph", "fractal", "flat", "folded", "none"), "report", "call-graph", addCallGraphWord},
 		{"call-graph.order", "", isOneOf("caller", "callee"), "report", "call-graph", unless("inverted", addCallGraphWord)},
 		{"call-graph.sort-key", "function", isOneOf("function", "address", "srcline"), "report", "call-graph", addCallGraphWord},
-		{"call-graph.threshold", formatPercent(usualCallThreshold), isPercent, "report", "call-graph", unless("percent-limit", addCallGraphThreshold)},
+		{"call-graph.threshold", formatPercent(report.UsualCallGraph.Threshold), isPercent, "report", "call-graph", unless("percent-limit", addCallGraphThreshold)},
 		{"call-graph.print-limit", "0", isCount, "report", "call-graph", addCallGraphLimit},
 		{"hist.percentage", "absolute", isOneOf("absolute", "relative"), "", "percentage", setValue},
 		{"kernel.symbols", "kallsyms", isOneOf("kallsyms", "vmlinux"), "", "kernel-symbols", setValue},

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -13,8 +15,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bpfprof/bpfprof/internal/app/page"
-	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/view/diff"
 )
 
@@ -44,13 +44,12 @@ type diffFlags struct {
 	flags *pflag.FlagSet
 	in    inputFlags
 	out   outputFlags
-	view  diff.Diff
 	diff.Options
 
-	by, html         string
-	percentage       percentBase
-	failAbove, drift float64
-	json, csv        bool
+	by, html                                   string
+	percentage                                 percentBase
+	failAbove, failSlower, drift, percentLimit float64
+	json, csv, quiet                           bool
 }
 
 func newDiffCommand(std *streams) *cobra.Command {
@@ -58,26 +57,28 @@ func newDiffCommand(std *streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [[OLD] NEW]",
 		Short: "Compare two recordings, and fail if something grew",
-		Long: `Compare the share of each function, BPF program or source line in two recordings.
+		Long: `Compare each function, BPF program or source line in two recordings: by its share,
+in nanoseconds a run where both have run statistics, and with --same-work by its time.
 Code is matched across rebuilds, reboots and small edits, and a change that
-sampling noise could explain is marked as such. As in perf, a single argument is
-NEW. OLD defaults to perf.data.old, which record keeps, and NEW to perf.data.
+noise could explain is marked as such. As in perf, a single argument is NEW.
+OLD defaults to perf.data.old, which record keeps, and NEW to perf.data.
 
---fail-above takes both recordings or neither. Unless --by is given, it watches
-both functions and the lines of BPF programs. The exit status is 1 if it finds
-a regression, 2 after an error, and 0 otherwise.`,
+A gate takes both recordings or neither. The exit status is 1 if it finds a
+regression, 2 after an error or if it cannot see, and 0 otherwise.`,
 		Example: `  bpfprof diff old.data new.data
-  bpfprof diff --fail-above 2 old.data new.data   # a gate for CI
+  bpfprof diff --fail-slower 5 old.data new.data   # a gate for CI
   bpfprof diff old.data new.data --html diff.html`,
 		Args:        cobra.MaximumNArgs(2),
 		Annotations: map[string]string{errorStatusKey: "2"},
-		RunE:        func(cmd *cobra.Command, args []string) error { return f.run(args, cmd.ErrOrStderr()) },
+		RunE:        func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	flags := cmd.Flags()
 	f.flags = flags
 	flags.StringVar(&f.by, "by", "function", "compare each `KIND` of row: function, program, line, object or command")
 	flags.StringVarP(&f.by, "sort", "s", "function", "the same as --by, with report's `KEY`: sym, prog, srcline, dso or comm")
-	flags.Float64Var(&f.failAbove, "fail-above", 0, "exit with 1 if a row grew by more than `N` percentage points and by more than noise")
+	flags.Var((*unboundedPercent)(&f.failSlower), "fail-slower", "exit with 1 if a BPF program's run, or with --same-work the job, surely takes over `PERCENT` more time")
+	flags.BoolVar(&f.SameWork, "same-work", false, "the recordings are two runs of one job, so compare their time and not their shares")
+	flags.Float64Var(&f.failAbove, "fail-above", 0, "exit with 1 if a row's share grew by more than `N` percentage points and by more than noise")
 	percentFlag(flags, &f.drift, "drift", "count as noise that a share varies by this `PERCENT` of itself from run to run; 0 for sampling noise alone")
 	flags.StringVar(&f.html, "html", "", "also write a page with a differential flame graph to `FILE`; without one, only that, to standard output")
 	takesNextWord(flags, "html", standardStream)
@@ -85,8 +86,8 @@ a regression, 2 after an error, and 0 otherwise.`,
 	flags.BoolVar(&f.csv, "csv", false, "print CSV")
 	flags.StringVarP(&f.Event, "event", "e", "", "compare this `EVENT` (default: the first that both recordings have)")
 	f.percentage.add(flags)
-	percentFlag(flags, &f.view.PercentLimit, "percent-limit", "hide rows that are below this `PERCENT` and within noise (default 0.1 for text)")
-	flags.BoolVarP(&f.view.Quiet, "quiet", "q", false, "print only the rows, without headings or notes")
+	percentFlag(flags, &f.percentLimit, "percent-limit", "hide rows that are below this `PERCENT` and within noise (default 0.1 for text)")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only the rows, without headings or notes")
 	f.in.addForce(flags)
 	f.in.symbols.add(flags)
 	f.in.filter.add(flags, "dS") // in perf diff, -c and -C mean other things
@@ -98,129 +99,128 @@ a regression, 2 after an error, and 0 otherwise.`,
 	return cmd
 }
 
-func (f *diffFlags) check(paths []string) error {
-	var known bool
-	f.view.Level, known = diffLevel(f.by)
-	f.Relative, f.Drift, f.view.Color = f.percentage.isRelative(), f.drift/100, f.std.useColor()
+// gate returns the limits that the flags set.
+func (f *diffFlags) gate() (gate diff.Gate, err error) {
+	gate.OnlyLevel = f.flags.Changed("by") || f.flags.Changed("sort")
 	if f.flags.Changed("fail-above") {
-		f.view.FailAbove = &f.failAbove
+		gate.FailAbove = &f.failAbove
 	}
-	if !f.flags.Changed("percent-limit") && !f.json && !f.csv {
-		f.view.PercentLimit = 0.1
+	if f.flags.Changed("fail-slower") {
+		gate.FailSlower = &f.failSlower
 	}
-	file := exportFile(f.html)
-	switch {
-	case !known:
-		return fmt.Errorf("diff compares by function, program, line, object or command, not by %q", f.by)
-	case !(f.failAbove >= 0 && f.failAbove < 100):
-		return fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
-	case file.isStdout() && (f.json || f.csv || isTerminal(f.std.out)) || file == "" && f.flags.Changed("html"):
-		return errors.New("--html needs a file to write to, as in --html diff.html")
-	case file != "":
-		return errors.Join(checkOneStdin(paths), file.check(f.std, paths))
+	if inRange := f.failAbove >= 0 && f.failAbove < 100; !inRange {
+		return gate, fmt.Errorf("--fail-above takes percentage points, from 0 to under 100, not %g", f.failAbove)
 	}
-	return checkOneStdin(paths)
+	return gate, nil
 }
 
-func (f *diffFlags) run(args []string, stderr io.Writer) error {
+// paths returns the old and the new recording, once it is sure that the outputs will not harm them.
+func (f *diffFlags) paths(cmd *cobra.Command, args []string) ([]string, error) {
 	paths := []string{defaultRecording + ".old", defaultRecording}
 	copy(paths[2-len(args):], args)
-	if err := f.check(paths); err != nil {
-		return err
+	_, statErr := os.Stat(paths[0])
+	file, gate := exportFile(f.html), firstGiven(f.flags, "fail-above", "fail-slower")
+	switch {
+	case file.isStdout() && (f.json || f.csv || isTerminal(f.std.out)) || file == "" && f.flags.Changed("html"):
+		return nil, errors.New("--html needs a file to write to, as in --html diff.html")
+	case gate != "" && len(args) == 1:
+		return nil, fmt.Errorf("--%s needs both recordings, the old one first, or neither; alone, %s would be the new one", gate, args[0])
+	case statErr != nil && len(args) < 2:
+		return nil, fmt.Errorf("there is no %s to compare with; name two recordings, the old one first", paths[0])
+	case file != "":
+		return paths, errors.Join(checkOneStdin(paths), file.checkFor(f.std, cmd, "html", paths))
 	}
-	if f.view.FailAbove != nil && len(args) == 1 {
-		return fmt.Errorf("--fail-above needs both recordings, the old one first, or neither; alone, %s would be the new one", args[0])
+	return paths, checkOneStdin(paths)
+}
+
+func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
+	level, known := diffLevel(f.by)
+	if !known {
+		return fmt.Errorf("diff compares by function, program, line, object or command, not by %q", f.by)
 	}
-	if _, err := os.Stat(paths[0]); err != nil && len(args) < 2 {
-		return fmt.Errorf("there is no %s to compare with; name two recordings, the old one first", paths[0])
-	}
-	f.in.path = paths[1]
-	var sides [2]*diff.Side
-	for i, path := range paths {
-		r, err := f.in.openPath(path, resolve.Options{
-			NoStacks: f.html == "", BPFStacks: true, JoinCores: !perffile.NamesOneCore(f.Event), Inline: resolve.InlineNever,
-		})
-		if err != nil {
-			return err
-		}
-		defer r.close() // source lines are looked up late
-		side := diff.NewSide(r.name, r.Session, r.filter)
-		if err := r.run(resolve.Handler{Sample: func(s *resolve.Sample) error { side.Add(s); return nil }}); err != nil {
-			return err
-		}
-		side.Finish()
-		side.Profile.Seal()
-		sides[i] = side
-	}
-	err := f.in.symbols.checkOneKernel(sides[0].Header(), sides[1].Header())
+	gate, err := f.gate()
 	if err != nil {
 		return err
 	}
-	if f.view.Comparison, err = diff.Compare(sides[0], sides[1], f.Options); err != nil {
+	paths, err := f.paths(cmd, args)
+	if err != nil {
 		return err
 	}
-	f.view.Rows = f.view.Comparison.Rows(f.view.Level)
-	f.view.Watched = f.view.Rows
-	if f.view.FailAbove != nil && !f.flags.Changed("by") && !f.flags.Changed("sort") {
-		// A slower loop hardly moves the share of a function that already took most of the time.
-		f.view.Watched = append(f.view.BPFLineRows(), f.view.Rows...)
+	comparison, err := f.compare(paths)
+	if err != nil {
+		return err
 	}
+	view := comparison.View(level, gate)
+	view.Color = f.std.useColor()
+	view.Quiet = f.quiet
+	view.PercentLimit = f.percentLimit
 	// The gate's answer does not depend on whether anyone read the table to its end.
-	if err := f.write(); err != nil && !errors.Is(err, syscall.EPIPE) {
+	if err := f.write(view); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
 	}
-	if !f.view.Quiet {
-		for _, note := range f.view.Notes {
-			say(stderr, note)
+	for _, note := range append(view.Notes, view.Outcome.Doubt) {
+		if note != "" && !f.quiet {
+			f.std.say(note)
 		}
 	}
-	return f.gate(stderr)
+	if err := view.Outcome.Err(); err != nil {
+		return exitError{gateFailedStatus, err}
+	}
+	return view.Outcome.Blind
 }
 
-func (f *diffFlags) write() error {
-	if file := exportFile(f.html); file != "" {
-		first := f.view.Level
-		if first == diff.ByObject || first == diff.ByCommand { // the page has no such tables
-			first = diff.ByFunction
+func (f *diffFlags) compare(paths []string) (*diff.Comparison, error) {
+	f.Drift = f.drift / 100
+	f.Relative = f.percentage.isRelative()
+	unlessGiven(f.flags, &f.Relative, f.std.config.Relative, "percentage")
+	f.in.path = paths[1]
+	var sides [2]*diff.Side
+	for i, path := range paths {
+		r, err := f.in.openPath(path, f.Reading(f.html != ""))
+		if err != nil {
+			return nil, err
 		}
-		err := file.write(f.std, func(w io.Writer) error { return page.WriteDiff(w, f.view.Comparison, first) })
+		sides[i], err = f.Read(r.name, r.Session, r.filter, r.run)
+		r.close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := f.in.symbols.checkOneKernel(sides[0].Header, sides[1].Header); err != nil {
+		return nil, err
+	}
+	return diff.Compare(sides[0], sides[1], f.Options)
+}
+
+func (f *diffFlags) write(view *diff.View) error {
+	if file := exportFile(f.html); file != "" {
+		err := file.write(f.std, func(w io.Writer) error { return page.WriteDiff(w, view) })
 		if err != nil || file.isStdout() {
 			return err
 		}
 	}
-	render := f.view.Write
-	if f.json {
-		render = func(w io.Writer) error { return f.view.WriteJSON(w, f.std.indentJSON()) }
-	} else if f.csv {
-		render = f.view.WriteCSV
+	switch {
+	case f.json:
+		return f.out.write(func(w io.Writer) error { return view.WriteJSON(w, f.std.indentJSON()) })
+	case f.csv:
+		return f.out.write(view.WriteCSV)
+	case !f.flags.Changed("percent-limit"):
+		view.PercentLimit = 0.1
 	}
-	return f.out.write(render)
+	return f.out.write(view.WriteText)
 }
 
-// gate returns the exit status of --fail-above, with the rows that caused it.
-func (f *diffFlags) gate(stderr io.Writer) error {
-	if f.view.FailAbove == nil {
-		return nil
+// unboundedPercent is a flag of 0 or more, with or without the sign.
+type unboundedPercent float64
+
+func (p *unboundedPercent) Type() string   { return "percent" }
+func (p *unboundedPercent) String() string { return formatPercent(float64(*p)) }
+
+func (p *unboundedPercent) Set(text string) error {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	if inRange := n >= 0 && n < math.MaxFloat64; err != nil || !inRange {
+		return expected("a percentage of 0 or more")
 	}
-	const listed = 10
-	var failures []string
-	var undecided *diff.Row
-	for _, r := range f.view.Watched {
-		if r.Fails(f.failAbove) {
-			failures = append(failures, fmt.Sprintf("%v: %.2f%% to %.2f%% (%+.2f, noise ±%.2f)", r, r.Old.Percent, r.New.Percent, r.Change(), r.Noise))
-		} else if undecided == nil && r.Change() > f.failAbove && r.Change() > r.Noise/2 {
-			undecided = r
-		}
-	}
-	if len(failures) > listed {
-		failures = append(failures[:listed], fmt.Sprintf("and %d more", len(failures)-listed))
-	}
-	if len(failures) > 0 {
-		return exitError{gateFailedStatus, fmt.Errorf("grew by more than --fail-above %g:\n%s", f.failAbove, strings.Join(failures, "\n"))}
-	}
-	if undecided != nil && !f.view.Quiet {
-		say(stderr, fmt.Sprintf("%v grew by %.2f points, but noise could explain %.2f; to tell, record a steady load for longer, or lower --drift",
-			undecided, undecided.Change(), undecided.Noise))
-	}
+	*p = unboundedPercent(n)
 	return nil
 }

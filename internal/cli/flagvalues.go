@@ -3,11 +3,14 @@ package cli
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 )
 
 // percentValue is a flag from 0 to 100, with or without the sign.
@@ -21,8 +24,8 @@ func (p *percentValue) Type() string   { return "percent" }
 func (p *percentValue) String() string { return formatPercent(float64(*p)) }
 
 func (p *percentValue) Set(text string) error {
-	n, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
-	if inRange := n >= 0 && n <= 100; err != nil || !inRange {
+	n, ok := config.ParsePercent(text)
+	if !ok {
 		return expected("a percentage from 0 to 100")
 	}
 	*p = percentValue(n)
@@ -89,4 +92,21 @@ func (d *sourceDirs) Set(dir string) error {
 	}
 	*d = append(*d, dir)
 	return nil
+}
+
+// patternValue is a flag that is a regular expression.
+type patternValue struct{ *regexp.Regexp }
+
+func (p *patternValue) Type() string { return "regex" }
+
+func (p *patternValue) String() string {
+	if p.Regexp == nil {
+		return ""
+	}
+	return p.Regexp.String()
+}
+
+func (p *patternValue) Set(text string) (err error) {
+	p.Regexp, err = regexp.Compile(text)
+	return err
 }

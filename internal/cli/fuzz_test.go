@@ -10,6 +10,8 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/app/demo"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/view/prog"
 	"github.com/bpfprof/bpfprof/internal/view/report"
 	"github.com/bpfprof/bpfprof/internal/view/script"
 	"github.com/bpfprof/bpfprof/perfdata"
@@ -106,10 +108,10 @@ func FuzzArguments(f *testing.F) {
 		if cmd, args, err := normalize(Root(), words); cmd == nil {
 			t.Errorf("no command, with %q and %v", args, err)
 		}
-		_, _, _ = parseProgSelector(words)
+		_, _, _ = prog.ParseSelector(words)
 		for _, word := range words {
-			_, _ = report.ParseCallGraph(word, usualCallThreshold)
-			_, _ = report.ParseColumns(word)
+			_, _ = report.UsualCallGraph.With(word)
+			_, _ = hist.ParseColumns(word)
 			_, _ = script.ParseFieldChoice(word)
 			ranges, _ := parseTimeRanges(word, func() (*perffile.Reader, error) { return perffile.NewReader(strings.NewReader(demo.Recording)) })
 			for _, r := range ranges {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/input"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/kernelsym"
@@ -137,8 +138,8 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) erro
 	if err := f.filter.apply(&opts.Filter, in.Reopen); err != nil {
 		return err
 	}
-	if len(opts.Filter.CPUs) > 0 && !samplesHave(in.Header(), perffile.SampleCPU) {
-		return errors.New("--cpu: " + noCPUs)
+	if len(opts.Filter.CPUs) > 0 && !resolve.SamplesHave(in.Header(), perffile.SampleCPU) {
+		return errors.New("--cpu: " + keys.CPU.Needs.Lack)
 	}
 	r.filter = opts.Filter
 	r.kernel = in.WithBundle(opts).Kernel

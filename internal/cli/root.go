@@ -13,12 +13,9 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 )
 
-// Each command's file adds to these from init, so that build tags alone decide
+// Each command's file adds to this from init, so that build tags alone decide
 // which commands a platform has.
-var (
-	commands  []func(*streams) *cobra.Command
-	beforeRun []func(*cobra.Command) error // called once the flags are parsed
-)
+var commands []func(*streams) *cobra.Command
 
 func register(newCommand func(*streams) *cobra.Command) { commands = append(commands, newCommand) }
 
@@ -39,13 +36,9 @@ source line and instruction that burn CPU. It takes perf's flags and files.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			for _, hook := range beforeRun {
-				if err := hook(cmd); err != nil {
-					return err
-				}
-			}
-			return nil
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			std.config, err = loadConfig(cmd)
+			return err
 		},
 	}
 	root.SetIn(std.in)

@@ -90,7 +90,7 @@ func (f *scriptFlags) run() error {
 			f.options.Records = append(f.options.Records, sideBandFlags[i].types...)
 		}
 	}
-	opts := resolve.Options{NoStacks: f.options.HideStacks}
+	opts := resolve.Options{NoStacks: f.options.HideStacks, AsRecorded: true}
 	if err := f.stacks.apply(&opts); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 type stackFlags struct {
 	maxStack int
 	inline   bool
+	wall     bool
 	flags    *pflag.FlagSet
 }
 
@@ -21,7 +22,14 @@ func (f *stackFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.inline, "inline", false, "give inlined functions frames in all stacks, not only in DWARF ones; --no-inline in none")
 }
 
+// addWall defines --wall.
+func (f *stackFlags) addWall(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.wall, "wall", false, "join running and waiting into one wall-clock profile; needs 'record --off-cpu'")
+}
+
 func (f *stackFlags) apply(opts *resolve.Options) error {
+	opts.Wall = f.wall
+	opts.JoinCores = opts.JoinCores || f.wall
 	if f.maxStack < 0 || f.maxStack == 0 && f.flags.Changed("max-stack") {
 		return fmt.Errorf("--max-stack %d leaves no frame", f.maxStack)
 	}

@@ -4,11 +4,17 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 )
 
 // streams are a command's standard input, output and error. They are files,
 // because workloads and pagers inherit them, and a terminal changes what is printed.
-type streams struct{ in, out, err *os.File }
+type streams struct {
+	in, out, err *os.File
+	// config is read once the command is known.
+	config config.Values
+}
 
 func processStreams() *streams { return &streams{in: os.Stdin, out: os.Stdout, err: os.Stderr} }
 

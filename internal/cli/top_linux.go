@@ -13,6 +13,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/app/tui"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
@@ -50,6 +51,7 @@ type topSession struct {
 	recorder *recorder.Recorder
 	stream   *top.Stream
 	runStats bool
+	measures hist.Columns
 }
 
 func runTop(f *topFlags, flags *pflag.FlagSet) error {
@@ -63,11 +65,11 @@ func runTop(f *topFlags, flags *pflag.FlagSet) error {
 	if flags.Changed("iterations") && f.iterations == 0 {
 		return errors.New("--iterations needs a number above 0")
 	}
-	live, err := f.liveOptions()
+	live, err := f.liveOptions(flags)
 	if err != nil {
 		return err
 	}
-	record, err := f.recorderOptions(flags, live.Keys)
+	record, err := f.recorderOptions(flags, live.Keys.Needs())
 	if err != nil {
 		return err
 	}
@@ -99,12 +101,10 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 			live.Notes = []string{fmt.Sprintf("programs have no run counts or times: cannot %v; that takes root and Linux 5.8, and --no-bpf-stats does not try", err)}
 		}
 	}
-	if live.NoBPF = record.NoBPF; !live.NoBPF {
-		live.Owners = bpfprog.Owners
-	}
+	live.NoBPF = record.NoBPF
 	stream := top.NewStream()
 	record.Stream, record.OnDemand, live.RunStats = stream, true, record.BPFStats
-	s = &topSession{stream: stream, runStats: record.BPFStats}
+	s = &topSession{stream: stream, runStats: record.BPFStats, measures: live.Measures}
 	if s.recorder, err = recorder.Start(record); err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 	var saver historySaver
 	defer saver.finish(f.std)
 	view := tui.Options{
-		Profile: s.Profile, Title: describeTarget(target), Query: f.query, Copies: f.copies(), Extras: f.extras,
+		Profile: s.Profile, Title: describeTarget(target), Query: f.query, Copies: f.copies(), Measures: s.measures,
 		CallersFirst: f.trees.Order == "callee",
 		Live: &tui.Live{
 			Live: s.Live, RunStats: s.runStats, NoPrograms: whyNoPrograms(f),

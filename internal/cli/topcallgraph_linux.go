@@ -15,7 +15,7 @@ import (
 func splitTopCallGraph(setting string, browse bool) (method string, trees report.CallGraph, err error) {
 	words := strings.Split(setting, ",")
 	length := 1
-	if _, err := report.ParseCallGraph(words[0], 0); err == nil && !slices.Contains([]string{"", "no", "none"}, words[0]) {
+	if _, err := report.UsualCallGraph.With(words[0]); err == nil && !slices.Contains([]string{"", "no", "none"}, words[0]) {
 		words = slices.Insert(words, 0, "fp")
 	} else if len(words) > 1 {
 		if _, err := strconv.ParseInt(words[1], 0, 64); err == nil {
@@ -23,7 +23,7 @@ func splitTopCallGraph(setting string, browse bool) (method string, trees report
 		}
 	}
 	method, shown := strings.Join(words[:length], ","), strings.Join(words[length:], ",")
-	switch trees, err = report.ParseCallGraph(shown, usualCallThreshold); {
+	switch trees, err = report.UsualCallGraph.With(shown); {
 	case err != nil:
 	case trees.Style == "none" || trees.NeedsText():
 		err = errors.New("top shows call graphs as whole trees, in percent; for other styles, values and limits, save a recording and run 'bpfprof report -g'")

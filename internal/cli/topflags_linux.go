@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 	"github.com/bpfprof/bpfprof/internal/view/report"
@@ -28,9 +28,9 @@ type topFlags struct {
 	symbols  symbolFlags
 	filter   filterFlags
 	stack    stackFlags
-	extras   top.TopExtras
+	measures measureFlags
 	query    top.Query
-	keys     []hist.Key       // of --sort
+	columns  hist.Columns     // of --sort
 	trees    report.CallGraph // what followed the method in --call-graph
 
 	callGraph, sort, syntax string
@@ -57,15 +57,14 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.query.Recent, "zero", "z", false, "show each interval alone, without the earlier ones decaying")
 	flags.BoolVarP(&f.query.HideKernel, "hide_kernel_symbols", "K", false, "hide kernel and BPF functions")
 	flags.BoolVarP(&f.query.HideUser, "hide_user_symbols", "U", false, "hide user functions")
-	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: comm, pid, tid, tgid, cpu, dso, sym, srcline, srcfile, prog, prog_id, cgroup, trace (default dso,sym)")
+	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: "+hist.KeyNames()+" (default dso,sym)")
 	flags.StringArrayVar(&f.filter.comms, "comms", nil, "only threads with these `NAMES`")
 	flags.StringArrayVar(&f.filter.dsos, "dsos", nil, "only code in these `OBJECTS`, such as [bpf] or libc.so.6")
 	flags.StringArrayVar(&f.filter.symbols, "symbols", nil, "only these `FUNCTIONS`")
 	f.filter.addProg(flags)
 	f.percentage.add(flags)
 	percentFlag(flags, &f.percentLimit, "percent-limit", "hide rows below this `PERCENT`")
-	flags.BoolVarP(&f.extras.Samples, "show-nr-samples", "n", false, "add a column of sample counts")
-	flags.BoolVar(&f.extras.Period, "show-total-period", false, "add a column of event counts")
+	f.measures.add(flags)
 	f.symbols.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
 	f.sourceDirs.add(flags)
@@ -77,7 +76,7 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 }
 
 // recorderOptions leaves the outputs to the caller.
-func (f *topFlags) recorderOptions(flags *pflag.FlagSet, keys []hist.Key) (recorder.Options, error) {
+func (f *topFlags) recorderOptions(flags *pflag.FlagSet, needs keys.Needs) (recorder.Options, error) {
 	o, err := f.sampling.options(flags)
 	if err != nil {
 		return o, err
@@ -89,20 +88,21 @@ func (f *topFlags) recorderOptions(flags *pflag.FlagSet, keys []hist.Key) (recor
 	if flags.Changed("no-inherit") {
 		s.NoInherit = f.noInherit
 	}
-	s.CPU, s.Cgroup = slices.Contains(keys, hist.KeyCPU), f.allCgroups || slices.Contains(keys, hist.KeyCgroup)
+	s.CPU = needs.Field&perffile.SampleCPU != 0
+	s.Cgroup = f.allCgroups || needs.Field&perffile.SampleCgroup != 0
 	o.BPFStats, o.Version, o.Cmdline = !f.noStats && !o.NoBPF, "bpfprof "+version(), os.Args
 	switch {
 	case f.callGraph != "":
-		s.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
-	case f.stacks:
-		s.CallGraph.Unwinder = perfevent.FramePointers
+		s.CallGraph, err = f.std.config.ParseStacks(f.callGraph)
+	case f.stacks || needs.Stacks:
+		s.CallGraph = f.std.config.Stacks()
 	default: // helpers are charged to the program that is on their stack
 		s.CallGraph = perfevent.CallGraph{Unwinder: perfevent.FramePointers, KernelOnly: true}
 	}
 	return o, err
 }
 
-func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
+func (f *topFlags) liveOptions(flags *pflag.FlagSet) (o top.LiveOptions, err error) {
 	const longestDelay = 24 * time.Hour
 	switch {
 	case !(f.delay >= top.MinInterval.Seconds() && f.delay <= longestDelay.Seconds()): // also NaN
@@ -111,58 +111,58 @@ func (f *topFlags) liveOptions() (o top.LiveOptions, err error) {
 		return o, errors.New("-K and -U together would hide every function")
 	}
 	f.query.Relative = f.percentage.isRelative()
+	unlessGiven(flags, &f.query.Relative, f.std.config.Relative, "percentage")
+	offUnlessGiven(flags, &f.children, f.std.config.NoChildren, "children")
+	f.symbols.config = f.std.config
 	o.Interval = time.Duration(f.delay * float64(time.Second))
 	o.FirstInterval, o.PIDs = o.Interval, f.sampling.target.PIDs
 	o.PercentLimit, o.Builder.SourceDirs = f.percentLimit, f.sourceDirs
 	o.CallThreshold, o.StackKey = f.trees.Threshold, f.trees.Key
-	o.Stacks = f.callGraph != "no" && f.callGraph != "none" && (f.stacks || f.callGraph != "")
+	if err := f.parseSort(); err != nil {
+		return o, err
+	}
+	o.Keys = f.columns.Keys()
+	if f.sortsByProgram() {
+		o.Keys = top.FunctionKeys
+	}
+	o.Measures = hist.MeasureColumns(f.columns.Measures()...).With(f.measures.columns()...)
+	o.Stacks = f.callGraph != "no" && f.callGraph != "none" && (f.stacks || f.callGraph != "" || o.Keys.Needs().Stacks)
 	o.Children = o.Stacks && f.children
 	o.Resolve.Filter.AnyFrame = o.Children
-	if f.keys, err = f.sortKeys(); err != nil {
-		return o, fmt.Errorf("--sort: %w", err)
-	}
-	if o.Keys = f.keys; f.sortsByProgram() {
-		o.Keys = functionKeys()
-	}
 	if o.Builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return o, err
 	}
 	err = errors.Join(f.symbols.apply(&o.Resolve), f.stack.apply(&o.Resolve), f.filter.apply(&o.Resolve.Filter, nil))
-	o.Programs = o.Resolve.Filter.Programs
 	return o, err
 }
 
 // sortsByProgram reports whether --sort asks for the list of programs.
 func (f *topFlags) sortsByProgram() bool {
-	return len(f.keys) == 1 && (f.keys[0] == hist.KeyProgram || f.keys[0] == hist.KeyProgramID)
+	by := f.columns.Keys()
+	return len(by) == 1 && (by.Has(keys.Program) || by.Has(keys.ProgramID))
 }
 
 func (f *topFlags) copies() top.Copies {
 	switch {
-	case slices.Contains(f.keys, hist.KeyProgramID):
+	case f.columns.Keys().Has(keys.ProgramID):
 		return top.MergeNone
-	case slices.Contains(f.keys, hist.KeyProgram):
+	case f.columns.Keys().Has(keys.Program):
 		return top.MergeAll
 	}
 	return top.MergeGone
 }
 
-func (f *topFlags) sortKeys() ([]hist.Key, error) {
-	if f.sort == "" {
-		return functionKeys(), nil
-	}
-	list := f.sort
-	if more, adds := strings.CutPrefix(list, "+"); adds {
-		list = "dso,sym," + more
-	}
-	columns, err := report.ParseColumns(list)
+func (f *topFlags) parseSort() error {
+	list, adds, err := parseList("sort", f.sort)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	f.extras.Add(columns)
-	keys := report.Keys(columns)
-	if len(keys) == 0 {
-		return nil, fmt.Errorf("%q has nothing that tells rows apart, such as sym", list)
+	if adds || f.sort == "" {
+		list = hist.KeyColumns(top.FunctionKeys...).With(list...)
 	}
-	return keys, nil
+	if len(list.Keys()) == 0 {
+		return fmt.Errorf("--sort: %q has nothing that tells rows apart, such as sym", f.sort)
+	}
+	f.columns = list
+	return nil
 }

@@ -25,7 +25,7 @@ func logTop(f *topFlags, flags *pflag.FlagSet, record recorder.Options, live top
 		return err
 	}
 	defer s.stop()
-	log := top.TopLog{Profile: s.Profile, Query: f.query, Copies: f.copies(), Extras: f.extras, Entries: int(f.entries), Width: widestText}
+	log := top.Log{Profile: s.Profile, Query: f.query, Copies: f.copies(), Entries: int(f.entries), Width: widestText}
 	log.NoStacks = record.Sampling.CallGraph.Unwinder == perfevent.NoStacks
 	if width, _, err := term.GetSize(int(f.std.out.Fd())); err == nil && width > 0 {
 		log.Width = width

@@ -48,7 +48,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"script -F addr":               "record with -d",
 		"script -F insn":               `no field "insn"`,
 		"script flamegraph.py":         "--json",
-		"stat true":                    "a perf command that bpfprof lacks",
+		"trace true":                   "a perf command that bpfprof lacks",
 		"reprot":                       "report",
 		"report perf.data":             "bpfprof report -i perf.data",
 		"script perf.data":             "bpfprof script -i perf.data",

@@ -15,7 +15,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/app/tui"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 
@@ -90,7 +90,7 @@ func browseFailingStream(path string) error {
 		<-broken
 		stream.End(errors.New("the recorder broke"))
 	}()
-	opts := top.LiveOptions{Options: top.Options{Keys: []hist.Key{hist.KeySymbol}}, Interval: top.MinInterval, Flush: func() {}}
+	opts := top.LiveOptions{Options: top.Options{Keys: keys.List{keys.Symbol}}, Interval: top.MinInterval, Flush: func() {}}
 	live, err := top.NewLive(stream, opts)
 	if err != nil {
 		return err

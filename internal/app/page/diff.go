@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
 	"github.com/bpfprof/bpfprof/internal/view/diff"
 )
 
@@ -50,8 +51,12 @@ type runCost struct {
 // maxChangeRows bounds the rows of each table that are neither changed nor BPF.
 const maxChangeRows = 2000
 
-// WriteDiff writes the page of a comparison, which opens on the table of the given level.
-func WriteDiff(w io.Writer, c *diff.Comparison, first diff.Level) error {
+// WriteDiff writes the page of a comparison, which opens on the table of its level.
+func WriteDiff(w io.Writer, v *diff.View) error {
+	c, first := v.Comparison, v.Level
+	if first == diff.ByObject || first == diff.ByCommand { // the page has no such tables
+		first = diff.ByFunction
+	}
 	b := diffBuilder{labels: map[diffLabel]int32{}}
 	b.page = page{
 		Title: diffTitle(c.Old.Name, c.New.Name), Notes: texts(c.Notes), Frames: []frame{},
@@ -69,7 +74,7 @@ func WriteDiff(w io.Writer, c *diff.Comparison, first diff.Level) error {
 		b.addTable(level, c.Rows(level))
 	}
 	for _, r := range c.RunCosts() {
-		b.page.Changes.Runs = append(b.page.Changes.Runs, runCost{text(r.Program), r.Old.NanosPerRun(), r.New.NanosPerRun()})
+		b.page.Changes.Runs = append(b.page.Changes.Runs, runCost{text(r.Program.Label()), r.Old, r.New})
 	}
 	b.page.Views = []view{{Event: text(c.New.Event.Name), Stacks: b.data.encode(), Listings: []*codeListing{}}}
 	b.page.Programs = b.finish(0)
@@ -109,7 +114,7 @@ func (b *diffBuilder) programNamed(name string) int {
 func (b *diffBuilder) label(f diff.Function, line *diff.Row) int32 {
 	key := diffLabel{f, line}
 	if _, known := b.labels[key]; !known {
-		added := frame{Name: text(f.Name), Object: text(f.Object), Category: f.Category, Program: b.programNamed(f.Program)}
+		added := frame{Name: text(f.Name), Object: text(f.Object), Category: f.Category, Program: b.programNamed(f.Program.Label())}
 		if f.Name == diff.Unknown {
 			added.Name = unnamedFrame(f.Object)
 		}
@@ -137,11 +142,11 @@ func (b *diffBuilder) addSide(s *diff.Side, lines []*diff.Row, withCallers bool)
 	programs := make([]int32, len(p.Contexts))
 	for i, c := range p.Contexts {
 		if c.Load != nil {
-			programs[i] = int32(b.programNamed(diff.ProgramName(c.Load)))
+			programs[i] = int32(b.programNamed(s.ProgramOf(c.Load).Label()))
 		}
 	}
 	var cells []cell
-	for stack := range p.Paths(s.Event, programs, frameLabels) {
+	for stack := range calltree.Paths(p, s.Event, programs, frameLabels) {
 		program, frames := int(stack.Labels[0]), stack.Labels[1:]
 		if !withCallers {
 			frames = frames[len(frames)-1:]
@@ -162,12 +167,12 @@ func (b *diffBuilder) addSide(s *diff.Side, lines []*diff.Row, withCallers bool)
 func (b *diffBuilder) addTable(level diff.Level, rows []*diff.Row) {
 	table := rowTable{Level: level.String(), Rows: []changeRow{}}
 	for i, r := range rows {
-		if i >= maxChangeRows && r.Verdict() == diff.Noise && r.Program == "" {
+		if i >= maxChangeRows && r.Verdict() == diff.Noise && r.Program.Name == "" {
 			table.Omitted++
 			continue
 		}
 		row := changeRow{
-			Name: text(r.Qualified()), Object: text(r.Object), Function: text(r.Name), Program: b.programNamed(r.Program),
+			Name: text(r.Qualified()), Object: text(r.Object), Function: text(r.Name), Program: b.programNamed(r.Program.Label()),
 			Old: r.Old.Percent, New: r.New.Percent, Noise: r.Noise, Verdict: r.Verdict(),
 		}
 		if line := r.Line(); line.Number != 0 {

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/export"
 )
 
 // These keep the page small enough to attach to a bug.
@@ -18,30 +19,29 @@ const (
 	maxCallees      = 6
 )
 
-// Annotator counts samples by BPF instruction. The zero value is ready to use.
-type Annotator struct {
-	parts []annotatedPart
+// annotator counts samples by BPF instruction. The zero value is ready to use.
+type annotator struct {
+	collectors map[*perffile.Event]*listing.Collector // of the recording that is being read
+	byShape    map[shapeKey]*codeListing
+	all        map[*stacks.Event][]*codeListing
 }
 
-type annotatedPart struct {
-	recording *export.Recording
-	event     *export.Event
-	collector *listing.Collector
+type shapeKey struct {
+	event *stacks.Event
+	shape string
 }
 
-// Add adds a sample of a recording.
-func (a *Annotator) Add(r *export.Recording, event *export.Event, s *resolve.Sample) {
+func (a *annotator) add(r *stacks.Recording, s *resolve.Sample) {
 	if s.Load == nil {
 		return
 	}
-	i := len(a.parts) - 1
-	for i >= 0 && (a.parts[i].recording != r || a.parts[i].event != event) {
-		i--
+	if a.collectors == nil {
+		a.collectors = map[*perffile.Event]*listing.Collector{}
 	}
-	if i < 0 {
-		i, a.parts = len(a.parts), append(a.parts, annotatedPart{r, event, listing.NewCollector(r.Session)})
+	if a.collectors[s.Event] == nil {
+		a.collectors[s.Event] = listing.NewCollector(r.Session)
 	}
-	a.parts[i].collector.Add(s)
+	a.collectors[s.Event].Add(s)
 }
 
 // cost is in periods.
@@ -92,25 +92,32 @@ type instruction struct {
 	cost
 }
 
-// listings returns the annotated code of an event's programs, heaviest first.
-// The same code in several recordings is one listing.
-func (a *Annotator) listings(event *export.Event, programs *programTable) []*codeListing {
-	all, byShape := []*codeListing{}, map[string]*codeListing{}
-	for _, part := range a.parts {
-		if part.event != event {
-			continue
-		}
-		subjects := slices.DeleteFunc(part.collector.Hottest(), func(s *listing.Subject) bool { return len(s.Loads) == 0 })
+// finish annotates a recording's programs. The same code in several recordings is one listing.
+func (a *annotator) finish(r *stacks.Recording, programs *programTable) {
+	if a.all == nil {
+		a.all = map[*stacks.Event][]*codeListing{}
+		a.byShape = map[shapeKey]*codeListing{}
+	}
+	for event, collector := range a.collectors {
+		subjects := slices.DeleteFunc(collector.Hottest(), func(s *listing.Subject) bool { return len(s.Loads) == 0 })
 		for _, subject := range subjects[:min(len(subjects), maxListings)] {
-			l := newListing(part.collector, subject)
+			l := newListing(collector, subject)
 			l.Program = programs.numberOf(subject.Loads[0])
-			if shape := l.shape(); byShape[shape] != nil {
-				byShape[shape].merge(l)
+			key := shapeKey{r.EventOf(event), l.shape()}
+			if a.byShape[key] != nil {
+				a.byShape[key].merge(l)
 			} else {
-				all, byShape[shape] = append(all, l), l
+				a.byShape[key] = l
+				a.all[key.event] = append(a.all[key.event], l)
 			}
 		}
 	}
+	a.collectors = nil
+}
+
+// listings returns the annotated code of an event's programs, heaviest first.
+func (a *annotator) listings(event *stacks.Event) []*codeListing {
+	all := append([]*codeListing{}, a.all[event]...)
 	slices.SortStableFunc(all, func(a, b *codeListing) int { return cmp.Compare(b.Total, a.Total) })
 	all = all[:min(len(all), maxListings)]
 	room := maxInstructions
@@ -122,7 +129,7 @@ func (a *Annotator) listings(event *export.Event, programs *programTable) []*cod
 
 func newListing(c *listing.Collector, s *listing.Subject) *codeListing {
 	l := &codeListing{Samples: s.Weight.Samples, cost: cost{Total: s.Weight.Period}, Functions: []*listingFunction{}}
-	built, err := new(listing.Builder).Build(c, s)
+	built, err := (&listing.Builder{HideAddresses: true}).Build(c, s)
 	if err != nil {
 		l.Notes = texts(strings.Split(err.Error(), "\n"))
 		return l

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
-	"github.com/bpfprof/bpfprof/internal/view/export"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 )
 
 //go:embed assets/*.js assets/*.css assets/page.html
@@ -51,14 +51,14 @@ type page struct {
 
 // frame is what a label of a path stands for.
 type frame struct {
-	Name     text            `json:"name"`
-	Symbol   text            `json:"symbol,omitempty"` // where it differs from the name
-	Object   text            `json:"object,omitempty"` // none for a thread's name
-	Category export.Category `json:"category"`
-	Program  int             `json:"program,omitempty"`  // index + 1
-	Function text            `json:"function,omitempty"` // where the frame is a line, the function that has it
-	Inlined  bool            `json:"inlined,omitempty"`
-	Idle     bool            `json:"idle,omitempty"`
+	Name     text           `json:"name"`
+	Symbol   text           `json:"symbol,omitempty"` // where it differs from the name
+	Object   text           `json:"object,omitempty"` // none for a thread's name
+	Category ident.Category `json:"category"`
+	Program  int            `json:"program,omitempty"`  // index + 1
+	Function text           `json:"function,omitempty"` // where the frame is a line, the function that has it
+	Inlined  bool           `json:"inlined,omitempty"`
+	Idle     bool           `json:"idle,omitempty"`
 }
 
 // unnamedFrame returns the name of a frame for an object's unnamed code.
@@ -71,10 +71,10 @@ func unnamedFrame(object string) text {
 
 // view is the samples of one event.
 type view struct {
-	Event    text       `json:"event"`
-	IsClock  bool       `json:"isClock"`
-	Recorded uint64     `json:"recorded"` // the period, with what the filters rejected
-	Stacks   []byte     `json:"stacks"`
+	Event    text           `json:"event"`
+	IsClock  bool           `json:"isClock"`
+	Recorded uint64         `json:"recorded"` // the period, with what the filters rejected
+	Stacks   []byte         `json:"stacks"`
 	Listings []*codeListing `json:"listings"`
 }
 

@@ -8,21 +8,39 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bpfprof/bpfprof/internal/base/unit"
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/view/export"
 )
 
-// WriteProfile writes the page of some of a profile's events. The profile must
-// be Timed and ByFunction, and annotator must have had its samples.
-func WriteProfile(w io.Writer, p *export.Profile, events []*export.Event, annotator *Annotator) error {
-	b := profileBuilder{Profile: p, page: page{Notes: texts(p.Notes()), Duration: p.Duration()}}
+// Format returns the page as a format of export, for one job.
+func Format() *export.Format {
+	var annotator annotator
+	var programs programTable
+	return &export.Format{
+		Name: "html", Help: "one page with a flame graph, a timeline and annotated BPF source", Extensions: []string{".html", ".htm"},
+		Detail: stacks.ByFunction, Timed: true, Add: annotator.add,
+		Finish: func(r *stacks.Recording) {
+			programs.addLoads(r)
+			annotator.finish(r, &programs)
+		},
+		Write: func(w io.Writer, job *export.Job) error {
+			return writeProfile(w, &job.Profile, job.Chosen, &annotator, programs)
+		},
+	}
+}
+
+func writeProfile(w io.Writer, p *stacks.Profile, events []*stacks.Event, annotator *annotator, programs programTable) error {
+	b := profileBuilder{Profile: p, programTable: programs, page: page{Notes: texts(p.Notes()), Duration: p.Duration()}}
 	b.describe()
-	b.addLoads(p)
 	b.addFrames()
 	for _, event := range events {
 		b.page.Views = append(b.page.Views, view{
-			Event: text(event.Name), IsClock: event.Attr.IsClock(), Recorded: event.Recorded.Period,
-			Stacks: b.stacks(event), Listings: annotator.listings(event, &b.programTable),
+			Event: text(event.Name), IsClock: resolve.UnitOf(event.Event) == unit.Nanoseconds, Recorded: event.Recorded.Period,
+			Stacks: b.encodeStacks(event), Listings: annotator.listings(event),
 		})
 	}
 	b.page.Programs = b.finish(p.Duration())
@@ -30,7 +48,7 @@ func WriteProfile(w io.Writer, p *export.Profile, events []*export.Event, annota
 }
 
 type profileBuilder struct {
-	*export.Profile
+	*stacks.Profile
 	programTable
 	page                    page
 	rootLabels, frameLabels []int32
@@ -53,8 +71,8 @@ func (b *profileBuilder) describe() {
 }
 
 // describeMachine leaves out the command line, which may hold secrets.
-func (p *page) describeMachine(prefix string, r *export.Recording) {
-	h := r.Header()
+func (p *page) describeMachine(prefix string, r *stacks.Recording) {
+	h := r.Header
 	machine := slices.DeleteFunc([]string{h.Hostname, h.OSRelease, h.Arch, h.CPUDesc}, func(s string) bool { return s == "" })
 	if h.CPUsOnline > 1 {
 		machine = append(machine, fmt.Sprintf("%d CPUs", h.CPUsOnline))
@@ -64,22 +82,21 @@ func (p *page) describeMachine(prefix string, r *export.Recording) {
 		return
 	}
 	p.fact("Machine", strings.Join(machine, " · "))
-	if start := r.WallStart(); start != 0 {
+	if start := r.WallStart; start != 0 {
 		p.fact("Recorded", time.Unix(0, int64(start)).UTC().Format("2006-01-02 15:04:05 UTC"))
 	}
 }
 
-// idleFunctions are where a CPU waits. The idle task itself also does real work, such as XDP.
-var idleFunctions = strings.Fields(`acpi_idle_do_entry acpi_processor_ffh_cstate_enter acpi_safe_halt arch_cpu_idle
-	cpu_do_idle cpu_idle_poll cpuidle_enter_state cpuidle_idle_call default_idle default_idle_call do_idle intel_idle
-	intel_idle_ibrs intel_idle_irq io_idle mwait_idle mwait_idle_with_hints native_safe_halt poll_idle pv_native_safe_halt`)
-
 func (b *profileBuilder) addFrames() {
+	labels := ident.FunctionLabels{Group: ident.ByShortName}
+	for _, l := range b.Frames {
+		labels.Add(l)
+	}
 	for i, l := range b.Frames {
-		f := frame{Name: unnamedFrame(l.Object.Name), Object: text(l.Object.Name), Category: export.CategoryOf(l)}
+		f := frame{Name: unnamedFrame(l.Object.Name), Object: text(l.Object.Name), Category: ident.CategoryOf(l)}
 		if fn := l.Function; fn != nil {
-			f.Name, f.Inlined = text(fn.ShortName()), fn.Inlined
-			f.Idle = l.Object.Kind == resolve.KindKernel && slices.Contains(idleFunctions, fn.Name)
+			f.Name, f.Inlined = text(labels.Label(l, fn.ShortName())), fn.Inlined
+			f.Idle = fn.IsIdle()
 			if fn.Name != fn.ShortName() {
 				f.Symbol = text(fn.Name)
 			}
@@ -99,10 +116,10 @@ func (b *profileBuilder) addFrames() {
 	}
 }
 
-func (b *profileBuilder) stacks(event *export.Event) []byte {
+func (b *profileBuilder) encodeStacks(event *stacks.Event) []byte {
 	var data stackData
-	pathOf := slices.Repeat([]int32{-1}, b.Entries.Len())
-	for path := range b.Paths(event, b.rootLabels, b.frameLabels) {
+	pathOf := slices.Repeat([]int32{-1}, b.Len())
+	for path := range calltree.Paths(b.Profile, event, b.rootLabels, b.frameLabels) {
 		// A shortened stack no longer tells the program, so one path may serve several.
 		program, index := -1, int32(0)
 		for _, entry := range path.Entries {
@@ -113,13 +130,13 @@ func (b *profileBuilder) stacks(event *export.Event) []byte {
 		}
 	}
 	const mostBuckets, samplesPerBucket = 300, 25
-	buckets := make([]export.Ticks, min(mostBuckets, max(event.Samples/samplesPerBucket, 1), max(b.Duration(), 1)))
+	buckets := make([]stacks.Ticks, min(mostBuckets, max(event.Samples/samplesPerBucket, 1), max(b.Duration(), 1)))
 	scale := float64(len(buckets)) / float64(max(b.Duration(), 1))
 	for _, r := range b.Recordings {
 		for _, tick := range r.Ticks.All() {
 			if pathOf[tick.Entry] >= 0 {
 				i := min(int(float64(r.Elapsed(tick.Time))*scale), len(buckets)-1)
-				buckets[i].Append(export.Tick{Period: tick.Period, Entry: tick.Entry})
+				buckets[i].Append(stacks.Tick{Period: tick.Period, Entry: tick.Entry})
 			}
 		}
 	}
@@ -136,7 +153,7 @@ func (b *profileBuilder) stacks(event *export.Event) []byte {
 
 // programOf returns the number of the program or trampoline that an entry is charged to, or 0.
 func (b *profileBuilder) programOf(entry, leaf int32) int {
-	if load := b.Contexts[b.Entries.At(entry).Context].Load; load != nil {
+	if load := b.Contexts[b.At(entry).Context].Load; load != nil {
 		return b.numberOf(load)
 	}
 	if l := b.Frames[leaf]; l.Object.Kind == resolve.KindTrampoline && l.Function != nil {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/export"
 )
 
 // program is all loads of one BPF program, or a trampoline. The page adds up
@@ -68,25 +68,17 @@ func (t *programTable) numberOf(load *resolve.Load) int {
 }
 
 // addLoads adds the programs that were sampled, ran, came or went.
-func (t *programTable) addLoads(profile *export.Profile) {
-	sampled := map[programKey]bool{}
-	for _, c := range profile.Contexts {
-		if c.Load != nil {
-			sampled[programKey{c.Load.Name(), c.Load.Tag}] = true
+func (t *programTable) addLoads(r *stacks.Recording) {
+	for _, load := range r.Loads {
+		stats, _ := r.Session.Catalog().RunStats(load.ID)
+		transient := load.LoadedAt != 0 || load.UnloadedAt != 0
+		if load.Samples == 0 && stats.Runs == 0 && !transient {
+			continue
 		}
-	}
-	for _, r := range profile.Recordings {
-		for _, load := range r.SelectedLoads() {
-			stats, _ := r.Catalog().RunStats(load.ID)
-			transient := load.LoadedAt != 0 || load.UnloadedAt != 0
-			if !sampled[programKey{load.Name(), load.Tag}] && stats.Runs == 0 && !transient {
-				continue
-			}
-			n := t.numberOf(load)
-			p := t.programs[n-1]
-			p.Runs, p.RunTime, p.Transient = p.Runs+stats.Runs, p.RunTime+stats.RunTime.Nanoseconds(), p.Transient || transient
-			p.Lives = append(p.Lives, [2]uint64{r.Elapsed(load.LoadedAt), r.Elapsed(cmp.Or(load.UnloadedAt, r.End))})
-		}
+		n := t.numberOf(load)
+		p := t.programs[n-1]
+		p.Runs, p.RunTime, p.Transient = p.Runs+stats.Runs, p.RunTime+stats.RunTime.Nanoseconds(), p.Transient || transient
+		p.Lives = append(p.Lives, [2]uint64{r.Elapsed(load.LoadedAt), r.Elapsed(cmp.Or(load.UnloadedAt, r.End))})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
@@ -14,7 +15,7 @@ type Code struct {
 	Name string
 
 	function *resolve.Function
-	program  ProgramKey
+	program  ledger.Key
 	loads    []*resolve.Load
 	subject  *listing.Subject
 	caller   *listing.Subject // Name is a function that this calls
@@ -50,6 +51,8 @@ func (p *Profile) Annotate(q Query, code Code, previous *listing.Listing, show f
 	switch {
 	case subject == nil && code.caller != nil:
 		return fmt.Errorf("cannot annotate %s: no sample is in it, so its place is unknown", code.Name)
+	case subject == nil && len(code.loads) > 0:
+		return fmt.Errorf("cannot annotate %s: it is no program; Enter shows its functions", code.Name)
 	case subject == nil:
 		return fmt.Errorf("cannot annotate %s: no symbol covers this address", code.Name)
 	case previous != nil && slices.Equal(previous.Subject.Loads, subject.Loads):
@@ -70,15 +73,19 @@ func (p *Profile) collect(q Query) *listing.Collector {
 	var sample resolve.Sample
 	e := p.event(q.Event)
 	rest := e.whole.get(q.Recent) // what zooms and filters leave out is still part of the whole
-	for s, a := range q.selected(&e.sites) {
-		s.fill(&sample, s.frames, amount{a.samples, a.period * p.scale()})
+	weightOf := func(a amount) resolve.Weight { return amount{a.samples, a.period * p.scale()}.scaled(1) }
+	for i, a := range e.addresses.selected(&q) {
+		e.addresses.Replay(&sample, e.addresses.At(i), weightOf(a))
+		if e.counted.WithStack == 0 {
+			sample.Stack = sample.Stack[:0]
+		}
 		collector.Add(&sample)
-		rest.add(amount{-a.samples, -a.period})
+		rest = amount{rest.samples - a.samples, rest.period - a.period}
 	}
 	if rest.samples >= faded && rest.period > 0 {
-		others := stack{origin: &origin{}, leaf: elsewhere}
-		others.fill(&sample, nil, amount{rest.samples, rest.period * p.scale()})
-		collector.Add(&sample)
+		others := resolve.Sample{Leaf: elsewhere, Repeats: weightOf(rest).Samples - 1}
+		others.Period = weightOf(rest).Period
+		collector.Add(&others)
 	}
 	return collector
 }
@@ -94,12 +101,12 @@ func (p *Profile) subjectOf(code Code, c *listing.Collector) *listing.Subject {
 		return c.ForFunction(code.function)
 	case code.caller != nil:
 		return calleeOf(code.caller, code.Name, c)
-	case len(code.loads) == 0:
+	case len(code.loads) == 0 || code.loads[0].StandIn():
 		return nil
 	}
 	loads := slices.Clone(code.loads)
 	for _, known := range p.programs.all {
-		if known.load != nil && known.load.Serial > code.loads[len(code.loads)-1].Serial && code.program.matches(known.runner) {
+		if known.load.Serial > code.loads[len(code.loads)-1].Serial && isInRow(known.load, code.program) {
 			loads = append(loads, known.load)
 		}
 	}

@@ -1,121 +1,113 @@
 package top
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
-	"github.com/bpfprof/bpfprof/internal/view/report"
 )
 
-// TopExtras are the optional columns of top's tables.
-type TopExtras struct{ Samples, Period, Modes bool }
-
-// Add turns on the columns that a list of sort keys names.
-func (e *TopExtras) Add(sort []report.Column) {
-	for _, c := range sort {
-		e.Samples = e.Samples || c.Name == "sample"
-		e.Period = e.Period || c.Name == "period"
-		e.Modes = e.Modes || c.Name == "overhead_sys" || c.Name == "overhead_us"
+// percentValue leaves a share of nothing unsaid.
+func percentValue(percent float64) table.Value {
+	if percent == 0 {
+		return table.Value{}
 	}
+	return table.Value{Text: unit.BriefPercent(percent), Number: percent}
 }
 
-func numberColumn[Row any](title string, width, drop int, value func(*Row) float64, format func(float64) string) TopColumn[Row] {
-	return TopColumn[Row]{
-		Title: title, Role: TopNumber, least: width, drop: drop,
-		text:    func(r *Row) string { return format(value(r)) },
-		Compare: func(a, b *Row) int { return cmp.Compare(value(b), value(a)) },
-	}
+func shareColumn[R any](title string, drop int, percent func(R) float64) table.Column[R] {
+	return table.Column[R]{Title: title, Role: table.Share, Least: len("100.0%"), Drop: drop, Value: func(row R) table.Value { return percentValue(percent(row)) }}
 }
 
-func shareColumn[Row any](title string, drop int, percent func(*Row) float64) TopColumn[Row] {
-	c := numberColumn(title, len("100.0%"), drop, percent, TopPercent)
-	c.Percent = percent
-	return c
+func countColumn[R any](title string, count func(R) float64, format func(float64) string) table.Column[R] {
+	return table.Column[R]{Title: title, Role: table.Figure, Value: func(row R) table.Value { return table.Value{Text: format(count(row)), Number: count(row)} }}
 }
 
-func textColumn[Row any](title string, least, drop int, text func(*Row) string) TopColumn[Row] {
-	return TopColumn[Row]{
-		Title: title, least: least, drop: drop, text: text,
-		Compare: func(a, b *Row) int { return cmp.Compare(text(a), text(b)) },
-	}
-}
+func inFull(n float64) string { return unit.Fixed(n, 0) }
 
-func extraColumns[Row any](extras TopExtras, share func(*Row) Share) (columns []TopColumn[Row]) {
-	whole := func(n float64) string { return strconv.FormatFloat(n, 'f', 0, 64) }
-	if extras.Samples {
-		columns = append(columns, numberColumn("Samples", 0, 0, func(r *Row) float64 { return share(r).Samples }, whole))
-	}
-	if extras.Period {
-		columns = append(columns, numberColumn("Period", 0, 0, func(r *Row) float64 { return share(r).Period }, whole))
-	}
-	return columns
-}
-
-func countOrDash(n float64) string {
+func briefIfAny(n float64) string {
 	if n == 0 {
-		return "-"
+		return ""
 	}
 	return unit.Brief(n)
 }
 
-// TopProgramColumns returns the columns of the programs view. Those that no row has a value for are left out.
-func TopProgramColumns(view Programs, extras TopExtras) []TopColumn[Program] {
-	type row = Program
-	id := textColumn("Id", 0, 0, TopProgramID)
-	id.Role, id.Compare = TopNumber, func(a, b *row) int { return slices.Compare(a.IDs, b.IDs) }
-	name := textColumn("Program", 16, 0, TopProgramName)
-	name.Role = TopName
-	columns := slices.Concat(
-		[]TopColumn[row]{
-			shareColumn("Total", 0, func(r *row) float64 { return r.Total.Percent }),
-			shareColumn("Self", 1, func(r *row) float64 { return r.Self.Percent }),
-			shareColumn("Helpers", 2, func(r *row) float64 { return r.Helpers.Percent }),
-		},
-		extraColumns(extras, func(r *row) Share { return r.Total }),
-		[]TopColumn[row]{id, textColumn("Type", 10, 3, func(r *row) string { return r.Type }), name},
-	)
-	addIf := func(some func(row) bool, c TopColumn[row]) {
-		if slices.ContainsFunc(view.Rows, some) {
-			columns = append(columns, c)
-		}
+func textColumn[R any](title string, least, drop int, text func(R) string) table.Column[R] {
+	return table.Column[R]{Title: title, Least: least, Drop: drop, Value: func(row R) table.Value { return table.Name(text(row)) }}
+}
+
+func optional[R any](c table.Column[R]) table.Column[R] {
+	c.Optional = true
+	return c
+}
+
+// Columns returns the columns of the programs view. Those that no row has a value for are left out.
+func (view *Programs) Columns(measures hist.Columns) []table.Column[*Program] {
+	type row = *Program
+	total := shareColumn("Total", 0, func(r row) float64 { return r.Percent })
+	total.Value = view.wholeCost
+	name := textColumn("Program", 16, 0, row.Label)
+	name.Role = table.Primary
+	columns := []table.Column[row]{
+		total,
+		shareColumn("Self", 1, func(r row) float64 { return r.Self.Percent }),
+		shareColumn("Helpers", 2, func(r row) float64 { return r.Helpers.Percent }),
+		optional(shareColumn("Hook", 2, func(r row) float64 { return r.Hook.Percent })),
+		optional(shareColumn("Timed", 0, timedPercent)),
 	}
-	addIf(func(r row) bool { return len(r.Attach) > 0 }, textColumn("Attached to", 14, 5, func(r *row) string { return strings.Join(r.Attach, ", ") }))
-	addIf(func(r row) bool { return len(r.Owners) > 0 }, textColumn("Owner", 12, 6, func(r *row) string { return TopOwners(r.Owners) }))
+	const worthAColumn = 0.5
+	if slices.ContainsFunc(view.Rows, func(r Program) bool { return r.Load.Percent >= worthAColumn }) {
+		columns = append(columns, shareColumn("Load", 3, func(r row) float64 { return r.Load.Percent }))
+	}
+	if measures.Has(hist.Samples) {
+		columns = append(columns, countColumn("Samples", func(r row) float64 { return float64(r.Running().Samples) }, inFull))
+	}
+	if measures.Has(hist.Period) {
+		columns = append(columns, countColumn("Period", func(r row) float64 { return float64(r.Running().Period) }, inFull))
+	}
+	columns = append(columns,
+		table.Column[row]{Title: "Id", Role: table.Figure, Value: row.IDValue, Order: func(a, b row) int { return slices.Compare(a.IDs(), b.IDs()) }},
+		textColumn("Type", 10, 3, func(r row) string { return r.Type }),
+		name,
+		optional(textColumn("Attached to", 14, 5, func(r row) string { return strings.Join(r.Attach, ", ") })),
+		optional(textColumn("Owner", 12, 6, func(r row) string { return OwnersText(r.Owners) })))
 	if view.HasStats {
 		columns = append(columns,
-			numberColumn("Runs/s", 0, 0, func(r *row) float64 { return r.RunsPerSecond }, countOrDash),
-			numberColumn("ns/run", 0, 0, func(r *row) float64 { return r.Runs.NanosPerRun() }, countOrDash))
+			countColumn("Runs/s", func(r row) float64 { return r.RunsPerSecond }, briefIfAny),
+			countColumn("ns/run", func(r row) float64 { return r.Runs.NanosPerRun() }, briefIfAny))
 	}
-	addIf(func(r row) bool { return len(r.Trend) > 0 }, TopColumn[row]{
-		Title: "Trend", Role: TopTrend, least: 6, drop: 4,
-		text: func(r *row) string { return sparkline(r.Trend) },
-	})
-	return columns
+	trend := optional(textColumn("Trend", 6, 4, func(r row) string { return sparkline(r.Trend) }))
+	trend.Role = table.Trend
+	return append(columns, trend)
 }
 
-// TopProgramID returns a row's id, or * for several.
-func TopProgramID(p *Program) string {
-	switch len(p.IDs) {
-	case 0:
-		return "-"
-	case 1:
-		return strconv.FormatUint(uint64(p.IDs[0]), 10)
+func (view *Programs) wholeCost(r *Program) table.Value {
+	if !r.HasPercent(view.WholeMachine) {
+		return table.Value{Text: r.Source.String(), Number: r.Percent}
 	}
-	return "*"
+	return percentValue(r.Percent)
 }
 
-// TopProgramName returns a row's name, with its number of loads and whether it has gone.
-func TopProgramName(p *Program) string {
-	name := p.Key.Name
-	if p.Loads > 1 {
-		name += " ×" + strconv.Itoa(p.Loads)
+func timedPercent(r *Program) float64 {
+	if r.Source != ledger.Timed {
+		return 0
+	}
+	return r.TimedPercent
+}
+
+// Label returns a row's name, with its number of loads and whether it has gone.
+func (p *Program) Label() string {
+	name := p.Name
+	if len(p.Loads) > 1 {
+		name += " ×" + strconv.Itoa(len(p.Loads))
 	}
 	if p.Gone {
 		name += " (gone)"
@@ -123,75 +115,70 @@ func TopProgramName(p *Program) string {
 	return name
 }
 
-// TopOwners lists processes as bpftool does.
-func TopOwners(owners []bpfprog.Owner) string {
+// OwnersText lists processes as bpftool does.
+func OwnersText(owners []bpfprog.Owner) string {
 	names := make([]string, len(owners))
 	for i, o := range owners {
-		names[i] = fmt.Sprintf("%s(%d)", o.Comm, o.PID)
+		names[i] = keys.OwnerText(o)
 	}
 	return strings.Join(names, ", ")
 }
 
-// TopFunctionColumns returns the columns of the functions view. With short, BPF
-// functions go without the kernel's prefix even where there is room for it.
-func TopFunctionColumns(view Functions, extras TopExtras, short bool) []TopColumn[Function] {
-	type row = Function
-	columns := []TopColumn[row]{shareColumn("Overhead", 0, func(r *row) float64 { return r.Self.Percent })}
+// Columns returns the columns of the functions view. With short, BPF functions
+// go without the kernel's prefix even where there is room for it.
+func (view *Functions) Columns(short bool) []table.Column[*Function] {
+	type row = *Function
+	columns := []table.Column[row]{shareColumn("Overhead", 0, func(r row) float64 { return r.Self.Percent })}
 	if view.Children {
-		columns = []TopColumn[row]{
-			shareColumn("Total", 0, func(r *row) float64 { return r.Total.Percent }),
-			shareColumn("Self", 0, func(r *row) float64 { return r.Self.Percent }),
+		columns = []table.Column[row]{
+			shareColumn("Total", 0, func(r row) float64 { return r.Total.Percent }),
+			shareColumn("Self", 0, func(r row) float64 { return r.Self.Percent }),
 		}
 	}
-	if extras.Modes {
-		columns = append(columns,
-			shareColumn("sys", 0, func(r *row) float64 { return r.Kernel.Percent }),
-			shareColumn("usr", 0, func(r *row) float64 { return max(0, r.Self.Percent-r.Kernel.Percent) }))
+	for _, m := range view.Measures.Measures() {
+		if m != hist.Overhead && m != hist.Children {
+			columns = append(columns, view.measureColumn(m))
+		}
 	}
-	columns = append(columns, extraColumns(extras, func(r *row) Share { return r.Self })...)
+	first := len(columns)
+	cell := func(c table.Column[row]) table.Column[row] {
+		index := len(columns) - first
+		c.Value = func(r row) table.Value { return r.cells[index] }
+		return c
+	}
 	for _, key := range view.Keys {
-		c := keyColumn(key, short)
-		if slices.Contains(view.Keys, hist.KeySymbol) { // which a narrow screen must not lose to these
-			c.drop = map[hist.Key]int{hist.KeyObject: 2, hist.KeyComm: 1}[key]
+		c := cell(table.Column[row]{Title: strings.TrimSpace(key.Title), Least: 13, Order: func(a, b row) int { return a.row.CompareBy(key, b.row) }})
+		if key == keys.Symbol {
+			c = asSymbolColumn(c, short)
+		} else if view.Keys.Has(keys.Symbol) { // which a narrow screen must not lose to these
+			c.Drop = key.Drop
 		}
 		columns = append(columns, c)
+		for _, detail := range key.Details {
+			columns = append(columns, cell(table.Column[row]{Title: detail.Title, Role: detail.Role, Drop: detail.Drop}))
+		}
 	}
 	return columns
 }
 
-func keyColumn(key hist.Key, short bool) TopColumn[Function] {
-	type row = Function
-	title, value := report.KeyColumn(key)
-	c := textColumn(strings.TrimSpace(title), 13, 0, func(r *row) string { return value(&hist.Row{Identity: r.Identity}) })
-	c.Compare = func(a, b *row) int { return key.Compare(&a.Identity, &b.Identity) }
-	switch key {
-	case hist.KeyThread:
-		c.text = func(r *row) string { return fmt.Sprintf("%d:%s", r.TID, r.Thread.Comm) }
-	case hist.KeyProcess:
-		c.text = func(r *row) string { return fmt.Sprintf("%d:%s", r.PID, r.Thread.Comm) }
-	case hist.KeySymbol:
-		c.Role, c.least = TopName, 20
-		c.text = func(r *row) string { return modeTag(r.Frame) + TopFrameName(r.Frame, short) }
-		c.short = func(r *row, width int) string {
-			tag := modeTag(r.Frame)
-			return tag + FitName(TopFrameName(r.Frame, true), width-len(tag))
-		}
+func (view *Functions) measureColumn(m *hist.Measure) table.Column[*Function] {
+	figure := func(r *Function) float64 { return m.Figure(&r.row.Counts, uint64(view.whole*view.scale)) }
+	if m.Scale == hist.Plain {
+		return countColumn(m.Title, func(r *Function) float64 { return figure(r) / view.scale }, inFull)
+	}
+	return shareColumn(m.Title, 0, figure)
+}
+
+// asSymbolColumn lets a column of functions be shortened as their names allow.
+func asSymbolColumn(c table.Column[*Function], short bool) table.Column[*Function] {
+	tag := func(r *Function) string { return "[" + resolve.ModeLetter(r.Frame.Mode) + "] " }
+	c.Role = table.Primary
+	c.Least = 20
+	c.Short = func(r *Function, width int) string {
+		return tag(r) + ident.Shorten(r.Frame.Text(true), width-len(tag(r)))
+	}
+	if short {
+		c.Value = func(r *Function) table.Value { return table.Name(tag(r) + r.Frame.Text(true)) }
 	}
 	return c
-}
-
-func modeTag(f Frame) string {
-	return "[" + resolve.ModeLetter(f.Mode) + "] "
-}
-
-// TopFrameName returns the name of a frame, as recorded.
-func TopFrameName(f Frame, short bool) string {
-	name := f.Name
-	if short {
-		name = f.ShortName
-	}
-	if f.Inlined {
-		name += " (inlined)"
-	}
-	return name
 }

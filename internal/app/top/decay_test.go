@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -18,7 +18,7 @@ type feed struct {
 
 func newFeed(t *testing.T) *feed {
 	saved := readDemo(t, Options{}, nil)
-	p := New(saved.session, Options{Keys: []hist.Key{hist.KeySymbol}})
+	p := New(saved.session, Options{Keys: keys.List{keys.Symbol}})
 	p.live = &Live{Profile: p}
 	p.programs.serial = math.MaxUint32 // none of the recording's own
 	return &feed{Profile: p, thread: &resolve.Thread{Comm: "feed", Serial: 1}}
@@ -33,7 +33,7 @@ func (f *feed) load(name string) *resolve.Location {
 }
 
 func (f *feed) sample(at *resolve.Location, n int) {
-	s := resolve.Sample{Thread: f.thread, Leaf: at, Load: at.Object.Load}
+	s := resolve.Sample{Thread: f.thread, Leaf: at, Load: at.Object.Load, Payer: at.Object.Load, Part: resolve.PartSelf}
 	s.Event, s.Period = f.session.Header().Events[0], 1
 	for range n {
 		f.Add(&s)
@@ -88,8 +88,8 @@ func TestWhatHasGoneIsMergedAndThenForgotten(t *testing.T) {
 	for range 2 * trendLength {
 		f.advance(time.Second, false)
 	}
-	if stacks, programs := len(f.events[0].sites.entries), len(f.programs.byRunner); stacks != 0 || programs != 1 {
-		t.Errorf("%d stacks and %d programs are left, want only the loaded program", stacks, programs)
+	if entries, programs := f.events[0].addresses.Len(), len(f.programs.byLoad); entries != 0 || programs != 1 {
+		t.Errorf("%d stacks and %d programs are left, want only the loaded program", entries, programs)
 	}
 }
 
@@ -103,9 +103,9 @@ func TestRenumberingKeepsWhatHasNotFaded(t *testing.T) {
 		f.sample(stays, 8)
 		f.advance(time.Second, false)
 	}
-	sites := &f.events[0].sites
-	if len(sites.places.first) != 1 || len(sites.origins.all) != 1 {
-		t.Errorf("%d places and %d origins are still held", len(sites.places.first), len(sites.origins.all))
+	store := f.events[0].addresses
+	if len(store.Frames) != 1 || len(store.Contexts) != 1 {
+		t.Errorf("%d frames and %d contexts are still held", len(store.Frames), len(store.Contexts))
 	}
 	if rows := f.Functions(Query{Recent: true}).Rows; len(rows) != 1 || rows[0].Frame.ShortName != "steady" || rows[0].Self.Samples != 8 {
 		t.Errorf("the rows are %+v", rows)

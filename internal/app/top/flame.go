@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -14,16 +16,13 @@ type Flame struct {
 	Children    []*Flame
 }
 
-// flameStack is what is left of a stack on the way up a flame graph.
-type flameStack struct {
-	frames, left int32 // a list of places, innermost first, and how many of them are left
-	place        int32 // the outermost of those, once it is taken off
-	name         int32
-	amount       amount
+// flameBuilder turns a store into a flame graph, whose frames are known by their names.
+type flameBuilder struct {
+	calltree.Builder
+	labels       ident.FunctionLabels
+	names        []string // by label - 1
+	scale, whole float64
 }
-
-// noFrames is the list of a flameStack that is only its place.
-const noFrames = -1
 
 // Flame returns the flame graph above the frame that path names, outermost
 // first, without what would be narrower than one of so many columns. It is nil
@@ -31,97 +30,80 @@ const noFrames = -1
 func (p *Profile) Flame(q Query, path []string, columns int) *Flame {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	table, hasStacks := p.stacksFor(q)
+	store, hasStacks := p.storeFor(q)
 	if !hasStacks {
 		return nil
 	}
-	stacks := make([]flameStack, 0, len(table.entries))
-	var shown, total float64
+	b := newFlameBuilder(store, q.Recent, p.scale())
 	root := &Flame{Frame: Frame{Name: "all", ShortName: "all"}}
-	for s, a := range q.selected(table) {
-		if !q.keepsPlace(s.leaf) {
+	var starts []calltree.Start
+	var shown, total float64
+	var stack []int32
+	for i, a := range store.selected(&q) {
+		entry := store.At(i)
+		if !q.keepsPlace(store.Frames[entry.Leaf]) {
 			continue
 		}
 		shown += a.period
-		frames, list := q.framesFor(s), s.key.frames
-		if len(frames) == 0 {
-			frames, list = []*resolve.Location{s.leaf}, noFrames
-		}
-		rest := len(frames) - len(path)
-		if rest < 0 || !startsWith(frames, path) {
+		stack = store.AppendStack(stack[:0], entry)[:q.depthOf(store, entry)]
+		rest := len(stack) - len(path)
+		if rest < 0 || !b.startsWith(stack, path) {
 			continue
 		}
-		if len(stacks) == 0 && len(path) > 0 {
-			root.Frame = frameAt(frames[rest])
+		if len(starts) == 0 && len(path) > 0 {
+			root.Frame = frameAt(store.Frames[stack[rest]], &b.labels)
 		}
-		stacks, total = append(stacks, flameStack{frames: list, left: int32(rest), place: s.key.leaf, amount: a}), total+a.period
+		starts = append(starts, calltree.Start{Entry: i, Depth: int32(rest) - 1})
+		total += a.period
 	}
-	b := flameBuilder{table: table, names: numberNames(table.places.first), least: total / float64(max(columns, 1)) / 2, whole: p.whole(q, shown)}
-	b.grow(root, stacks)
+	b.whole = p.whole(q, shown)
+	b.MinPeriod = uint64(total * b.scale / float64(max(columns, 1)) / 2)
+	b.grow(root, b.Build(starts))
 	return root
 }
 
-func startsWith(frames []*resolve.Location, path []string) bool {
+func newFlameBuilder(store *decayingStore, recent bool, scale float64) *flameBuilder {
+	b := &flameBuilder{scale: scale}
+	b.Table = &store.Table
+	b.Callees = true
+	b.WeightOf = func(entry int32) resolve.Weight { return store.tally(entry).get(recent).scaled(scale) }
+	for _, l := range store.Frames {
+		b.labels.Add(l)
+	}
+	byName := map[string]int32{}
+	for _, l := range store.Frames {
+		name := b.labels.Label(l, l.Name())
+		if byName[name] == 0 {
+			b.Frames = append(b.Frames, l)
+			b.names = append(b.names, name)
+			byName[name] = int32(len(b.names))
+		}
+		b.Labels = append(b.Labels, byName[name])
+	}
+	return b
+}
+
+func (b *flameBuilder) startsWith(stack []int32, path []string) bool {
 	for i, name := range path {
-		if frames[len(frames)-1-i].Name() != name {
+		if b.names[b.Labels[stack[len(stack)-1-i]]-1] != name {
 			return false
 		}
 	}
 	return true
 }
 
-// numberNames gives locations with the same name the same number.
-func numberNames(locations []*resolve.Location) []int32 {
-	numbers, byName := make([]int32, len(locations)), map[string]int32{}
-	for i, l := range locations {
-		name := l.Name()
-		if _, known := byName[name]; !known {
-			byName[name] = int32(len(byName))
+// grow gives the last frame of a node its sums and its children.
+func (b *flameBuilder) grow(f *Flame, n *calltree.Node) {
+	f.Total = shareOf(n.Total, b.scale, b.whole)
+	f.Self = shareOf(n.Self, b.scale, b.whole)
+	for _, child := range n.Children {
+		parent := f
+		for _, l := range child.Frames {
+			next := &Flame{Frame: frameAt(l, &b.labels), Total: shareOf(child.Total, b.scale, b.whole)}
+			parent.Children = append(parent.Children, next)
+			parent = next
 		}
-		numbers[i] = byName[name]
-	}
-	return numbers
-}
-
-type flameBuilder struct {
-	table        *table
-	names        []int32 // by place
-	least, whole float64
-}
-
-// grow gives a frame the sums and the children of the stacks above it, which it sorts in place.
-func (b *flameBuilder) grow(f *Flame, stacks []flameStack) {
-	const ended = -1
-	var total, self amount
-	for i := range stacks {
-		s := &stacks[i]
-		if total.add(s.amount); s.left == 0 {
-			s.name = ended
-			self.add(s.amount)
-			continue
-		}
-		if s.left--; s.frames != noFrames {
-			s.place = b.table.frames.At(s.frames)[s.left]
-		}
-		s.name = b.names[s.place]
-	}
-	f.Total, f.Self = share(total, b.whole), share(self, b.whole)
-	slices.SortFunc(stacks, func(a, b flameStack) int { return int(a.name - b.name) })
-	for len(stacks) > 0 {
-		var period float64
-		n, heaviest := 0, stacks[0]
-		for ; n < len(stacks) && stacks[n].name == heaviest.name; n++ {
-			if period += stacks[n].amount.period; stacks[n].amount.period > heaviest.amount.period {
-				heaviest = stacks[n]
-			}
-		}
-		branch := stacks[:n]
-		if stacks = stacks[n:]; heaviest.name == ended || period < b.least {
-			continue
-		}
-		child := &Flame{Frame: frameAt(b.table.places.first[heaviest.place])}
-		b.grow(child, branch)
-		f.Children = append(f.Children, child)
+		b.grow(parent, child)
 	}
 	slices.SortFunc(f.Children, func(a, b *Flame) int {
 		return cmp.Or(cmp.Compare(a.ShortName, b.ShortName), cmp.Compare(a.Name, b.Name))

@@ -1,10 +1,10 @@
 package top
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,16 +14,8 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 )
 
-// TopPercent writes a share in at most six characters, and none as a dash.
-func TopPercent(percent float64) string {
-	switch {
-	case percent == 0:
-		return "-"
-	case percent < 0.05:
-		return "<0.1%"
-	}
-	return strconv.FormatFloat(percent, 'f', 1, 64) + "%"
-}
+// PercentText writes a share in at most six characters, and none as a dash.
+func PercentText(percent float64) string { return cmp.Or(percentValue(percent).Text, "-") }
 
 // sparkline draws values from zero up to their largest. Full blocks would join
 // up with the row above.
@@ -43,27 +35,30 @@ func sparkline(values []float64) string {
 	return s.String()
 }
 
-// TopCost says what all BPF code cost by one event.
-func TopCost(e EventSummary) string {
-	if e.BPF.Samples == 0 {
-		if e.BPFUnseen {
-			return "BPF not seen"
+// Text says what all BPF code cost by the event.
+func (e EventSummary) Text() string {
+	if e.Percent == 0 && e.Timed == 0 && e.BPFUnseen {
+		return "BPF not seen"
+	}
+	text := "BPF " + unit.BriefPercent(e.Percent)
+	if e.CPUs > 0 {
+		text += fmt.Sprintf(" = %.2f CPUs", e.CPUs)
+	}
+	var parts []string
+	for i, percent := range []float64{e.Helpers.Percent, e.Hook.Percent, e.Timed} {
+		if percent > 0 {
+			parts = append(parts, [...]string{"helpers ", "hooks ", "timed "}[i]+unit.BriefPercent(percent))
 		}
-		return "BPF 0.0%"
 	}
-	s := "BPF " + TopPercent(e.BPF.Percent)
-	if e.IsClock && e.CPUs > 0 {
-		s += fmt.Sprintf(" = %.2f CPUs", e.CPUs)
+	if len(parts) > 0 {
+		text += " (" + strings.Join(parts, ", ") + ")"
 	}
-	if e.Helpers.Samples > 0 {
-		s += " (helpers " + TopPercent(e.Helpers.Percent) + ")"
-	}
-	return s
+	return text
 }
 
-// TopSamples says how many samples of an event there were, and how many have been lost.
+// SamplesText says how many samples of an event there were, and how many have been lost.
 // Where that is wider than width, the span goes, and then the end of the event's name.
-func TopSamples(s Summary, event, width int) string {
+func (s Summary) SamplesText(event, width int) string {
 	e := s.Events[event]
 	count, name, lost := unit.Brief(float64(e.Samples))+" ", safetext.String(e.Name), ", "+unit.Brief(float64(s.Lost))+" lost"
 	span := fmt.Sprintf("%.1fs", s.Span.Seconds())
@@ -77,8 +72,8 @@ func TopSamples(s Summary, event, width int) string {
 	return count + ansi.Truncate(name, max(width-len(count+" samples"+lost), leastName), "…") + " samples" + lost
 }
 
-// TopRunStats says that run statistics are on, and what they counted.
-func TopRunStats(s Summary) string {
+// RunStatsText says that run statistics are on, and what they counted.
+func (s Summary) RunStatsText() string {
 	var cpus float64
 	if s.Span > 0 {
 		cpus = s.RunTime.Seconds() / s.Span.Seconds()

@@ -1,32 +1,45 @@
 package top
 
 import (
+	"strings"
+
+	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 // Functions is a snapshot of the functions view.
 type Functions struct {
-	Keys      []hist.Key
+	Keys      keys.List
+	Measures  hist.Columns // besides the shares
 	HasStacks bool
 	Children  bool       // Total includes callees
 	Rows      []Function // heaviest first
+
+	scale, whole float64
 }
 
 // Function is a row of the functions view. With other sort keys than the
 // symbol, Frame and Thread are those of its heaviest stack.
 type Function struct {
-	hist.Identity
 	Frame       Frame
 	Thread      Thread
 	Self, Total Share
-	Kernel      Share // the part of Self that was in kernel mode
+
+	row   *hist.Row
+	cells []table.Value // of each key, and of its details
 }
+
+// Identity is equal for the same row of the next snapshot.
+func (f *Function) Identity() hist.Identity { return f.row.Identity() }
 
 // Frame is a function in a row, a call tree or a flame graph.
 type Frame struct {
-	Name      string
+	Name      string // told from its namesakes
 	ShortName string // without the kernel's prefix for BPF code
 	Object    string
 	Kind      resolve.Kind
@@ -35,24 +48,37 @@ type Frame struct {
 	Code      Code
 }
 
-func frameAt(l *resolve.Location) Frame {
-	f := Frame{Name: l.Name(), Object: l.Object.Name, Kind: l.Object.Kind, Mode: l.Object.Mode}
-	if f.ShortName = f.Name; l.Function != nil {
-		f.ShortName, f.Inlined = l.Function.ShortName(), l.Function.Inlined
+func frameAt(l *resolve.Location, labels *ident.FunctionLabels) Frame {
+	f := Frame{Name: labels.Label(l, l.Name()), Object: l.Object.Name, Kind: l.Object.Kind, Mode: l.Object.Mode, Inlined: l.IsInlined()}
+	f.ShortName = f.Name
+	if l.Object.Kind == resolve.KindBPF && l.Function != nil {
+		f.ShortName = labels.Label(l, l.Function.ShortName())
 	}
 	f.Code = Code{Name: f.ShortName, function: l.Function}
 	return f
+}
+
+// Text returns the frame's name, or its short one.
+func (f *Frame) Text(short bool) string {
+	name := f.Name
+	if short {
+		name = f.ShortName
+	}
+	if f.Inlined {
+		name += " (inlined)"
+	}
+	return name
 }
 
 // histogram is the replay of one query. For call trees it needs a copy of every
 // stack, so it has those only once a tree is asked for.
 type histogram struct {
 	*hist.Histogram
-	forTrees bool
-	query    Query
-	whole    float64
-	rows     map[hist.Identity]*hist.Row
-	snapshot Functions
+	reader     *keys.Reader
+	forTrees   bool
+	query      Query
+	snapshot   Functions
+	byIdentity map[hist.Identity]*hist.Row // nil until needed
 }
 
 // Functions returns the functions view.
@@ -62,50 +88,74 @@ func (p *Profile) Functions(q Query) Functions {
 	return p.histogram(q, false).snapshot
 }
 
+// shape returns the functions view of a query, without its rows.
+func (p *Profile) shape(q Query, hasStacks bool) Functions {
+	view := Functions{Keys: p.opts.Keys, Measures: p.opts.Measures, HasStacks: hasStacks, Children: hasStacks && p.opts.Children, scale: p.scale()}
+	switch {
+	case q.ByMap:
+		view.Keys = keys.List{keys.Map}
+	case q.InProgram():
+		view.Keys = FunctionKeys
+		view.Children = hasStacks
+	case q.ByFunction:
+		view.Keys = FunctionKeys
+	}
+	if view.Keys.Needs().Locks {
+		view.Measures = view.Measures.With(hist.Column{Measure: hist.Locks})
+	}
+	return view
+}
+
 func (p *Profile) histogram(q Query, forTrees bool) *histogram {
 	if p.cached != nil && p.cached.query == q && (p.cached.forTrees || !forTrees) {
 		return p.cached
 	}
 	p.cached = nil // or two would be in memory at once
-	stacks, hasStacks := p.stacksFor(q)
-	view := Functions{Keys: p.opts.Keys, HasStacks: hasStacks, Children: hasStacks && p.opts.Children}
-	if inProgram := q.Program != (ProgramKey{}); inProgram || q.ByFunction {
-		view.Keys, view.Children = []hist.Key{hist.KeyObject, hist.KeySymbol}, view.Children || hasStacks && inProgram
-	}
-	var trace string
-	h := hist.New(hist.Options{
-		Keys: view.Keys, Children: view.Children, Stacks: hasStacks && forTrees, StackKey: p.opts.StackKey, FullPaths: p.opts.FullPaths,
-		Cgroup: p.session.Cgroup, Trace: func(*resolve.Sample) string { return trace },
-	})
+	store, hasStacks := p.storeFor(q)
+	view := p.shape(q, hasStacks)
+	h := &histogram{reader: keys.NewReader(p.session, p.opts.Values), forTrees: forTrees, query: q}
+	h.Histogram = hist.New(hist.Options{Keys: view.Keys, Reader: h.reader, Children: view.Children, Stacks: hasStacks && forTrees, StackKey: p.opts.StackKey})
 	var sample resolve.Sample
 	var shown float64
-	for s, a := range q.selected(stacks) {
-		if q.keepsPlace(s.leaf) {
-			shown += a.period
-		} else if !view.Children || q.Relative {
+	for i, a := range store.selected(&q) {
+		entry := store.At(i)
+		isShown := q.keepsPlace(store.Frames[entry.Leaf])
+		if !isShown && (!view.Children || q.Relative) {
 			continue
 		}
-		var frames []*resolve.Location
-		if hasStacks && (forTrees || view.Children) {
-			frames = q.framesFor(s)
-		}
-		s.fill(&sample, frames, amount{a.samples * p.scale(), a.period * p.scale()})
-		trace = s.trace
+		store.Replay(&sample, entry, a.scaled(view.scale))
+		sample.Stack = sample.Stack[:q.depthOf(store, entry)]
+		before := h.Sum()
 		h.Add(&sample)
-	}
-	p.cached = &histogram{Histogram: h, forTrees: forTrees, query: q, whole: p.whole(q, shown), rows: map[hist.Identity]*hist.Row{}}
-	for _, row := range h.Rows() {
-		if q.keepsPlace(row.Location) && p.shareOf(row.Total, p.cached.whole).Percent >= p.opts.PercentLimit {
-			p.cached.rows[row.Identity] = row
-			view.Rows = append(view.Rows, Function{
-				Identity: row.Identity, Frame: frameAt(row.Location), Thread: Thread{Comm: row.Thread.Comm, PID: row.Thread.PID, TID: row.Thread.TID},
-				Self: p.shareOf(row.Self, p.cached.whole), Total: p.shareOf(row.Total, p.cached.whole),
-				Kernel: p.shareOf(resolve.Weight{Period: row.KernelPeriod}, p.cached.whole),
-			})
+		if isShown && h.Sum() != before {
+			shown += a.period
 		}
 	}
-	p.cached.snapshot = view
-	return p.cached
+	view.whole = p.whole(q, shown)
+	for _, row := range h.Rows() {
+		if q.keepsPlace(row.Location) && shareOf(row.Total, view.scale, view.whole).Percent >= p.opts.PercentLimit {
+			view.Rows = append(view.Rows, view.describe(row, h.reader))
+		}
+	}
+	h.snapshot = view
+	p.cached = h
+	return h
+}
+
+// describe takes all that needs the session, so that a row can be drawn without it.
+func (view *Functions) describe(row *hist.Row, reader *keys.Reader) Function {
+	f := Function{
+		row: row, Frame: frameAt(row.Location, &reader.Functions), Thread: Thread{Comm: row.Thread.Comm, PID: row.Thread.PID, TID: row.Thread.TID},
+		Self: shareOf(row.Self, view.scale, view.whole), Total: shareOf(row.Total, view.scale, view.whole),
+	}
+	for _, key := range view.Keys {
+		value := row.Value(key)
+		f.cells = append(f.cells, table.Name(strings.TrimLeft(key.CellOf(value), " ")))
+		for _, detail := range key.Details {
+			f.cells = append(f.cells, detail.Value(value))
+		}
+	}
+	return f
 }
 
 // Call is a frame in a tree of callers or of callees.
@@ -121,14 +171,15 @@ func (p *Profile) Calls(q Query, id hist.Identity) (callers, callees []*Call) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	h := p.histogram(q, true)
-	row := h.rows[id]
+	row := h.rowOf(id)
 	if row == nil || !h.snapshot.HasStacks {
 		return nil, nil
 	}
 	least := uint64(float64(row.Total.Period) * p.opts.CallThreshold / 100)
 	tree := func(callees bool) []*Call {
-		calls := p.calls(h.Tree(row, hist.TreeOptions{Callees: callees, MinPeriod: least}), h.whole)
-		if len(calls) == 1 && calls[0].Name == id.Symbol {
+		root := h.Tree(row, hist.TreeOptions{Options: calltree.Options{Callees: callees, MinPeriod: least}})
+		calls := p.calls(h, root)
+		if len(calls) == 1 && h.snapshot.Keys.Has(keys.Symbol) && root.Children[0].Frames[0].Name() == row.Location.Name() {
 			return calls[0].Next // it only repeats the row
 		}
 		return calls
@@ -139,15 +190,24 @@ func (p *Profile) Calls(q Query, id hist.Identity) (callers, callees []*Call) {
 	return tree(false), callees
 }
 
-func (p *Profile) calls(n *hist.Node, whole float64) []*Call {
-	var calls []*Call
+func (h *histogram) rowOf(id hist.Identity) *hist.Row {
+	if h.byIdentity == nil {
+		h.byIdentity = map[hist.Identity]*hist.Row{}
+		for _, f := range h.snapshot.Rows {
+			h.byIdentity[f.Identity()] = f.row
+		}
+	}
+	return h.byIdentity[id]
+}
+
+func (p *Profile) calls(h *histogram, n *calltree.Node) (calls []*Call) {
 	for _, child := range n.Children {
-		next := p.calls(child, whole)
+		next := p.calls(h, child)
 		for i := len(child.Frames) - 1; i >= 0; i-- {
 			l := child.Frames[i]
-			next = []*Call{{Frame: frameAt(l), Share: p.shareOf(child.Total, whole), Next: next}}
+			next = []*Call{{Frame: frameAt(l, &h.reader.Functions), Share: shareOf(child.Total, h.snapshot.scale, h.snapshot.whole), Next: next}}
 			if p.opts.StackKey != hist.ByFunction {
-				next[0].Place = hist.SourceLine(l, p.opts.FullPaths)
+				next[0].Place = p.opts.Values.SourceLine(l)
 			}
 		}
 		calls = append(calls, next...)

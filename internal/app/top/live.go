@@ -6,7 +6,6 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
 // MinInterval is the shortest time between updates.
@@ -25,8 +24,6 @@ type LiveOptions struct {
 	RunStats, NoBPF bool
 	// PIDs, if not empty, leaves out the programs that these processes neither run nor own.
 	PIDs []int
-	// Owners, if set, looks for the processes that hold each program. It may be slow.
-	Owners func() map[uint32][]bpfprog.Owner
 }
 
 // Live is a Profile that follows a recorder's stream, in flat memory.
@@ -35,7 +32,6 @@ type Live struct {
 	opts   LiveOptions
 	stream *Stream
 	paused atomic.Bool
-	owners ownerSearch
 	alarm  *time.Timer // asks for the next round
 	// closing says that the interval ends with the next round, which releases
 	// the samples that the last one brought.
@@ -54,14 +50,19 @@ func NewLive(stream *Stream, opts LiveOptions) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Resolve.Live, opts.Resolve.JoinCores, opts.Resolve.NoStacks, opts.Resolve.BPFStacks = true, true, !opts.Stacks, true
+	opts.Resolve.Live = true
+	opts.Resolve.JoinCores = true
+	opts.Resolve.NoStacks = !opts.Stacks
+	opts.Resolve.BPFStacks = true
+	opts.Resolve.Filter.Loading = true
+	opts.Filter = opts.Resolve.Filter
 	session, err := resolve.NewSession(reader, opts.Resolve)
 	if err != nil {
 		reader.Close()
 		return nil, err
 	}
 	l.Profile = New(session, opts.Options)
-	l.live, l.owners.find = l, opts.Owners
+	l.live = l
 	return l, nil
 }
 
@@ -133,11 +134,12 @@ func (l *Live) endRound(updated func() error) error {
 	if isDue || !l.closing && now.Sub(l.polled) >= time.Second {
 		l.polled = now
 		l.programs.poll(l.session)
-		l.owners.refresh(l.session.Loads())
 	}
 	if isDue {
 		l.advance(now.Sub(l.began), l.paused.Load())
-		if l.began, l.due = now, l.due.Add(l.opts.Interval); l.due.Sub(now) < l.opts.Interval/2 {
+		l.began = now
+		l.due = l.due.Add(l.opts.Interval)
+		if fellBehind := l.due.Sub(now) < l.opts.Interval/2; fellBehind {
 			l.due = now.Add(l.opts.Interval)
 		}
 	}

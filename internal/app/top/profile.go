@@ -1,38 +1,44 @@
 // Package top is the model behind the terminal browser and the top command: a
 // profile, saved or live, that answers queries with snapshots.
 //
-// A Profile keeps each distinct stack once and replays the stacks into hist or
-// annotate for each view. A snapshot never changes, so it can be drawn while
-// samples arrive. Names in it are as recorded: escape them for the medium.
+// A Profile keeps each distinct stack once and replays the stacks into a histogram,
+// a ledger or a listing for each view. A snapshot never changes, so it can be drawn
+// while samples arrive. Names in it are as recorded: escape them for the medium.
 package top
 
 import (
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
+
+// FunctionKeys are the sort keys of perf top.
+var FunctionKeys = keys.List{keys.Object, keys.Symbol}
 
 // Options configures a Profile.
 type Options struct {
 	// Keys tell the rows of the functions view apart.
-	Keys []hist.Key
+	Keys   keys.List
+	Values keys.Options
+	// Measures are shown besides the shares.
+	Measures hist.Columns
 	// Stacks keeps whole call stacks. Those within BPF programs are always kept.
 	Stacks bool
 	// Children charges a sample to the rows of its callers too.
 	Children bool
 	// StackKey tells the frames of call trees apart.
 	StackKey hist.StackKey
-	// FullPaths keeps the directories of source files in rows and call trees.
-	FullPaths bool
 	// PercentLimit hides lighter rows of functions and programs, and
 	// CallThreshold the branches that are a smaller percentage of their row.
 	PercentLimit, CallThreshold float64
-	// Programs, if not empty, are the only programs to list.
-	Programs []string
+	// Filter is the session's. It chooses the programs to list, and the times of their run statistics.
+	Filter resolve.Filter
 	// Notes go before the session's.
 	Notes []string
 
@@ -43,9 +49,8 @@ type Options struct {
 
 // Profile holds the samples of a session. Its queries may come from any goroutine.
 type Profile struct {
-	opts                              Options
-	byCPU, byCgroup, byTrace, byLines bool
-	live                              *Live // nil for a saved profile
+	opts Options
+	live *Live // nil for a saved profile
 
 	// mu guards the session too, since its locations and loads are filled lazily.
 	mu       sync.Mutex
@@ -58,43 +63,31 @@ type Profile struct {
 
 // eventSamples holds the samples of one event.
 type eventSamples struct {
-	sites table // by address, with the frames of BPF programs and their helpers
-	calls table // with whole stacks; empty without Options.Stacks
-	whole tally // all samples, filtered or not
+	addresses *decayingStore // with the frames of BPF programs and their helpers
+	calls     *decayingStore // with whole stacks; empty without Options.Stacks
+	whole     tally          // all samples, filtered or not
+	costs     *ledger.Ledger // of the last interval
 
-	counted, recent resolve.EventTotals // up to the end of the last interval, and in it
+	counted, recent       resolve.EventTotals // up to the end of the last interval, and in it
+	cpuCounted, cpuRecent resolve.CPUTime     // likewise
 }
 
 // New returns a Profile for a saved recording. Pass the session's samples to
 // Add, and call Finish before the first query.
 func New(session *resolve.Session, opts Options) *Profile {
-	has := func(k hist.Key) bool { return slices.Contains(opts.Keys, k) }
-	return &Profile{
-		opts: opts, session: session, byCPU: has(hist.KeyCPU), byCgroup: has(hist.KeyCgroup), byTrace: has(hist.KeyTrace),
-		byLines: has(hist.KeySourceLine) || has(hist.KeySourceFile) || opts.StackKey != hist.ByFunction,
-	}
+	return &Profile{opts: opts, session: session}
 }
 
 // Add counts a sample. It allocates only for a stack that it has not seen.
 func (p *Profile) Add(s *resolve.Sample) {
-	from := origin{thread: s.Thread, load: s.Load}
-	if p.byCPU {
-		from.cpu = s.CPU
-	}
-	if p.byCgroup {
-		from.cgroup = s.Cgroup
-	}
-	if p.byTrace {
-		from.trace = string(p.session.AppendTrace(nil, s))
-	}
 	e := p.event(s.Event.Index)
 	if p.opts.AnnotateChildren {
-		e.sites.add(from, s, s.Stack)
+		e.addresses.add(s, s.Stack)
 	} else {
-		e.sites.add(from, s, bpfFrames(s))
+		e.addresses.add(s, bpfFrames(s))
 	}
 	if p.opts.Stacks {
-		e.calls.add(from, s, s.Stack)
+		e.calls.add(s, s.Stack)
 	}
 }
 
@@ -112,9 +105,21 @@ func bpfFrames(s *resolve.Sample) []resolve.Frame {
 
 func (p *Profile) event(index int) *eventSamples {
 	for index >= len(p.events) {
-		p.events = append(p.events, &eventSamples{sites: newTable(true), calls: newTable(p.byLines)})
+		p.events = append(p.events, p.newEvent())
 	}
 	return p.events[index]
+}
+
+func (p *Profile) newEvent() *eventSamples {
+	var newTags func() *keys.Tuples
+	if ofSamples, _ := p.opts.Keys.Split(); len(ofSamples) > 0 {
+		newTags = func() *keys.Tuples { return keys.NewTuples(keys.NewReader(p.session, p.opts.Values), ofSamples) }
+	}
+	detail := stacks.ByLoadedFunction
+	if p.opts.Keys.Needs().Addresses || p.opts.StackKey != hist.ByFunction {
+		detail = stacks.ByAddress
+	}
+	return &eventSamples{addresses: newDecayingStore(stacks.ByAddress, newTags), calls: newDecayingStore(detail, newTags), costs: &ledger.Ledger{}}
 }
 
 // Finish makes the samples of a saved recording visible to queries, and adds notes to those of the Options.
@@ -128,33 +133,45 @@ func (p *Profile) Finish(notes ...string) {
 func (p *Profile) advance(span time.Duration, discard bool) {
 	for _, event := range p.session.Header().Events {
 		e, totals := p.event(event.Index), p.session.Totals().Event(event)
-		for _, t := range []*table{&e.sites, &e.calls} {
+		for _, store := range []*decayingStore{e.addresses, e.calls} {
 			if p.live == nil {
-				t.finish()
+				store.finish()
 			} else {
-				t.advance(discard)
+				store.advance(discard)
 			}
 		}
 		if !discard {
-			e.recent = since(totals, e.counted)
-			e.whole.advance(amount{float64(e.recent.All.Samples), float64(e.recent.All.Period)})
+			e.recent = totals.Since(e.counted)
+			e.cpuRecent = p.session.CPUTime(event).Since(e.cpuCounted)
+			e.whole.advance(amountOf(e.recent.All))
+			e.costs = p.ledgerFor(Query{Event: event.Index, Recent: true}, false)
 		}
 		e.counted = totals
+		e.cpuCounted = p.session.CPUTime(event)
 	}
 	if !discard {
-		p.span, p.cached = span, nil
+		p.span = span
+		p.cached = nil
 	}
 	p.advancePrograms(discard)
 }
 
-func since(now, before resolve.EventTotals) resolve.EventTotals {
-	sub := func(a, b resolve.Weight) resolve.Weight {
-		return resolve.Weight{Samples: a.Samples - b.Samples, Period: a.Period - b.Period}
+// ledgerFor replays the samples of a query that are BPF's. With lines, its weights are scaled.
+func (p *Profile) ledgerFor(q Query, withLines bool) *ledger.Ledger {
+	costs := &ledger.Ledger{KeepLines: withLines}
+	scale := 1.0
+	if withLines {
+		scale = p.scale()
 	}
-	return resolve.EventTotals{
-		All: sub(now.All, before.All), InBPF: sub(now.InBPF, before.InBPF), CalledByBPF: sub(now.CalledByBPF, before.CalledByBPF),
-		Trampolines: sub(now.Trampolines, before.Trampolines), Interpreter: sub(now.Interpreter, before.Interpreter),
+	store := p.event(q.Event).addresses
+	var sample resolve.Sample
+	for i, a := range store.selected(&q) {
+		if entry := store.At(i); store.Contexts[entry.Context].Payer != nil {
+			store.Replay(&sample, entry, a.scaled(scale))
+			costs.Add(&sample)
+		}
 	}
+	return costs
 }
 
 // scale is the factor that keeps the fractions of decayed amounts when they are replayed as integers.

@@ -10,6 +10,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/app/demo"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
@@ -37,23 +38,34 @@ func readDemo(t *testing.T, opts Options, also func(*Profile) func(*resolve.Samp
 	return p
 }
 
+func named(t *testing.T, name string) *keys.Key {
+	columns, err := hist.ParseColumns(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return columns[0].Key
+}
+
 func TestReplayedRowsEqualThoseOfReport(t *testing.T) {
-	for _, keys := range [][]hist.Key{
-		{hist.KeyComm, hist.KeyObject, hist.KeySymbol}, {hist.KeySourceLine}, {hist.KeyThread, hist.KeyCPU}, {hist.KeyProgram, hist.KeySymbol},
+	for _, list := range []keys.List{
+		{keys.Comm, keys.Object, keys.Symbol}, {named(t, "srcline")}, {named(t, "tid"), keys.CPU}, {keys.Program, keys.Symbol},
 	} {
 		for _, stacks := range []bool{false, true} {
-			direct := hist.New(hist.Options{Keys: keys, Children: stacks})
-			p := readDemo(t, Options{Keys: keys, Stacks: stacks, Children: stacks}, func(*Profile) func(*resolve.Sample) { return direct.Add })
+			var direct *hist.Histogram
+			p := readDemo(t, Options{Keys: list, Stacks: stacks, Children: stacks}, func(p *Profile) func(*resolve.Sample) {
+				direct = hist.New(hist.Options{Reader: keys.NewReader(p.session, keys.Options{}), Keys: list, Children: stacks})
+				return direct.Add
+			})
 			var got, want []string
 			for _, row := range direct.Rows() {
-				want = append(want, fmt.Sprint(row.Identity, row.Self.Samples, row.Total.Samples, row.Total.Period))
+				want = append(want, fmt.Sprint(row.Identity(), row.Self.Samples, row.Total.Samples, row.Total.Period))
 			}
 			for _, row := range p.Functions(Query{}).Rows {
-				got = append(got, fmt.Sprint(row.Identity, uint64(row.Self.Samples), uint64(row.Total.Samples), uint64(row.Total.Period)))
+				got = append(got, fmt.Sprint(row.Identity(), uint64(row.Self.Samples), uint64(row.Total.Samples), uint64(row.Total.Period)))
 			}
 			slices.Sort(got)
 			if slices.Sort(want); len(want) == 0 || !slices.Equal(got, want) {
-				t.Errorf("keys %v, stacks %v:\n%s\nwant\n%s", keys, stacks, strings.Join(got, "\n"), strings.Join(want, "\n"))
+				t.Errorf("keys %v, stacks %v:\n%s\nwant\n%s", list, stacks, strings.Join(got, "\n"), strings.Join(want, "\n"))
 			}
 		}
 	}
@@ -61,7 +73,7 @@ func TestReplayedRowsEqualThoseOfReport(t *testing.T) {
 
 func TestAProgramCostsTheSameInEveryView(t *testing.T) {
 	var direct *listing.Collector
-	p := readDemo(t, Options{Keys: []hist.Key{hist.KeySymbol}}, func(p *Profile) func(*resolve.Sample) {
+	p := readDemo(t, Options{Keys: keys.List{keys.Symbol}}, func(p *Profile) func(*resolve.Sample) {
 		direct = listing.NewCollector(p.session)
 		return direct.Add
 	})
@@ -97,7 +109,7 @@ func TestAProgramCostsTheSameInEveryView(t *testing.T) {
 }
 
 func TestZoomedSharesAddUp(t *testing.T) {
-	p := readDemo(t, Options{Keys: []hist.Key{hist.KeyObject, hist.KeySymbol}}, nil)
+	p := readDemo(t, Options{Keys: keys.List{keys.Object, keys.Symbol}}, nil)
 	for relative, want := range map[bool]float64{true: 100, false: p.Summary().Events[0].Self.Percent} {
 		var sum float64
 		for _, row := range p.Functions(Query{Zoom: Zoom{Object: "[bpf]"}, Relative: relative}).Rows {
@@ -110,7 +122,7 @@ func TestZoomedSharesAddUp(t *testing.T) {
 }
 
 func TestAnAnnotationIsAShareOfAllSamplesInAnyZoom(t *testing.T) {
-	p := readDemo(t, Options{Keys: []hist.Key{hist.KeySymbol}}, nil)
+	p := readDemo(t, Options{Keys: keys.List{keys.Symbol}}, nil)
 	code := p.Programs(Query{}, MergeAll).Rows[0].Code
 	err := p.Annotate(Query{Zoom: Zoom{Thread: Thread{Comm: "nobody", AnyTID: true}}}, code, nil, func(l *listing.Listing, _ bool) {
 		if all := p.session.Totals().Event(p.session.Header().Events[0]).All; l.Total.Samples != 0 || l.Recorded != all {

@@ -4,24 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
-
-// ProgramKey names a row of the programs view: a load, identical copies, or a trampoline.
-type ProgramKey struct {
-	Name, Tag string
-	ID        uint32 // 0 for all copies
-	onlyGone  bool
-}
-
-func (k ProgramKey) matches(r runner) bool {
-	if r.load == nil {
-		return r.trampoline != nil && k == ProgramKey{Name: r.trampoline.Name}
-	}
-	return k.Tag == r.load.Tag && (k.ID == r.load.ID || k.ID == 0) && (r.gone() || !k.onlyGone) && k.Name == r.load.Name()
-}
 
 // Copies says which identical copies of a program share a row.
 type Copies uint8
@@ -33,137 +20,142 @@ const (
 	MergeAll
 )
 
-func (c Copies) keyOf(r runner) ProgramKey {
-	if r.load == nil {
-		return ProgramKey{Name: r.trampoline.Name}
+func (c Copies) keyOf(l *resolve.Load) ledger.Key {
+	if c == MergeNone || c == MergeGone && l.UnloadedAt == 0 {
+		return ledger.ByLoad(l)
 	}
-	key := ProgramKey{Name: r.load.Name(), Tag: r.load.Tag, onlyGone: c == MergeGone && r.gone()}
-	if c != MergeAll && !key.onlyGone {
-		key.ID = r.load.ID
-	}
+	key := ledger.ByProgram(l)
+	key.Gone = c == MergeGone
 	return key
 }
 
 // Programs is a snapshot of the programs view.
 type Programs struct {
-	HasStats bool      // the kernel's run statistics are on, or were recorded
-	Rows     []Program // heaviest first
+	HasStats     bool      // the kernel's run statistics are on, or were recorded
+	WholeMachine bool      // shares are of all CPUs, as run time is
+	Rows         []Program // dearest first
 }
 
 // Program is a row of the programs view. In a live profile its figures are
 // those of the last interval, without decay.
 type Program struct {
-	Key    ProgramKey
-	IDs    []uint32
-	Loads  int
-	Type   string
+	*ledger.Row
 	Attach []string
 	Owners []bpfprog.Owner // who holds it, or else who loaded it
 	Gone   bool            // in a live profile, every load has been unloaded
 	// Idle counts the intervals since a program that is Gone was last seen.
 	Idle int
 
-	Total, Self, Helpers Share
-	Runs, RunsSinceStart bpfprog.RunStats
-	RunsPerSecond        float64
+	// Total is Self and Helpers.
+	Total, Self, Helpers, Hook, Load Share
+	RunsSinceStart                   bpfprog.RunStats
+	RunsPerSecond                    float64
 	// Trend is the cost in each of the last intervals, oldest first, in a unit of its own.
 	Trend []float64
 	// Lines are the heaviest source lines, as shares of the program. They follow Query.Recent.
 	Lines []Line
 	Code  Code
 
-	self, helpers amount
-	weight        float64
-	periods       []float64
-	lines         lineSums
+	weight float64 // its decayed samples
 }
 
-// Programs returns the programs view.
-func (p *Profile) Programs(q Query, copies Copies) Programs {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	view := Programs{HasStats: p.programs.hasStats || p.live != nil && p.live.opts.RunStats}
-	byKey, byRunner := map[ProgramKey]int{}, map[runner]int{}
+// Line is a source line of a program with its cost, that of the helpers it calls included.
+type Line struct {
+	resolve.Line
+	Share Share
+	// Helper is the kernel function that took most of that, if helpers took over half.
+	Helper string
+}
+
+// scope returns what the costs of an event's last interval are set against.
+func (p *Profile) scope(event *perffile.Event) ledger.Scope {
+	scope := ledger.ScopeOf(p.session, event, &p.opts.Filter)
+	scope.Loads = nil
 	for _, known := range p.programs.all {
-		if !p.lists(known) {
-			continue
-		}
-		key := copies.keyOf(known.runner)
-		i, seen := byKey[key]
-		if !seen {
-			i, byKey[key] = len(view.Rows), len(view.Rows)
-			view.Rows = append(view.Rows, Program{Key: key, Gone: p.live != nil, Idle: known.idle})
-		}
-		byRunner[known.runner] = i
-		p.addToRow(&view.Rows[i], known, q.Event)
-	}
-	var shown float64
-	for s, a := range q.selected(&p.event(q.Event).sites) {
-		if i, listed := byRunner[runnerOf(s)]; listed {
-			view.Rows[i].addStack(s, a)
-			shown += s.recent.period
+		if p.lists(known) {
+			scope.Loads = append(scope.Loads, known.load)
 		}
 	}
-	q.Recent = true
-	for i := range view.Rows {
-		p.finishRow(&view.Rows[i], p.whole(q, shown))
+	if p.live != nil {
+		scope.Whole = p.event(event.Index).recent.All
+		scope.Elapsed = p.span
+		scope.HasRuns = scope.HasRuns || p.live.opts.RunStats
+		scope.RunsOf = func(l *resolve.Load) bpfprog.RunStats { return p.programs.of(l).recent }
 	}
-	view.Rows = slices.DeleteFunc(view.Rows, func(row Program) bool { return row.Total.Percent < p.opts.PercentLimit })
-	slices.SortStableFunc(view.Rows, func(a, b Program) int {
-		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Runs.RunTime, a.Runs.RunTime),
-			cmp.Compare(b.weight, a.weight), cmp.Compare(a.Idle, b.Idle))
-	})
-	return view
+	return scope
 }
 
 func (p *Profile) lists(known *program) bool {
 	switch {
 	case !known.listed || known.sampled:
 		return known.listed
-	case len(p.opts.Programs) > 0 && !slices.ContainsFunc(p.opts.Programs, known.load.Matches):
+	case !p.opts.Filter.KeepsLoad(known.load):
 		return false
-	case p.live == nil:
-		return known.counted.Runs > 0
+	case p.live == nil || len(p.live.opts.PIDs) == 0:
+		return true
 	}
-	pids := p.live.opts.PIDs
-	return len(pids) == 0 || slices.ContainsFunc(p.ownersOf(known.load), func(o bpfprog.Owner) bool { return slices.Contains(pids, o.PID) })
+	return slices.ContainsFunc(known.load.Owners(), func(o bpfprog.Owner) bool { return slices.Contains(p.live.opts.PIDs, o.PID) })
 }
 
-func (p *Profile) ownersOf(load *resolve.Load) []bpfprog.Owner {
-	if p.live != nil && len(p.live.owners.byProgram[load.ID]) > 0 {
-		return p.live.owners.byProgram[load.ID]
+// Programs returns the programs view.
+func (p *Profile) Programs(q Query, copies Copies) Programs {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	scope := p.scope(p.session.Header().Events[q.Event])
+	lines, costs := p.ledgerFor(q, true), p.event(q.Event).costs
+	if q.Zoom != (Zoom{}) {
+		q.Recent = true
+		costs = p.ledgerFor(q, false)
+		scope.WholeMachine = false
 	}
-	if load.Loader != nil {
-		return []bpfprog.Owner{{PID: int(load.Loader.PID), Comm: load.Loader.Comm}}
+	if q.Relative {
+		scope.Whole = costs.Totals.BPF()
+		scope.WholeMachine = false
 	}
-	return nil
-}
-
-func (p *Profile) addToRow(row *Program, known *program, event int) {
-	const mostNamed = 16 // attach points and owners of merged copies
-	row.Gone, row.Idle, row.weight = row.Gone && known.gone(), min(row.Idle, known.idle), row.weight+known.weight
-	row.Runs, row.RunsSinceStart = row.Runs.Add(known.recent), row.RunsSinceStart.Add(known.atInterval)
-	if row.Trend = addTrend(row.Trend, known.times); event < len(known.periods) {
-		row.periods = addTrend(row.periods, known.periods[event])
-	}
-	load := known.load
-	if load == nil {
-		row.Type, row.Code = hist.TrampolineType, Code{Name: row.Key.Name, function: known.trampoline}
-		return
-	}
-	row.Type, row.Loads = cmp.Or(row.Type, load.Type()), row.Loads+1
-	row.Code = Code{Name: row.Key.Name, program: row.Key, loads: append(row.Code.loads, load)}
-	if load.ID != 0 {
-		row.IDs = append(row.IDs, load.ID)
-	}
-	if attach := load.Attach(); attach != "" && len(row.Attach) < mostNamed && !slices.Contains(row.Attach, attach) {
-		row.Attach = append(row.Attach, attach)
-	}
-	for _, owner := range p.ownersOf(load) {
-		if len(row.Owners) < mostNamed && !slices.Contains(row.Owners, owner) {
-			row.Owners = append(row.Owners, owner)
+	view := Programs{HasStats: scope.HasRuns, WholeMachine: scope.WholeMachine}
+	for _, row := range costs.AllRows(&scope, copies.keyOf) {
+		if (p.live != nil || !row.IsIdle()) && (row.Percent >= p.opts.PercentLimit || row.Source == ledger.Unknown) {
+			view.Rows = append(view.Rows, p.describeProgram(row, float64(scope.Whole.Period), q.Event))
+			view.Rows[len(view.Rows)-1].Lines = p.hottestLines(lines, row)
 		}
 	}
+	slices.SortStableFunc(view.Rows, func(a, b Program) int {
+		if a.Percent > 0 || b.Percent > 0 || a.Runs.Runs > 0 || b.Runs.Runs > 0 {
+			return cmp.Or(cmp.Compare(b.Percent, a.Percent), cmp.Compare(b.Runs.RunTime, a.Runs.RunTime))
+		}
+		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.Idle, b.Idle))
+	})
+	return view
+}
+
+func (p *Profile) describeProgram(row *ledger.Row, whole float64, event int) Program {
+	share := func(w resolve.Weight) Share { return shareOf(w, 1, whole) }
+	out := Program{
+		Row: row, Attach: row.AttachPoints(), Owners: row.Owners(), Gone: p.live != nil, Idle: p.programs.of(row.Loads[0]).idle,
+		Total: share(row.Inside()), Self: share(row.Parts[resolve.PartSelf]), Helpers: share(row.Parts[resolve.PartHelpers]),
+		Hook: share(row.Parts[resolve.PartHook]), Load: share(row.Parts[resolve.PartLoad]),
+		Code: Code{Name: row.Name, program: row.Key, loads: row.Loads},
+	}
+	if p.span > 0 {
+		out.RunsPerSecond = float64(row.Runs.Runs) / p.span.Seconds()
+	}
+	var periods []float64
+	for _, load := range row.Loads {
+		known := p.programs.of(load)
+		out.Gone = out.Gone && known.gone()
+		out.Idle = min(out.Idle, known.idle)
+		out.weight += known.weight
+		out.RunsSinceStart = out.RunsSinceStart.Add(known.atInterval)
+		out.Trend = addTrend(out.Trend, known.times)
+		if event < len(known.periods) {
+			periods = addTrend(periods, known.periods[event])
+		}
+	}
+	// Run time is exact, and there is some also where a timer cannot sample.
+	if out.Trend == nil {
+		out.Trend = periods
+	}
+	return out
 }
 
 // addTrend adds trend to sum, newest to newest.
@@ -177,25 +169,19 @@ func addTrend(sum, trend []float64) []float64 {
 	return sum
 }
 
-func (row *Program) addStack(s *stack, forLines amount) {
-	if s.leaf.Object.Load == s.load {
-		row.self.add(s.recent)
-	} else {
-		row.helpers.add(s.recent)
+func (p *Profile) hottestLines(costs *ledger.Ledger, row *ledger.Row) (hottest []Line) {
+	const most = 20
+	parts := costs.Of(row.Loads...)
+	whole := float64(parts.Inside().Period) / p.scale()
+	for _, line := range costs.Lines(row.Loads...) {
+		if line.Number == 0 || len(hottest) == most {
+			continue
+		}
+		shown := Line{Line: line.Line, Share: shareOf(line.Total(), p.scale(), whole)}
+		if line.Helpers.Period > line.Self.Period {
+			shown.Helper = line.Callee
+		}
+		hottest = append(hottest, shown)
 	}
-	row.lines.add(s, forLines)
-}
-
-func (p *Profile) finishRow(row *Program, whole float64) {
-	total := row.self
-	total.add(row.helpers)
-	row.Total, row.Self, row.Helpers = share(total, whole), share(row.self, whole), share(row.helpers, whole)
-	if p.span > 0 {
-		row.RunsPerSecond = float64(row.Runs.Runs) / p.span.Seconds()
-	}
-	// Run time is exact, and there is some also where a timer cannot sample.
-	if row.Trend == nil {
-		row.Trend = row.periods
-	}
-	row.Lines, row.lines = row.lines.hottest(), lineSums{}
+	return hottest
 }

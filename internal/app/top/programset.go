@@ -16,24 +16,9 @@ const (
 	maxGone = 256
 )
 
-// runner is a load of a program, or a trampoline. It is zero for code outside BPF.
-type runner struct {
-	load       *resolve.Load
-	trampoline *resolve.Function
-}
-
-func runnerOf(s *stack) runner {
-	if s.load == nil && s.leaf.Object.Kind == resolve.KindTrampoline {
-		return runner{trampoline: s.leaf.Function}
-	}
-	return runner{load: s.load}
-}
-
-func (r runner) gone() bool { return r.load != nil && r.load.UnloadedAt != 0 }
-
-// program is what is remembered of a runner from one interval to the next.
+// program is what is remembered of a load, or of a stand-in, from one interval to the next.
 type program struct {
-	runner
+	load    *resolve.Load
 	listed  bool    // a shown interval has ended since it appeared
 	sampled bool    // ever
 	weight  float64 // its decayed samples
@@ -47,37 +32,44 @@ type program struct {
 	times   []float64
 }
 
+func (k *program) gone() bool { return k.load.UnloadedAt != 0 }
+
 type programSet struct {
-	all      []*program // in order of appearance
-	byRunner map[runner]*program
-	serial   uint32 // of the newest load taken from the session
-	runTime  time.Duration
-	hasStats bool
+	all     []*program // in order of appearance
+	byLoad  map[*resolve.Load]*program
+	serial  uint32 // of the newest load taken from the session
+	runTime time.Duration
 }
 
-func (s *programSet) get(r runner) *program {
-	known := s.byRunner[r]
-	if known == nil {
-		if s.byRunner == nil {
-			s.byRunner = map[runner]*program{}
-		}
-		known = &program{runner: r}
-		s.byRunner[r], s.all = known, append(s.all, known)
+// of returns what is known of a load, which may be nothing.
+func (s *programSet) of(load *resolve.Load) *program {
+	if known := s.byLoad[load]; known != nil {
+		return known
 	}
-	return known
+	return &program{load: load}
+}
+
+func (s *programSet) remember(load *resolve.Load) *program {
+	if s.byLoad[load] == nil {
+		if s.byLoad == nil {
+			s.byLoad = map[*resolve.Load]*program{}
+		}
+		s.byLoad[load] = &program{load: load}
+		s.all = append(s.all, s.byLoad[load])
+	}
+	return s.byLoad[load]
 }
 
 // poll takes over new loads and run counts. A live session forgets both some
 // seconds after an unload, which may be less than an interval.
 func (s *programSet) poll(session *resolve.Session) {
 	for _, load := range session.Loads() {
-		stats, counted := session.Catalog().RunStats(load.ID)
 		if load.Serial > s.serial {
 			s.serial = load.Serial
-			s.get(runner{load: load})
+			s.remember(load)
 		}
-		if known := s.byRunner[runner{load: load}]; known != nil && counted {
-			known.counted, s.hasStats = stats, true
+		if series := session.Catalog().RunSeries(load.ID); len(series) > 0 {
+			s.of(load).counted = series.Total()
 		}
 	}
 }
@@ -92,66 +84,50 @@ func (p *Profile) advancePrograms(discard bool) {
 		set.forget(func(known *program) bool { return !known.listed && known.gone() })
 		return
 	}
+	for _, e := range p.events {
+		for _, cost := range e.costs.Costs() {
+			set.remember(cost.Load).sampled = true
+		}
+	}
 	set.runTime = 0
-	periods := p.weighPrograms()
 	for _, known := range set.all {
-		known.listed, known.recent, known.atInterval = true, known.counted.Sub(known.atInterval), known.counted
+		p.advanceProgram(known)
 		set.runTime += known.recent.RunTime
-		if known.idle++; periods[known] != nil || known.recent.Runs > 0 || known.load != nil && !known.gone() {
-			known.idle = 0
-		}
-		if p.live != nil {
-			known.extendTrends(periods[known], p.span)
-		}
 	}
 	if p.live != nil {
 		set.forgetGone()
+		p.session.Catalog().TrimRunSeries(p.session.Now())
 	}
 }
 
-// weighPrograms returns the period of each event for the programs that were sampled in the last interval.
-func (p *Profile) weighPrograms() map[*program][]float64 {
-	for _, known := range p.programs.all {
-		known.weight = 0
-	}
-	periods := map[*program][]float64{}
+func (p *Profile) advanceProgram(known *program) {
+	known.listed = true
+	known.recent = known.counted.Sub(known.atInterval)
+	known.atInterval = known.counted
+	var samples uint64
 	for i, e := range p.events {
-		for s := range e.sites.stacks() {
-			r := runnerOf(s)
-			if r != (runner{}) && s.recent.samples > 0 {
-				known := p.programs.get(r)
-				if periods[known] == nil {
-					periods[known] = make([]float64, len(p.events))
-				}
-				periods[known][i] += s.recent.period
-				known.sampled = true
-			}
-			if known := p.programs.byRunner[r]; known != nil {
-				known.weight += s.decayed.samples
-			}
+		parts := e.costs.Of(known.load)
+		samples += parts.Running().Samples + parts[resolve.PartLoad].Samples
+		if p.live != nil {
+			known.periods = append(known.periods, make([][]float64, max(0, i+1-len(known.periods)))...)
+			known.periods[i] = extendTrend(known.periods[i], float64(parts.Running().Period), p.span)
 		}
 	}
-	return periods
+	if p.live != nil {
+		known.times = extendTrend(known.times, float64(known.recent.RunTime), p.span)
+	}
+	known.weight = known.weight*decay + float64(samples)
+	known.idle++
+	if samples > 0 || known.recent.Runs > 0 || !known.load.StandIn() && !known.gone() {
+		known.idle = 0
+	}
 }
 
-func (k *program) extendTrends(periods []float64, span time.Duration) {
-	extend := func(trend []float64, cost float64) []float64 {
-		if len(trend) == 0 && cost == 0 {
-			return nil
-		}
-		return append(trend[max(0, len(trend)+1-trendLength):], cost/span.Seconds())
+func extendTrend(trend []float64, cost float64, span time.Duration) []float64 {
+	if len(trend) == 0 && cost == 0 {
+		return nil
 	}
-	k.times = extend(k.times, float64(k.recent.RunTime))
-	for len(k.periods) < len(periods) {
-		k.periods = append(k.periods, nil)
-	}
-	for i := range k.periods {
-		var period float64
-		if i < len(periods) {
-			period = periods[i]
-		}
-		k.periods[i] = extend(k.periods[i], period)
-	}
+	return append(trend[max(0, len(trend)+1-trendLength):], cost/span.Seconds())
 }
 
 // forgetGone drops the unloaded programs whose samples and trend have run out,
@@ -163,7 +139,7 @@ func (s *programSet) forgetGone() {
 	for _, known := range gone[min(len(gone), maxGone):] {
 		surplus[known] = known.idle > 1 // the interval of its unload still lists it
 	}
-	s.forget(func(k *program) bool { return surplus[k] || k.idle > trendLength && k.weight == 0 })
+	s.forget(func(k *program) bool { return surplus[k] || k.idle > trendLength && k.weight < faded })
 }
 
 func (s *programSet) forget(unwanted func(*program) bool) {
@@ -171,7 +147,7 @@ func (s *programSet) forget(unwanted func(*program) bool) {
 		if !unwanted(known) {
 			return false
 		}
-		delete(s.byRunner, known.runner)
+		delete(s.byLoad, known.load)
 		return true
 	})
 }

@@ -2,9 +2,12 @@ package top
 
 import (
 	"cmp"
-	"iter"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -16,17 +19,22 @@ type Query struct {
 	Recent bool
 	// Relative makes shares add up over what is shown, not over all samples.
 	Relative bool
+	// ByMap makes rows of BPF maps, whatever the sort keys are.
+	ByMap bool
 }
 
 // Zoom narrows a view. The zero value shows everything.
 type Zoom struct {
-	Program              ProgramKey
+	Program              ledger.Key
 	Thread               Thread
 	Object               string
 	HideKernel, HideUser bool
 	// ByFunction makes rows of functions whatever the sort keys are, as Program does.
 	ByFunction bool
 }
+
+// InProgram reports whether the view is of one program.
+func (z *Zoom) InProgram() bool { return z.Program != ledger.Key{} }
 
 // Thread is a thread or, with AnyTID, all threads of a name.
 type Thread struct {
@@ -40,24 +48,29 @@ type Share struct {
 	Percent, Samples, Period float64
 }
 
-func share(part amount, whole float64) Share {
-	s := Share{Samples: part.samples, Period: part.period}
+// shareOf returns a weight that was scaled, as a share of a period that was not.
+func shareOf(w resolve.Weight, scale, whole float64) Share {
+	s := Share{Samples: float64(w.Samples) / scale, Period: float64(w.Period) / scale}
 	if whole > 0 {
-		s.Percent = 100 * part.period / whole
+		s.Percent = 100 * s.Period / whole
 	}
 	return s
 }
 
-// shareOf undoes the scale of a replayed weight.
-func (p *Profile) shareOf(w resolve.Weight, whole float64) Share {
-	return share(amount{float64(w.Samples) / p.scale(), float64(w.Period) / p.scale()}, whole)
+// isInRow reports whether a load belongs to a row of the programs view, also if it has been attached since.
+func isInRow(load *resolve.Load, row ledger.Key) bool {
+	program := ident.ProgramOf(load)
+	if row.Attach == "" && row.ID != 0 {
+		program.Attach = ""
+	}
+	return program == row.Program && (row.ID == 0 || row.ID == load.ID) && (!row.Gone || load.UnloadedAt != 0)
 }
 
-func (z *Zoom) keepsOrigin(s *stack) bool {
-	if t := z.Thread; t != (Thread{}) && (t.AnyTID && t.Comm != s.thread.Comm || !t.AnyTID && t.TID != s.thread.TID) {
+func (z *Zoom) keepsContext(c *stacks.Context) bool {
+	if t := z.Thread; t != (Thread{}) && (t.AnyTID && t.Comm != c.Thread.Comm || !t.AnyTID && t.TID != c.Thread.TID) {
 		return false
 	}
-	return z.Program == ProgramKey{} || z.Program.matches(runnerOf(s))
+	return !z.InProgram() || c.Payer != nil && c.Part != resolve.PartLoad && isInRow(c.Payer, z.Program)
 }
 
 func (z *Zoom) keepsPlace(l *resolve.Location) bool {
@@ -65,17 +78,6 @@ func (z *Zoom) keepsPlace(l *resolve.Location) bool {
 		return false
 	}
 	return z.Object == "" || z.Object == l.Object.Name
-}
-
-// selected yields the stacks of a table that have an amount and the origin that a query asks for.
-func (q *Query) selected(t *table) iter.Seq2[*stack, amount] {
-	return func(yield func(*stack, amount) bool) {
-		for s := range t.stacks() {
-			if a := s.get(q.Recent); a.samples > 0 && q.keepsOrigin(s) && !yield(s, a) {
-				return
-			}
-		}
-	}
 }
 
 // whole returns the period that is 100%. shown is that of the samples in the view.
@@ -86,28 +88,29 @@ func (p *Profile) whole(q Query, shown float64) float64 {
 	return cmp.Or(p.event(q.Event).whole.get(q.Recent).period, shown)
 }
 
-// stacksFor returns the table behind the functions and flame views, and whether it has call stacks.
-func (p *Profile) stacksFor(q Query) (t *table, hasStacks bool) {
+// storeFor returns the store behind the functions and flame views, and whether it has call stacks.
+func (p *Profile) storeFor(q Query) (store *decayingStore, hasStacks bool) {
 	e := p.event(q.Event)
 	switch {
-	case e.counted.WithStack == 0:
-		return &e.sites, false
-	case q.Program != ProgramKey{}:
-		return &e.sites, true
+	case e.counted.WithStack == 0, q.ByMap, p.opts.Keys.Has(keys.Map) && !q.InProgram() && !q.ByFunction:
+		return e.addresses, false
+	case q.InProgram():
+		return e.addresses, true
 	case p.opts.Stacks:
-		return &e.calls, true
+		return e.calls, true
 	}
-	return &e.sites, false
+	return e.addresses, false
 }
 
-// framesFor returns a stack's frames. Zoomed into a program, they end at it.
-func (q *Query) framesFor(s *stack) []*resolve.Location {
-	if q.Program == (ProgramKey{}) {
-		return s.frames
+// depthOf returns how many of an entry's frames a view shows. Zoomed into a program, they end at it.
+func (z *Zoom) depthOf(store *decayingStore, entry *stacks.Entry) int {
+	callers := store.Callers(entry)
+	if !z.InProgram() {
+		return len(callers) + 1
 	}
-	end := len(s.frames)
-	for end > 0 && (s.load == nil || s.frames[end-1].Object.Load != s.load) {
-		end--
+	load := store.Contexts[entry.Context].Load
+	for len(callers) > 0 && (load == nil || store.Frames[callers[len(callers)-1]].Object.Load != load) {
+		callers = callers[:len(callers)-1]
 	}
-	return s.frames[:end]
+	return len(callers) + 1
 }

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -25,11 +27,14 @@ type EventSummary struct {
 	Samples uint64
 	// Unsampled marks an event of a saved profile that has no samples, such as perf's dummy.
 	Unsampled bool
-	// BPF is Self, which is programs and trampolines, and Helpers together.
-	BPF, Self, Helpers Share
-	// CPUs is the number of processors that BPF kept busy. Only a clock event gives it.
-	CPUs    float64
-	IsClock bool
+	// BPF is Self, Helpers and Hook together.
+	BPF, Self, Helpers, Hook Share
+	// Timed is the run time that the timer missed, as a percentage of all CPUs.
+	Timed float64
+	// Percent is BPF, and Timed too where the samples are of all CPUs.
+	Percent float64
+	// CPUs is the number of processors that Percent kept busy. Only an event in nanoseconds gives it.
+	CPUs float64
 	// BPFUnseen says that the event leaves out the kernel, or that programs are not followed.
 	BPFUnseen bool
 }
@@ -46,20 +51,24 @@ func (p *Profile) Summary() Summary {
 }
 
 func (p *Profile) summarize(event *perffile.Event) EventSummary {
-	e := p.event(event.Index)
-	of := func(w resolve.Weight) Share {
-		return share(amount{float64(w.Samples), float64(w.Period)}, float64(e.recent.All.Period))
-	}
-	self := e.recent
-	self.CalledByBPF = resolve.Weight{}
+	e, scope := p.event(event.Index), p.scope(event)
+	share := func(w resolve.Weight) Share { return shareOf(w, 1, float64(e.recent.All.Period)) }
 	s := EventSummary{
-		Name: event.Name, Samples: e.recent.All.Samples, IsClock: event.Attr.IsClock(),
-		Unsampled: p.live == nil && e.recent.All.Samples == 0,
+		Name: event.Name, Samples: e.recent.All.Samples, Unsampled: p.live == nil && e.recent.All.Samples == 0,
 		BPFUnseen: event.Attr.Flags&perffile.FlagExcludeKernel != 0 || p.live != nil && p.live.opts.NoBPF,
-		BPF:       of(e.recent.BPF()), Self: of(self.BPF()), Helpers: of(e.recent.CalledByBPF),
+		BPF:       share(e.recent.BPF()), Self: share(e.recent.Parts[resolve.PartSelf]),
+		Helpers: share(e.recent.Parts[resolve.PartHelpers]), Hook: share(e.recent.Parts[resolve.PartHook]),
 	}
-	if s.IsClock && p.span > 0 {
-		s.CPUs = s.BPF.Period / float64(p.span)
+	if scope.HasRuns {
+		s.Timed = ledger.UnsampledPercent(e.costs.Rows(&scope, ledger.ByLoad), &scope)
+	}
+	s.Percent = s.BPF.Percent
+	if resolve.UnitOf(event) == unit.Nanoseconds && p.span > 0 {
+		s.CPUs = s.BPF.Period * e.cpuRecent.Scale() / float64(p.span)
+	}
+	if scope.WholeMachine {
+		s.Percent += s.Timed
+		s.CPUs += s.Timed / 100 * float64(scope.CPUs)
 	}
 	return s
 }

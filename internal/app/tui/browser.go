@@ -62,7 +62,7 @@ type browser struct {
 	width, height int
 
 	pages   []page
-	orders  [Flame]order // the last chosen for each list, which new pages start with
+	orders  [viewCount]order // the last chosen for each list, which new pages start with
 	summary top.Summary
 	message string // until the next key
 	typing  bool   // after /
@@ -107,10 +107,10 @@ func (b *browser) newPage(view View, zoom top.Zoom) page {
 	base := pageBase{view: view, zoom: zoom}
 	switch view {
 	case Programs:
-		p := &programsPage{pageBase: base, copies: b.Copies, extras: b.Extras}
+		p := &programsPage{pageBase: base, copies: b.Copies, measures: b.Measures}
 		p.order = b.orders[Programs]
 		return p
-	case Functions:
+	case Functions, Maps:
 		return b.newFunctionsPage(base)
 	}
 	return &flamePage{pageBase: base}

@@ -17,6 +17,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -31,7 +32,7 @@ func hostileProfile(t *testing.T) *top.Profile {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := top.New(session, top.Options{Keys: []hist.Key{hist.KeyComm, hist.KeyObject, hist.KeySymbol}, Stacks: true, Children: true})
+	p := top.New(session, top.Options{Keys: keys.List{keys.Comm, keys.Object, keys.Symbol}, Stacks: true, Children: true})
 	spoil := func(name *string) {
 		if suffix := "\x1b[2J漢字\a\r\n\x9b"; !strings.HasSuffix(*name, suffix) {
 			*name += suffix
@@ -83,7 +84,7 @@ func TestAnyKeysAtAnySizeDrawASafeScreen(t *testing.T) {
 	attributes := regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	rapid.Check(t, func(t *rapid.T) {
 		opts := Options{Profile: profile, Title: "a\x1bb", Start: View(rapid.IntRange(0, 2).Draw(t, "view"))}
-		opts.Extras = top.TopExtras{Samples: rapid.Bool().Draw(t, "samples")}
+		opts.Measures = hist.MeasureColumns(hist.Samples, hist.Period)
 		b := newBrowser(opts, rapid.Bool().Draw(t, "color"))
 		b.send = func(tea.Msg) {}
 		for step := range 30 {
@@ -145,7 +146,7 @@ func TestWhatARecordingShowsAtEightyColumns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := top.New(session, top.Options{Keys: []hist.Key{hist.KeyObject, hist.KeySymbol}})
+	p := top.New(session, top.Options{Keys: keys.List{keys.Object, keys.Symbol}})
 	if err := session.Run(resolve.Handler{Sample: func(s *resolve.Sample) error { p.Add(s); return nil }}); err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/base/table"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 )
 
 // callTree is an expanded row's callers and callees.
@@ -56,7 +58,7 @@ func (t *callTree) appendLines(lines []callLine, calls []*top.Call, parent callL
 }
 
 func (l *callLine) draw(width int) string {
-	before, after := spaces(min(l.indent, width/2))+accent.text(l.arrow)+" ", ""
+	before, after := table.Spaces(min(l.indent, width/2))+accent.text(l.arrow)+" ", ""
 	if l.call.Place != "" {
 		after = " " + place.text(l.call.Place)
 	}
@@ -64,6 +66,6 @@ func (l *callLine) draw(width int) string {
 		after += faint.text(" +")
 	}
 	room := width - ansi.StringWidth(before)
-	name := top.FitName(top.TopFrameName(l.call.Frame, true), max(room-ansi.StringWidth(after), room*2/3))
+	name := ident.Shorten(l.call.Frame.Text(true), max(room-ansi.StringWidth(after), room*2/3))
 	return before + nameInk(l.call.Kind).safe(name) + after
 }

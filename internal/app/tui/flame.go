@@ -11,7 +11,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -168,8 +170,8 @@ func (p *flamePage) draw(b *browser, height int) []string {
 		return explain(b.whyNoSamples(), b.width)
 	}
 	x := p.cursor
-	figures := fmt.Sprintf("total %s  self %s", top.TopPercent(x.Total.Percent), top.TopPercent(x.Self.Percent))
-	name := top.FitName(top.TopFrameName(x.Frame, false), b.width-len(figures)-3)
+	figures := fmt.Sprintf("total %s  self %s", top.PercentText(x.Total.Percent), top.PercentText(x.Self.Percent))
+	name := ident.Shorten(x.Frame.Text(false), b.width-len(figures)-3)
 	lines := []string{" " + heat(x.Total.Percent).text(figures) + "  " + bold.safe(name) + "  " + faint.text(x.Object)}
 	// What the cursor's frame calls stays in sight.
 	p.scroll.cursor = min(x.depth+min(3, (height-1)/2), len(p.levels)-1)
@@ -178,7 +180,7 @@ func (p *flamePage) draw(b *browser, height int) []string {
 	for _, level := range p.levels[first:end] {
 		line, column := "", 0
 		for _, x := range level {
-			line += spaces(x.start-column) + p.drawBox(x, b.color)
+			line += table.Spaces(x.start-column) + p.drawBox(x, b.color)
 			column = x.end
 		}
 		lines = append(lines, line)
@@ -195,11 +197,11 @@ var (
 
 func (p *flamePage) drawBox(x *box, color bool) string {
 	width := x.end - x.start
-	label := ansi.Truncate(strings.TrimPrefix(top.FitName(top.TopFrameName(x.Frame, true), width-1), "…"), width-1, "")
+	label := ansi.Truncate(strings.TrimPrefix(ident.Shorten(x.Frame.Text(true), width-1), "…"), width-1, "")
 	if !color {
 		label = "[" + label
 		if rest := width - ansi.StringWidth(label); rest > 0 {
-			label += spaces(rest-1) + "]"
+			label += table.Spaces(rest-1) + "]"
 		}
 	} else {
 		// Plain spaces would be drawn by erasing, which not every terminal does in colour.

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 )
 
 // hint is a key in the bottom line.
@@ -42,11 +43,11 @@ func (b *browser) View() tea.View {
 
 func (b *browser) head() []string {
 	event := b.summary.Events[b.Query.Event]
-	cost, choice := " "+bold.text(top.TopCost(event)), ""
+	cost, choice := " "+bold.text(event.Text()), ""
 	if events := b.events(); len(events) > 1 {
 		choice = fmt.Sprintf(" (Tab: %d/%d)", slices.Index(events, b.Query.Event)+1, len(events))
 	}
-	samples := top.TopSamples(b.summary, b.Query.Event, roomBeside(cost, b.width)-len(choice)-1) + choice
+	samples := b.summary.SamplesText(b.Query.Event, roomBeside(cost, b.width)-len(choice)-1) + choice
 	totals := spread(cost, ink(either(b.summary.Lost > 0, string(hot), "")).text(samples)+" ", b.width)
 	if b.starting() {
 		totals = " Sampling…"
@@ -57,9 +58,9 @@ func (b *browser) head() []string {
 	}
 	lines := []string{spread(tabs, state+title, b.width), totals}
 	if b.Live != nil && b.Live.RunStats && !b.ended {
-		lines = append(lines, " "+faint.text(top.TopRunStats(b.summary)))
+		lines = append(lines, " "+faint.text(b.summary.RunStatsText()))
 	}
-	return append(lines, b.trail())
+	return append(lines, b.breadcrumbs())
 }
 
 // events returns the indexes of the events that Tab goes through.
@@ -77,7 +78,7 @@ func (b *browser) starting() bool { return b.Live != nil && b.summary.Span == 0 
 
 func (b *browser) tabs() string {
 	var s string
-	for view, name := range []string{"Programs", "Functions", "Flame"} {
+	for view, name := range []string{"Programs", "Functions", "Flame", "Maps"} {
 		if current := b.page().base(); current.view == View(view) && !current.overlay {
 			s += selected.text(fmt.Sprintf(" %d %s ", view+1, name))
 		} else {
@@ -97,8 +98,8 @@ func (b *browser) state() string {
 	return ""
 }
 
-// trail shows the steps to the current page, and its filter.
-func (b *browser) trail() string {
+// breadcrumbs shows the steps to the current page, and its filter.
+func (b *browser) breadcrumbs() string {
 	var steps []string
 	if zoom := b.pages[0].base().zoom; zoom.HideKernel || zoom.HideUser {
 		steps = append(steps, either(zoom.HideKernel, "user", "kernel"))
@@ -110,7 +111,7 @@ func (b *browser) trail() string {
 	}
 	var s string
 	for _, step := range steps {
-		s += " › " + top.FitName(step, b.width*2/3)
+		s += " › " + ident.Shorten(step, b.width*2/3)
 	}
 	if search := b.page().base().search; search != "" {
 		s += " " + accent.text("/"+search)
@@ -166,7 +167,7 @@ func (b *browser) whyNoSamples() string {
 	switch sampled := b.summary.Events[b.Query.Event].Samples > 0; {
 	case b.starting():
 		return "Waiting for the first samples."
-	case current.zoom.Program != top.ProgramKey{}:
+	case current.zoom.InProgram():
 		return "No sample is in this program. It did not run, ran too briefly, or ran where this event cannot interrupt it. Press a for its code."
 	case sampled && current.zoom != top.Zoom{}:
 		return "No sample is left by this zoom. Esc widens it; K and U show kernel and user code again."

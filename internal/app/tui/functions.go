@@ -8,6 +8,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 )
 
 // mostExpanded is how many rows E expands.
@@ -16,13 +17,12 @@ const mostExpanded = 100
 // functionsPage lists functions, or whatever the sort keys make, with their callers and callees.
 type functionsPage struct {
 	pageBase
-	table[top.Function]
+	list[top.Function]
 	scroll
-	extras       top.TopExtras
 	callersFirst bool
 	program      *top.Code // that it is zoomed into
 
-	keys      []hist.Key
+	keys      keys.List
 	hasStacks bool
 	trees     map[hist.Identity]*callTree // of the expanded rows
 	lines     []functionLine
@@ -36,12 +36,13 @@ type functionLine struct {
 }
 
 func (b *browser) newFunctionsPage(base pageBase) *functionsPage {
-	p := &functionsPage{pageBase: base, extras: b.Extras, callersFirst: b.CallersFirst, trees: map[hist.Identity]*callTree{}}
-	p.order = b.orders[Functions]
+	p := &functionsPage{pageBase: base, callersFirst: b.CallersFirst, trees: map[hist.Identity]*callTree{}}
+	p.order = b.orders[base.view]
 	return p
 }
 
 func (p *functionsPage) fetch(r request) func() {
+	r.query.ByMap = p.view == Maps
 	trees := make(map[hist.Identity]*callTree, len(p.trees))
 	for id, before := range p.trees {
 		tree := *before
@@ -50,10 +51,17 @@ func (p *functionsPage) fetch(r request) func() {
 	}
 	view := r.profile.Functions(r.query) // last, since the replay for the trees serves it too
 	return func() {
-		p.all, p.columns = view.Rows, top.TopFunctionColumns(view, p.extras, p.zoom.Program != top.ProgramKey{})
+		p.show(view.Rows, view.Columns(p.zoom.InProgram()))
 		p.keys, p.hasStacks, p.trees = view.Keys, view.HasStacks, trees
 		p.searched()
 	}
+}
+
+func (p *functionsPage) treeOf(row *top.Function) *callTree {
+	if len(p.trees) == 0 { // which spares working out its identity
+		return nil
+	}
+	return p.trees[row.Identity()]
 }
 
 func (p *functionsPage) current() *functionLine {
@@ -64,7 +72,7 @@ func (p *functionsPage) current() *functionLine {
 }
 
 func (p *functionsPage) nameAtCursor() string {
-	if line := p.current(); line != nil && (line.call != nil || slices.Contains(p.keys, hist.KeySymbol)) {
+	if line := p.current(); line != nil && (line.call != nil || p.keys.Has(keys.Symbol)) {
 		return line.frame().Name
 	}
 	return ""
@@ -81,15 +89,16 @@ func (p *functionsPage) layOut() {
 	p.lines = make([]functionLine, 0, len(p.rows))
 	for i, row := range p.rows {
 		p.lines = append(p.lines, functionLine{row: row, index: i})
-		if tree := p.trees[row.Identity]; tree != nil {
+		if tree := p.treeOf(row); tree != nil {
 			for _, call := range tree.lines(p.callersFirst) {
 				p.lines = append(p.lines, functionLine{row, i, call})
 			}
 		}
 	}
 	if before != nil && p.moved {
+		id := before.row.Identity()
 		for i, line := range p.lines {
-			if (line.call == nil || line.path == before.path) && line.row.Identity == before.row.Identity {
+			if (line.call == nil || line.path == before.path) && line.row.Identity() == id {
 				p.cursor = i
 			}
 		}
@@ -110,6 +119,8 @@ func (p *functionsPage) press(b *browser, key string) bool {
 	case p.scroll.press(key, len(p.lines)):
 	case p.pressSort(b, key):
 		p.searched()
+	case p.view == Maps:
+		return false
 	case line == nil && key == "a" && p.program != nil:
 		b.annotate(*p.program)
 	case line == nil:
@@ -126,21 +137,18 @@ func (p *functionsPage) press(b *browser, key string) bool {
 
 // open annotates a function. A row that is no function leads to what it is: its thread, or its object.
 func (p *functionsPage) open(b *browser, line *functionLine) {
-	has := func(keys ...hist.Key) bool {
-		return slices.ContainsFunc(keys, func(k hist.Key) bool { return slices.Contains(p.keys, k) })
-	}
-	if line.call != nil || has(hist.KeySymbol, hist.KeySourceLine) {
+	if line.call != nil || p.keys.Zooms(keys.ZoomCode) {
 		b.annotate(line.frame().Code)
 		return
 	}
 	zoom := p.zoom
 	var labels []string
-	if has(hist.KeyComm, hist.KeyThread, hist.KeyProcess) {
+	if p.keys.Zooms(keys.ZoomCommand, keys.ZoomThread, keys.ZoomProcess) {
 		zoom.Thread = threadOf(line.row, p.keys)
 		labels = append(labels, threadLabel(zoom.Thread))
 	}
-	if has(hist.KeyObject) {
-		zoom.Object, labels = line.row.Object, append(labels, line.row.Object)
+	if p.keys.Zooms(keys.ZoomObject) {
+		zoom.Object, labels = line.row.Frame.Object, append(labels, line.row.Frame.Object)
 	}
 	if labels == nil {
 		b.message = "This row is no function, thread or object; add sym to --sort"
@@ -151,7 +159,7 @@ func (p *functionsPage) open(b *browser, line *functionLine) {
 }
 
 func (p *functionsPage) pressExpand(b *browser, key string, line *functionLine) bool {
-	id := line.row.Identity
+	id := line.row.Identity()
 	tree := p.trees[id]
 	isOpen := line.call == nil && tree != nil || line.open
 	switch {
@@ -164,7 +172,7 @@ func (p *functionsPage) pressExpand(b *browser, key string, line *functionLine) 
 		clear(p.trees)
 	case key == "E":
 		for _, row := range p.rows[:min(len(p.rows), mostExpanded)] {
-			p.trees[row.Identity] = newCallTree(true)
+			p.trees[row.Identity()] = newCallTree(true)
 		}
 	case key == "e" && (tree == nil || !tree.whole):
 		p.trees[id] = newCallTree(true)
@@ -181,6 +189,9 @@ func (p *functionsPage) pressExpand(b *browser, key string, line *functionLine) 
 }
 
 func (p *functionsPage) hints() []hint {
+	if p.view == Maps {
+		return []hint{{"/", "filter"}, {"<>", "sort"}}
+	}
 	return []hint{{"Enter", "code"}, {"+", "calls"}, {"/", "filter"}, {"d", "object"}, {"t", "thread"}, {"<>", "sort"}, {"e", "all calls"}, {"k", "kernel"}}
 }
 
@@ -188,6 +199,8 @@ func (p *functionsPage) draw(b *browser, height int) []string {
 	switch {
 	case p.columns == nil:
 		return nil
+	case len(p.all) == 0 && p.view == Maps && !b.starting():
+		return explain("No sample is in an operation on a BPF map. Helpers are tied to their maps by call stacks and by the programs' bytecode.", b.width)
 	case len(p.all) == 0:
 		return explain(b.whyNoSamples(), b.width)
 	case len(p.lines) == 0:
@@ -200,10 +213,10 @@ func (p *functionsPage) draw(b *browser, height int) []string {
 		var s string
 		switch {
 		case line.call != nil:
-			s = "  " + faint.safe(p.fitted[0].Percentage(line.call.Share.Percent)) + "  "
+			s = "  " + faint.safe(p.fitted[0].Pad(top.PercentText(line.call.Share.Percent))) + "  "
 			s += line.draw(b.width - ansi.StringWidth(s))
 		case p.hasStacks:
-			s = faint.text(either(p.trees[line.row.Identity] != nil, "- ", "+ ")) + p.line(line.row, nameInk(line.row.Frame.Kind), plain)
+			s = faint.text(either(p.treeOf(line.row) != nil, "- ", "+ ")) + p.line(line.row, nameInk(line.row.Frame.Kind), plain)
 		default:
 			s = "  " + p.line(line.row, nameInk(line.row.Frame.Kind), plain)
 		}

@@ -78,7 +78,7 @@ func information(s top.Summary, name string, info []string) []string {
 
 const (
 	commonKeys = titleMark + `Everywhere
-1 2 3      programs, functions, flame graph
+1 2 3 4    programs, functions, flame graph, maps
 Tab        next event or, with only one, next view
 ↑ ↓        move; also PgUp, PgDn, Space, Home, End
 Enter      go in: program, function, code

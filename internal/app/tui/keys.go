@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
-	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 )
 
 func (b *browser) press(msg tea.KeyPressMsg) {
@@ -44,7 +44,7 @@ func (b *browser) pressCommon(key string) {
 	case "/":
 		b.typing, current.search = true, ""
 		b.page().searched()
-	case "1", "2", "3":
+	case "1", "2", "3", "4":
 		b.switchTo(View(key[0] - '1'))
 	case "tab":
 		b.cycle(1)
@@ -107,7 +107,7 @@ func (b *browser) edit(msg tea.KeyPressMsg) {
 
 // cycle goes through the events as perf does or, with only one, through the views.
 func (b *browser) cycle(step int) {
-	const views = int(Flame) + 1
+	const views = int(viewCount)
 	switch events := b.events(); {
 	case len(events) < 2:
 		b.switchTo(View((int(b.page().base().view) + views + step) % views))
@@ -120,7 +120,7 @@ func (b *browser) cycle(step int) {
 // switchTo shows another view of the same samples.
 func (b *browser) switchTo(view View) {
 	leaves := func(p *pageBase) bool {
-		return p.overlay || view == Programs && (p.zoom.Program != top.ProgramKey{} || p.zoom.Object != "")
+		return p.overlay || view == Programs && (p.zoom.InProgram() || p.zoom.Object != "")
 	}
 	for len(b.pages) > 1 && leaves(b.page().base()) {
 		b.pop()
@@ -169,16 +169,9 @@ func (b *browser) pressZoom(key string, frame *top.Frame, thread top.Thread) boo
 }
 
 // threadOf returns what zooming into a row's thread means under the sort keys.
-func threadOf(row *top.Function, keys []hist.Key) top.Thread {
-	byName := false
-	for _, key := range keys {
-		if key == hist.KeyThread {
-			return row.Thread
-		}
-		byName = byName || key == hist.KeyComm
-	}
-	if byName {
-		return top.Thread{Comm: row.Comm, AnyTID: true}
+func threadOf(row *top.Function, by keys.List) top.Thread {
+	if by.Zooms(keys.ZoomCommand) && !by.Zooms(keys.ZoomThread) {
+		return top.Thread{Comm: row.Thread.Comm, AnyTID: true}
 	}
 	return row.Thread
 }

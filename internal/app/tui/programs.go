@@ -8,22 +8,27 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 )
 
 // programsPage lists the BPF programs, above the hottest lines of the one under the cursor.
 type programsPage struct {
 	pageBase
-	table[top.Program]
+	list[top.Program]
 	scroll
-	copies top.Copies
-	extras top.TopExtras
+	copies   top.Copies
+	measures hist.Columns
+	hasStats bool
 }
 
 func (p *programsPage) fetch(r request) func() {
 	view := r.profile.Programs(r.query, p.copies)
 	return func() {
-		p.all, p.columns = view.Rows, top.TopProgramColumns(view, p.extras)
+		p.hasStats = view.HasStats
+		p.show(view.Rows, view.Columns(p.measures))
 		p.searched()
 	}
 }
@@ -40,8 +45,8 @@ func (p *programsPage) searched() {
 	p.arrange(p.search)
 	if before != nil && p.moved {
 		i := slices.IndexFunc(p.rows, func(row *top.Program) bool { return row.Key == before.Key })
-		if i < 0 && len(before.IDs) > 0 { // it has been merged with its copies
-			i = slices.IndexFunc(p.rows, func(row *top.Program) bool { return slices.Contains(row.IDs, before.IDs[0]) })
+		if i < 0 && len(before.IDs()) > 0 { // it has been merged with its copies
+			i = slices.IndexFunc(p.rows, func(row *top.Program) bool { return slices.Contains(row.IDs(), before.IDs()[0]) })
 		}
 		if i >= 0 {
 			p.cursor = i
@@ -98,7 +103,7 @@ func (p *programsPage) draw(b *browser, height int) []string {
 	lines := []string{" " + p.heading()}
 	for i, row := range p.rows[first:end] {
 		name, rest := bpfName, plain
-		if row.Total.Samples == 0 && row.Runs.Runs == 0 {
+		if row.IsIdle() {
 			name, rest = faint, faint
 		}
 		line := " " + p.line(row, name, rest)
@@ -115,7 +120,7 @@ func (p *programsPage) draw(b *browser, height int) []string {
 
 // cursorLine leaves out the trend, which would be upside down in reverse video.
 func (p *programsPage) cursorLine(line string, width int) string {
-	if last := p.fitted[len(p.fitted)-1]; last.Role == top.TopTrend {
+	if last := p.fitted[len(p.fitted)-1]; last.Role == table.Trend {
 		bar := ansi.StringWidth(line) - last.Width
 		return cursorLine(ansi.Truncate(line, bar, ""), bar) + ansi.TruncateLeft(line, bar, "")
 	}
@@ -141,7 +146,7 @@ func (p *programsPage) details(b *browser, height int) []string {
 		return nil
 	}
 	row := p.current()
-	title := " " + bold.text(top.TopProgramName(row)) + " "
+	title := " " + bold.text(row.Label()) + " "
 	if row.Key.Tag != "" {
 		title += faint.text("tag "+row.Key.Tag) + " "
 	}
@@ -153,7 +158,7 @@ func (p *programsPage) details(b *browser, height int) []string {
 		facts = append(facts, faint.text("at ")+plain.text(strings.Join(row.Attach, ", ")))
 	}
 	if len(row.Owners) > 0 {
-		facts = append(facts, faint.text("owner ")+plain.text(top.TopOwners(row.Owners)))
+		facts = append(facts, faint.text("owner ")+plain.text(top.OwnersText(row.Owners)))
 	}
 	if runs := row.RunsSinceStart; runs.Runs > 0 {
 		facts = append(facts, unit.Brief(float64(runs.Runs))+faint.text(" runs in all"))
@@ -164,6 +169,9 @@ func (p *programsPage) details(b *browser, height int) []string {
 	if len(facts) > 0 {
 		lines = append(lines, " "+strings.Join(facts, "   "))
 	}
+	if chain := row.Chain(p.hasStats); chain != "" && len(lines) < height-1 {
+		lines = append(lines, " "+plain.text("It "+chain+"."))
+	}
 	if len(row.Lines) == 0 {
 		return append(lines, " "+faint.text(whyNoLines(row)))
 	}
@@ -172,6 +180,12 @@ func (p *programsPage) details(b *browser, height int) []string {
 
 func whyNoLines(row *top.Program) string {
 	switch {
+	case row.IsStandIn():
+		return "This cost has no program of its own. Press Enter for its functions."
+	case row.Source == ledger.Timed:
+		return "A timer does not see it, so its cost is the time that the kernel counted."
+	case row.Source == ledger.Unknown:
+		return "A timer cannot see it, and there are no run statistics."
 	case row.Total.Samples > 0:
 		return "No source lines are known for it. Press a for its instructions."
 	case row.Runs.Runs > 0:
@@ -187,7 +201,7 @@ func hotLines(hottest []top.Line, width int) []string {
 	}
 	var lines []string
 	for _, line := range hottest {
-		s := fmt.Sprintf(" %s  %s  %s", heat(line.Share.Percent).text(fmt.Sprintf("%6s", top.TopPercent(line.Share.Percent))),
+		s := fmt.Sprintf(" %s  %s  %s", heat(line.Share.Percent).text(fmt.Sprintf("%6s", top.PercentText(line.Share.Percent))),
 			place.safe(fill(plain.text(line.String()), placeWidth)), plain.text(strings.Join(strings.Fields(line.Text), " ")))
 		if line.Helper != "" {
 			helper := "  " + accent.text("→ "+line.Helper)

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/bpfprof/bpfprof/internal/app/top"
+	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
@@ -23,6 +24,8 @@ const (
 	Programs View = iota
 	Functions
 	Flame
+	Maps
+	viewCount
 )
 
 // Options say what the browser shows.
@@ -39,7 +42,7 @@ type Options struct {
 
 	Query        top.Query
 	Copies       top.Copies
-	Extras       top.TopExtras
+	Measures     hist.Columns     // of the programs view
 	Annotation   annotate.Options // with no levels, they are chosen to suit the code
 	CallersFirst bool             // in call trees, above the callees
 }

@@ -7,6 +7,7 @@ import (
 
 	share "github.com/bpfprof/bpfprof/internal/base/ink"
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -58,8 +59,6 @@ func nameInk(kind resolve.Kind) ink {
 	return plain
 }
 
-func spaces(n int) string { return strings.Repeat(" ", max(0, n)) }
-
 func clip(s string, width int) string { return ansi.Truncate(s, width, "…") }
 
 // clipLeft keeps the end of s.
@@ -73,7 +72,7 @@ func clipLeft(s string, width int) string {
 // fill makes s exactly width wide.
 func fill(s string, width int) string {
 	s = clip(s, width)
-	return s + spaces(width-ansi.StringWidth(s))
+	return s + table.Spaces(width-ansi.StringWidth(s))
 }
 
 // roomBeside returns the width that spread has for the right.
@@ -86,7 +85,7 @@ func spread(left, right string, width int) string {
 		return left
 	}
 	right = clip(right, room)
-	return left + spaces(room+2-ansi.StringWidth(right)) + right
+	return left + table.Spaces(room+2-ansi.StringWidth(right)) + right
 }
 
 func cursorLine(s string, width int) string { return reverse.safe(fill(ansi.Strip(s), width)) }

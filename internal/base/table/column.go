@@ -92,3 +92,16 @@ func Shown[R any](columns []Column[R], rows []R) []Column[R] {
 		return c.Title == "" || c.Optional && !slices.ContainsFunc(rows, known)
 	})
 }
+
+// Through returns a column for rows of which c can describe a part.
+func Through[R, Part any](c Column[Part], partOf func(R) Part) Column[R] {
+	whole := Column[R]{
+		Title: c.Title, Field: c.Field, Role: c.Role, Least: c.Least, Drop: c.Drop, Optional: c.Optional,
+		Value: func(row R) Value { return c.Value(partOf(row)) },
+		Order: func(a, b R) int { return c.Compare(partOf(a), partOf(b)) },
+	}
+	if c.Short != nil {
+		whole.Short = func(row R, width int) string { return c.Short(partOf(row), width) }
+	}
+	return whole
+}

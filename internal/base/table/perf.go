@@ -135,3 +135,11 @@ func (p *Perf) WriteRow(w *bufio.Writer, index int) error {
 	}
 	return w.WriteByte('\n')
 }
+
+// Width returns the width of the widest line.
+func (p *Perf) Width() (width int) {
+	for _, c := range p.columns {
+		width += len(gap) + c.width
+	}
+	return width
+}

@@ -1,7 +1,6 @@
 package hist
 
 import (
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"runtime"
@@ -9,8 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -50,7 +50,7 @@ func feed(t *testing.T, b *perffiletest.Builder, add func(*resolve.Sample)) *res
 }
 
 // flatten returns the number of samples that end at each path of a tree.
-func flatten(n *Node, path string, into map[string]uint64) map[string]uint64 {
+func flatten(n *calltree.Node, path string, into map[string]uint64) map[string]uint64 {
 	for _, frame := range n.Frames {
 		path += frame.Function.ShortName()
 	}
@@ -71,13 +71,13 @@ func reversed(s string) string {
 
 func TestRowsAndTreesAgreeWithCounting(t *testing.T) {
 	b, stacks := randomStacks(1, 40_000) // several batches
-	h := New(Options{Keys: []Key{KeyComm, KeySymbol}, Children: true, Stacks: true})
+	h := New(Options{Keys: keys.List{keys.Comm, keys.Symbol}, Reader: keys.NewReader(nil, keys.Options{}), Children: true, Stacks: true})
 	feed(t, b, h.Add)
 	rows := h.Rows()
 	if len(rows) != 6 {
 		t.Fatalf("%d rows", len(rows))
 	}
-	for i, callees := range h.Trees(rows, TreeOptions{Callees: true}) {
+	for i, callees := range h.Trees(rows, TreeOptions{Options: calltree.Options{Callees: true}}) {
 		row := rows[i]
 		name := row.Location.Function.ShortName()
 		var self, total uint64
@@ -104,7 +104,7 @@ func TestRowsAndTreesAgreeWithCounting(t *testing.T) {
 func TestKnownFramesAllocateNothing(t *testing.T) {
 	const samples, warm = 300_000, 100_000
 	b, _ := randomStacks(2, samples)
-	h := New(Options{Keys: []Key{KeyComm, KeyObject, KeySymbol}, Children: true, Stacks: true})
+	h := New(Options{Keys: keys.List{keys.Comm, keys.Object, keys.Symbol}, Reader: keys.NewReader(nil, keys.Options{}), Children: true, Stacks: true})
 	var before, after runtime.MemStats
 	feed(t, b, func(s *resolve.Sample) {
 		switch h.Add(s); h.Sum().Samples {
@@ -117,33 +117,5 @@ func TestKnownFramesAllocateNothing(t *testing.T) {
 	// What remains is for each buffer of input and each batch of stacks.
 	if allocations := after.Mallocs - before.Mallocs; allocations > (samples-warm)/200 {
 		t.Errorf("%d allocations for %d samples, from the file to the histogram", allocations, samples-warm)
-	}
-}
-
-func TestProgramsMergeOnlyIdenticalCopies(t *testing.T) {
-	b := perffiletest.New()
-	const helper = perffiletest.KernelBase
-	twin := b.Load(1, "twin", jit, 0x10)
-	b.Load(2, "other", jit+0x100, 0x10)
-	b.Sample(jit)
-	b.Sample(helper, jit+8)
-	b.Sample(jit + 0x100)
-	b.Sample(helper)
-	for id := range uint32(2) { // one more sampled copy, and one that never ran
-		b.Add(twin, perffile.BPFEvent{Type: perffile.BPFLoad, ID: 10 + id, Tag: [8]byte{1, 1, 1, 1, 1, 1, 1, 1}})
-		if id == 0 {
-			b.Sample(jit)
-		}
-	}
-	var programs Programs
-	s := feed(t, b, programs.Add)
-	for byID, want := range map[bool]string{false: "twin[1 10 11] 2+1;other[2] 1+0;", true: "twin[1] 1+1;other[2] 1+0;twin[10] 1+0;"} {
-		var got strings.Builder
-		for _, row := range programs.Rows(s.Loads(), s.Catalog(), byID) {
-			fmt.Fprintf(&got, "%s%v %d+%d;", row.Name, row.IDs(), row.Self.Samples, row.Helpers.Samples)
-		}
-		if got.String() != want {
-			t.Errorf("by id %v: %s, want %s", byID, &got, want)
-		}
 	}
 }

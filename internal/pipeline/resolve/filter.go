@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,22 +16,29 @@ type Filter struct {
 
 	PIDs, TIDs []int32
 	Comms      []string
-	Programs   []string // names, ids or tags of BPF programs
+	Programs   []string // names, ids, tags or attach points of BPF programs
 	Objects    []string // short or long names
 	Symbols    []string // for BPF functions also without the kernel's prefix
 	SymbolPart string   // text that a function's name must contain
 	// AnyFrame lets Objects, Symbols and SymbolPart match anywhere in the stack, not just at the leaf.
 	AnyFrame bool
+	// Loading makes Programs keep the samples of loading them too, not only those of running them.
+	Loading bool
 }
 
 // TimeRange is a closed interval on the recording's clock.
 type TimeRange struct{ Start, End uint64 }
+
+// Compare orders ranges by their start.
+func (r TimeRange) Compare(other TimeRange) int { return cmp.Compare(r.Start, other.Start) }
 
 type compiledFilter struct {
 	Filter
 	active   bool // some field other than CPUs and Times is set
 	windowed bool
 	symbols  map[string]bool
+	// These say that some of Programs is an attach point, and some of Symbols a signature.
+	byAttachPoint, bySignature bool
 }
 
 func (f Filter) compile() compiledFilter {
@@ -39,7 +47,9 @@ func (f Filter) compile() compiledFilter {
 	c.active = len(f.PIDs)+len(f.TIDs)+len(f.Comms)+len(f.Programs)+len(f.Objects)+len(f.Symbols)+len(f.SymbolPart) > 0
 	for _, name := range f.Symbols {
 		c.symbols[name] = true
+		c.bySignature = c.bySignature || strings.ContainsAny(name, "(<")
 	}
+	c.byAttachPoint = slices.ContainsFunc(f.Programs, isAttachPoint)
 	return c
 }
 
@@ -62,23 +72,42 @@ func (f *Filter) KeepsThread(t *Thread) bool {
 }
 
 func (f *compiledFilter) keeps(s *Sample) bool {
-	if !f.KeepsThread(s.Thread) || len(f.Programs) > 0 && !f.keepsLoad(s.Load) {
+	if !f.KeepsThread(s.Thread) || len(f.Programs) > 0 && !f.keepsPayer(s) {
 		return false
 	}
 	return !s.Leaf.Excluded || f.AnyFrame && slices.ContainsFunc(s.Stack, func(frame Frame) bool { return !frame.Excluded })
 }
 
-func (f *compiledFilter) keepsLoad(l *Load) bool {
-	if l != nil && !l.judged {
-		l.judged, l.selected = true, slices.ContainsFunc(f.Programs, l.Matches)
+func (f *compiledFilter) keepsPayer(s *Sample) bool {
+	l := s.Payer
+	if l == nil || s.Part == PartLoad && !f.Loading {
+		return false
 	}
-	return l != nil && l.selected
+	// A program may be attached only after its first sample, so a refusal is not final.
+	if !l.judged || !l.selected && f.byAttachPoint {
+		l.judged = true
+		l.selected = f.KeepsLoad(l)
+	}
+	return l.selected
+}
+
+// Narrows reports whether the filter may leave out some samples of a program that it admits, within its times.
+func (f *Filter) Narrows() bool {
+	return len(f.CPUs)+len(f.PIDs)+len(f.TIDs)+len(f.Comms)+len(f.Objects)+len(f.Symbols)+len(f.SymbolPart) > 0
+}
+
+// KeepsLoad reports whether Programs admits a load.
+func (f *Filter) KeepsLoad(l *Load) bool {
+	return len(f.Programs) == 0 || slices.ContainsFunc(f.Programs, l.Matches)
 }
 
 // Matches reports whether a user who types name means this program: by its
-// name, its name cut short as bpftool shows it, its symbol, its id or its tag.
+// name, its name cut short as bpftool shows it, its symbol, its id, its tag or an attach point.
 func (l *Load) Matches(name string) bool {
-	if p := l.Program(); p != nil && name != "" && p.MayBeCalled(name) {
+	if name == "" {
+		return false
+	}
+	if p := l.Program(); p != nil && (p.MayBeCalled(name) || isAttachPoint(name) && l.isAttachedTo(name)) {
 		return true
 	}
 	return name == l.Name() || name == l.Tag || l.ID != 0 && name == strconv.FormatUint(uint64(l.ID), 10) ||
@@ -92,5 +121,15 @@ func (f *compiledFilter) keepsLocation(l *Location) bool {
 	if f.SymbolPart != "" && (l.Function == nil || !strings.Contains(l.Function.Name, f.SymbolPart)) {
 		return false
 	}
-	return len(f.symbols) == 0 || f.symbols[l.Name()] || l.Function != nil && f.symbols[l.Function.ShortName()]
+	if len(f.symbols) == 0 || f.symbols[l.Name()] {
+		return true
+	}
+	return l.Function != nil && (f.symbols[l.Function.ShortName()] || f.bySignature && f.symbols[l.Function.Signature()])
+}
+
+// isAttachPoint goes by the slash, which no program's name has.
+func isAttachPoint(name string) bool { return strings.Contains(name, "/") }
+
+func (l *Load) isAttachedTo(point string) bool {
+	return point == l.Attach() || slices.Contains(l.AttachPoints(), point)
 }

@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"slices"
+
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
@@ -38,3 +40,71 @@ func (l *Location) InlinedSuffix() string {
 	}
 	return ""
 }
+
+// SamplesHave reports whether the samples of some event of a recording have a field.
+func SamplesHave(h *perffile.Header, field perffile.SampleType) bool {
+	return slices.ContainsFunc(h.Events, func(e *perffile.Event) bool { return e.Attr.SampleType&field != 0 })
+}
+
+// Callee returns the frame that the sample's BPF program called. It is Leaf if
+// the stack does not tell, and nil for a sample that is in no helper.
+func (s *Sample) Callee() *Location {
+	if s.Load == nil || s.Leaf.Object.Load == s.Load {
+		return nil
+	}
+	if i := slices.IndexFunc(s.Stack, func(f Frame) bool { return f.Object.Load == s.Load }); i > 0 {
+		return s.Stack[i-1].Location
+	}
+	return s.Leaf
+}
+
+// AttachPoints returns every place that the program is known to be attached to.
+func (l *Load) AttachPoints() (points []string) {
+	p := l.Program()
+	if p == nil || p.Attach == "" {
+		return nil
+	}
+	if len(p.AttachPoints) <= 1 {
+		return []string{p.Attach}
+	}
+	for _, point := range p.AttachPoints {
+		points = append(points, point.String())
+	}
+	return points
+}
+
+// SetLeaf charges the sample to another location.
+func (s *Sample) SetLeaf(l *Location) {
+	s.Leaf = l
+	s.userLeafID = 0
+}
+
+// Without returns w less a part of it.
+func (w Weight) Without(part Weight) Weight {
+	return Weight{w.Samples - part.Samples, w.Period - part.Period}
+}
+
+// InlineBPFFrames gives frames to the functions that were inlined in a sample's
+// BPF code, where the recording or an object tells of them. That reads no DWARF.
+func (s *Session) InlineBPFFrames(sample *Sample) {
+	if sample.Load == nil {
+		return
+	}
+	s.scratch = append(s.scratch[:0], sample.Frames()...)
+	sample.Stack = sample.Stack[:0]
+	for _, frame := range s.scratch {
+		if frame.Object.Kind != KindBPF || frame.IsInlined() {
+			sample.Stack = append(sample.Stack, frame)
+			continue
+		}
+		for _, l := range s.expand(frame.Location) {
+			sample.Stack = append(sample.Stack, Frame{IP: frame.IP, Location: l})
+		}
+	}
+	if limit := s.opts.MaxStack; limit > 0 && len(sample.Stack) > limit {
+		sample.Stack = sample.Stack[:limit]
+	}
+}
+
+// String returns the part's name in labels and attributes.
+func (p Part) String() string { return [...]string{"", "self", "helpers", "hook", "load"}[p] }

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
 // trouble collects what the user should be told.
@@ -23,6 +21,9 @@ type trouble struct {
 
 func (t *trouble) addRecorderNote(note perffile.Note) {
 	const maxNotes = 100
+	if note.Topic == "missed-programs" { // only those with samples matter, and bareProgramsNote has them
+		return
+	}
 	same := func(n perffile.Note) bool { return n == note || n.Topic == note.Topic && n.Topic != "" }
 	if i := slices.IndexFunc(t.recorder, same); i >= 0 {
 		t.recorder[i] = note
@@ -66,18 +67,21 @@ func (s *Session) Notes() []string {
 		notes, said[note.Topic] = append(notes, note.Text), true
 	}
 	for _, note := range []perffile.Note{
-		{Topic: perffile.TopicLost, Text: s.lostNote()},
+		{Topic: perffile.TopicLost, Text: s.lossNote()},
 		{Topic: perffile.TopicThrottled, Text: s.throttledNote()},
 		{Topic: perffile.TopicKernelSymbols, Text: s.kernel.symbols.Unnamed()},
-		{Topic: perffile.TopicBPFCode, Text: s.unknownCodeNote()},
+		{Topic: perffile.TopicBPFCode, Text: s.namelessCodeNote()},
 		{Topic: perffile.TopicBPFCode, Text: s.bareProgramsNote()},
+		{Topic: "hook-stacks", Text: s.partialHooksNote()},
+		{Topic: "cut-stacks", Text: s.cutStacksNote()},
+		{Topic: "untimed-runs", Text: s.untimedRunsNote()},
 		{Topic: "tracepoint-formats", Text: s.tracepoints.problem},
 	} {
 		if note.Text != "" && !said[note.Topic] {
 			notes = append(notes, note.Text)
 		}
 	}
-	return slices.Concat(notes, s.kernel.symbols.Problems(), s.unseenBPFNotes(), s.user.notes())
+	return slices.Concat(notes, s.TimeNotes(), s.kernel.symbols.Problems(), s.unseenBPFNotes(), s.bpfObjectNotes(s.opts.BPFObjects), s.user.notes())
 }
 
 // KernelNotes is Notes without those about user code.
@@ -119,35 +123,12 @@ func counted(n uint64, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
-func (s *Session) lostNote() string {
-	t := &s.totals
-	if t.Lost()+t.LostSideBand == 0 {
-		return ""
-	}
-	lost := counted(t.Lost(), "sample", "samples")
-	if t.LostRecords+t.LostSideBand == 0 {
-		return "the kernel lost " + lost + " without reporting a full buffer; record with a lower -F"
-	}
-	if t.LostSideBand > 0 {
-		lost += " and " + counted(t.LostSideBand, "side-band record", "side-band records")
-	}
-	return "the kernel lost " + lost + "; record with a larger -m or a lower -F"
-}
-
 func (s *Session) throttledNote() string {
 	if s.totals.Throttled == 0 {
 		return ""
 	}
 	return fmt.Sprintf("the kernel throttled sampling %s, so busy code may be undercounted; record with a lower -F",
 		counted(s.totals.Throttled, "time", "times"))
-}
-
-func (s *Session) unknownCodeNote() string {
-	if s.totals.unknownKernel == 0 || s.kernel.symbols.Unnamed() != "" {
-		return ""
-	}
-	return fmt.Sprintf("%s in kernel code that the recording does not describe, such as a BPF program that it did not see loaded; "+
-		"bpfprof follows them all when it runs as root and without --no-bpf-event", counted(s.totals.unknownKernel, "sample is", "samples are"))
 }
 
 func (s *Session) bareProgramsNote() string {
@@ -172,25 +153,33 @@ func (s *Session) unseenBPFNotes() []string {
 	if !slices.ContainsFunc(s.header.Events, func(e *perffile.Event) bool { return e.Attr.IsClock() }) {
 		return notes
 	}
-	for _, load := range s.programs.all {
-		// Loaders try the kernel's features with programs that they drop at once.
-		isTrial := load.Attach() == "" && load.UnloadedAt != 0 && load.UnloadedAt-load.LoadedAt < uint64(100*time.Millisecond)
-		if p := load.Program(); p != nil && !isTrial && s.runsUninterrupted(p) {
-			return append(notes, fmt.Sprintf("a timer cannot sample programs that run with interrupts off, such as %s (%s), so their time shows on other code; "+
-				"record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1), or time them with --bpf-stats", load.Name(), cmp.Or(p.Attach, p.Type.String())))
+	if i := slices.IndexFunc(s.programs.all, (*Load).RunsUnseen); i >= 0 {
+		load, cure := s.programs.all[i], "time them with --bpf-stats, or record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1)"
+		if s.Catalog().RunStatsOn() {
+			cure = "the table of programs has the time that the kernel counted for them"
 		}
+		notes = append(notes, fmt.Sprintf("a timer cannot sample programs that run with interrupts off, such as %s (%s), so their time shows on other code; %s",
+			load.Name(), cmp.Or(load.Attach(), load.Type()), cure))
 	}
 	return notes
 }
 
-// uninterruptedHooks are common tracepoints that fire with interrupts off.
-var uninterruptedHooks = []string{
-	"sched_switch", "sched_wakeup", "sched_wakeup_new", "sched_waking", "irq_handler_entry", "irq_handler_exit",
-	"hrtimer_expire_entry", "hrtimer_expire_exit", "cpu_idle",
+// RunsUnseen reports whether the program may have run where a timer cannot sample it.
+func (l *Load) RunsUnseen() bool {
+	// Loaders try the kernel's features with programs that they drop at once.
+	isTrial := l.Attach() == "" && l.UnloadedAt != 0 && l.UnloadedAt-l.LoadedAt < uint64(100*time.Millisecond)
+	return !isTrial && l.TimerBlind()
 }
 
-func (s *Session) runsUninterrupted(p *bpfprog.Program) bool {
-	onArm := s.header.Arch == "aarch64" || s.header.Arch == "arm64"
-	return p.Type == bpfprog.TypePerfEvent || strings.Contains(p.Attach, "sched_ext") || slices.Contains(uninterruptedHooks, path.Base(p.Attach)) ||
-		p.Type == bpfprog.TypeKprobe && onArm && !strings.HasPrefix(p.Attach, "u")
+// RunStatsFollow reports whether the run statistics can be limited to some times. No times stand for all.
+func (s *Session) RunStatsFollow(times []TimeRange) bool {
+	_, _, timed := s.Catalog().RunStatsSpan()
+	return timed || len(times) == 0
+}
+
+func (s *Session) untimedRunsNote() string {
+	if !s.Catalog().RunStatsOn() || s.RunStatsFollow(s.opts.Filter.Times) {
+		return ""
+	}
+	return "the run statistics of this recording are totals without times, so with --time they are left out; a new recording has times"
 }

@@ -8,37 +8,8 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/export"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 )
-
-// Side is one of the two recordings.
-type Side struct {
-	*export.Recording
-	Profile *export.Profile
-	// Event is the one that is compared, and Whole what shares are shares of. Compare sets them.
-	Event *export.Event
-	Whole resolve.Weight
-
-	// recorded has, for each tick, the period of its event up to and including
-	// it, with the samples that the filter rejected.
-	recorded []uint64
-	objects  map[string]string // the names of renamed objects on the other side
-	nameless map[string]bool   // the objects whose functions are not told apart
-}
-
-// NewSide prepares to take the samples of a session that was made with filter
-// and without frames for inlined functions. Call Finish once it has run.
-func NewSide(name string, session *resolve.Session, filter resolve.Filter) *Side {
-	p := &export.Profile{Timed: true}
-	return &Side{Profile: p, Recording: p.Begin(name, session, filter)}
-}
-
-// Add adds a sample.
-func (s *Side) Add(sample *resolve.Sample) {
-	s.Recording.Add(sample)
-	s.recorded = append(s.recorded, s.Totals().Event(sample.Event).All.Period)
-}
 
 // Options configures a Comparison.
 type Options struct {
@@ -50,6 +21,8 @@ type Options struct {
 	// same code, as a fraction of that share. It comes from what neither run can
 	// show: memory layout, hash seeds, clock speed and neighbours.
 	Drift float64
+	// SameWork says that the recordings are of one job, so that their totals can be compared.
+	SameWork bool
 }
 
 // DefaultDrift is typical of a shared virtual machine.
@@ -63,6 +36,10 @@ type Comparison struct {
 	Notes []string
 	// HasStacks says that both have call stacks, so that helpers can be charged to their callers.
 	HasStacks bool
+
+	oneHasStacks bool
+	names        names
+	timed        *timedPrograms // nil unless both have run statistics
 }
 
 // Compare chooses the event to compare. It fails if the sides have none in common.
@@ -71,27 +48,31 @@ func Compare(old, current *Side, opts Options) (*Comparison, error) {
 	if err := c.chooseEvents(opts.Event); err != nil {
 		return nil, err
 	}
+	if opts.SameWork && !old.Event.Same(current.Event) {
+		return nil, fmt.Errorf("--same-work compares amounts of one event, and these are of %s and %s; record both with the same -e and the same privileges",
+			old.Event.Name, current.Event.Name)
+	}
 	c.passOnNotes()
 	var withStacks []*Side
 	for _, s := range c.sides() {
-		if s.Whole = s.Event.Recorded; opts.Relative {
+		s.Whole = s.Event.Recorded
+		if opts.Relative {
 			s.Whole = s.Event.Weight
 		}
 		if s.Whole.Period == 0 {
 			return nil, fmt.Errorf("%s: the samples of %s have no period to take shares of", s.Name, s.Event.Name)
 		}
-		if s.Totals().Event(s.Event.Event).WithStack > 0 {
+		if s.Session.Totals().Event(s.Event.Event).WithStack > 0 {
 			withStacks = append(withStacks, s)
 		}
 	}
-	if c.HasStacks = len(withStacks) == 2; len(withStacks) == 1 {
+	c.HasStacks = len(withStacks) == 2
+	c.oneHasStacks = len(withStacks) == 1
+	if c.oneHasStacks {
 		c.note("only %s has call stacks, so time in helpers is left out of programs and their lines; record both with -g", withStacks[0].Name)
 	}
-	if (len(old.runStats()) > 0) != (len(current.runStats()) > 0) {
-		c.note("only one recording has run statistics; to compare nanoseconds a run, record both with --bpf-stats")
-	}
-	current.objects = pairRenamed(current.functionsByObject(), old.functionsByObject())
-	c.forgetOneSidedNames()
+	c.matchNames()
+	c.timePrograms()
 	return c, nil
 }
 
@@ -117,10 +98,10 @@ func (c *Comparison) passOnNotes() {
 
 func (c *Comparison) chooseEvents(name string) error {
 	for _, s := range c.sides() {
-		if s.Reader().Counts()[perffile.RecordSample] == 0 {
+		if s.Session.Reader().Counts()[perffile.RecordSample] == 0 {
 			return fmt.Errorf("%s has no samples", s.Name)
 		}
-		if s.Totals().Samples() == 0 { // none is in the CPUs and times that shares are of
+		if s.Session.Totals().Samples() == 0 { // none is in the CPUs and times that shares are of
 			return fmt.Errorf("no sample of %s passes the filters", s.Name)
 		}
 		// One side may lack whatever the filter selects: that is a change too.
@@ -130,7 +111,7 @@ func (c *Comparison) chooseEvents(name string) error {
 			return fmt.Errorf("no sample of %s passes the filters", s.Name)
 		}
 	}
-	if c.Old.Ticks.Len()+c.New.Ticks.Len() == 0 {
+	if c.Old.Profile.Len()+c.New.Profile.Len() == 0 {
 		return fmt.Errorf("no sample of %s or %s passes the filters", c.Old.Name, c.New.Name)
 	}
 	if name != "" {
@@ -156,7 +137,7 @@ func (c *Comparison) chooseEvents(name string) error {
 		return nil
 	}
 	for _, s := range c.sides() {
-		i := slices.IndexFunc(s.Profile.Events, (*export.Event).CountsCPUTime)
+		i := slices.IndexFunc(s.Profile.Events, (*stacks.Event).CountsCPUTime)
 		if i < 0 {
 			return fmt.Errorf("the recordings have no event in common: %s has %s, and %s has %s",
 				c.Old.Name, c.Old.Profile.EventNames(), c.New.Name, c.New.Profile.EventNames())

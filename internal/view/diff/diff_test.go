@@ -11,17 +11,16 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-func sideOf(t *testing.T, b *perffiletest.Builder, filter resolve.Filter) *Side {
+func sideOf(t *testing.T, b *perffiletest.Builder, filter resolve.Filter, opts Options) *Side {
 	t.Helper()
 	session, err := resolve.NewSession(b.Open(t), resolve.Options{Filter: filter})
 	if err != nil {
 		t.Fatal(err)
 	}
-	side := NewSide("test", session, filter)
-	if err := session.Run(resolve.Handler{Sample: func(s *resolve.Sample) error { side.Add(s); return nil }}); err != nil {
+	side, err := opts.Read("test", session, filter, session.Run)
+	if err != nil {
 		t.Fatal(err)
 	}
-	side.Finish()
 	return side
 }
 
@@ -54,7 +53,7 @@ func TestRows(t *testing.T) {
 		"only in one":        {old: []string{"b"}, current: []string{"a", "b"}, filter: []string{"a"}, want: "a 0 50 grew"},
 	} {
 		filter := resolve.Filter{Programs: c.filter}
-		comparison, err := Compare(sideOf(t, recordingOf(1, c.old...), filter), sideOf(t, recordingOf(9, c.current...), filter), Options{Relative: c.relative})
+		comparison, err := Compare(sideOf(t, recordingOf(1, c.old...), filter, Options{Relative: c.relative}), sideOf(t, recordingOf(9, c.current...), filter, Options{Relative: c.relative}), Options{Relative: c.relative})
 		if err != nil {
 			t.Fatal(name, err)
 		}
@@ -87,7 +86,7 @@ func TestHelpersMayDriftFurtherThanOwnCode(t *testing.T) {
 				b.Sample(other)
 			}
 		}
-		return sideOf(t, b, resolve.Filter{})
+		return sideOf(t, b, resolve.Filter{}, Options{})
 	}
 	for percent, want := range map[int]string{19: "caller noise, own grew", 25: "caller grew, own grew"} {
 		comparison, err := Compare(record(14), record(percent), Options{Drift: DefaultDrift})
@@ -96,7 +95,7 @@ func TestHelpersMayDriftFurtherThanOwnCode(t *testing.T) {
 		}
 		var rows []string
 		for _, r := range comparison.Rows(ByProgram) {
-			if r.Program != "other" {
+			if r.Program.Name != "other" {
 				rows = append(rows, fmt.Sprint(r, " ", r.Verdict()))
 			}
 		}
@@ -110,7 +109,7 @@ func TestEventsMustBeComparable(t *testing.T) {
 	against := func(name string, typ uint32, config uint64) (*Comparison, error) {
 		b := recordingOf(1, "a")
 		b.Event.Name, b.Event.Attr.Type, b.Event.Attr.Config = name, typ, config
-		return Compare(sideOf(t, recordingOf(1, "a"), resolve.Filter{}), sideOf(t, b, resolve.Filter{}), Options{})
+		return Compare(sideOf(t, recordingOf(1, "a"), resolve.Filter{}, Options{}), sideOf(t, b, resolve.Filter{}, Options{}), Options{})
 	}
 	warned := func(c *Comparison) bool { return strings.Contains(strings.Join(c.Notes, " "), "sample differently") }
 	if c, err := against("cpu-clock:pppH", perffile.TypeSoftware, 0); err != nil || warned(c) {
@@ -124,19 +123,37 @@ func TestEventsMustBeComparable(t *testing.T) {
 	}
 }
 
-func TestFunctionNamesLoseWhatABuildChanges(t *testing.T) {
-	for _, c := range []struct {
-		kind       resolve.Kind
-		name, want string
-	}{
-		{resolve.KindKernel, "lookup.isra.0.constprop.12", "lookup.isra.constprop"},
-		{resolve.KindUser, "run.llvm.8812734", "run.llvm"},
-		{resolve.KindUser, "main.init.0", "main.init.0"},
-		{resolve.KindTrampoline, "bpf_trampoline_6442453466[tcp_sendmsg]", "bpf_trampoline[tcp_sendmsg]"},
-		{resolve.KindTrampoline, "bpf_trampoline_6442453466", "bpf_trampoline_6442453466"},
+func TestALongRecordingKeepsItsSharesAndItsBursts(t *testing.T) {
+	const steady, bursty, samples = 0xffffffffc0001000, 0xffffffffc0002000, 300_000
+	record := func(isBursty func(i int) bool) *Side {
+		b := perffiletest.New()
+		b.Load(1, "steady", steady, 64)
+		b.Load(2, "bursty", bursty, 64)
+		for i := range samples {
+			if isBursty(i) {
+				b.Sample(bursty)
+			} else {
+				b.Sample(steady)
+			}
+		}
+		return sideOf(t, b, resolve.Filter{}, Options{})
+	}
+	even := record(func(i int) bool { return i%10 == 0 })
+	if kept := even.course(0).latest.Len(); kept >= exactSamples {
+		t.Errorf("%d samples are kept one by one", kept)
+	}
+	for want, isBursty := range map[Verdict]func(int) bool{
+		Grew:  func(i int) bool { return i%8 == 0 },
+		Noise: func(i int) bool { return i%100_000 < 12_500 },
 	} {
-		if got := functionName(&resolve.Location{Object: &resolve.Object{Kind: c.kind}, Function: &resolve.Function{Name: c.name}}); got != c.want {
-			t.Errorf("%s became %s, want %s", c.name, got, c.want)
+		comparison, err := Compare(even, record(isBursty), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows := comparison.Rows(ByProgram)
+		row := rows[slices.IndexFunc(rows, func(r *Row) bool { return r.Program.Name == "bursty" })]
+		if row.Old.Samples != samples/10 || row.New.Samples != samples/8 || row.Verdict() != want {
+			t.Errorf("%+v is %s, want %s", row, row.Verdict(), want)
 		}
 	}
 }

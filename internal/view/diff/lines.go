@@ -58,6 +58,7 @@ func newLineTable(s *Side) *lineTable {
 	for _, l := range sampled {
 		owner := s.FunctionOf(l)
 		owner.Name = ""
+		owner.Inlined = false
 		t.addLoad(owner, l.Object.Load)
 	}
 	return t
@@ -152,7 +153,7 @@ func matchLines(old, current *lineTable) {
 			}
 			continue
 		}
-		s.file = cmp.Or(renamed[s.owner.Program][s.file], s.file)
+		s.file = cmp.Or(renamed[s.owner.Program.Label()][s.file], s.file)
 		before, after := inOrder(lines), inOrder(current.scopes[s])
 		for i, j := range matchScope(before, after) {
 			if j != unmatched {
@@ -166,7 +167,7 @@ func matchLines(old, current *lineTable) {
 func (t *lineTable) textsByFile() map[string]contents {
 	programs := map[string]contents{}
 	for s, lines := range t.scopes {
-		if name := s.owner.Program; name != "" {
+		if name := s.owner.Program.Label(); name != "" {
 			if programs[name] == nil {
 				programs[name] = contents{}
 			}
@@ -218,21 +219,21 @@ func link(a, b *lineInfo) {
 // frame without one or outside BPF. Lines that match share a Row, which has no figures.
 func (c *Comparison) BPFLines() (old, current []*Row) {
 	tables := [2]*lineTable{newLineTable(c.Old), newLineTable(c.New)}
-	var sites [2][]site
+	var charges [2][]charge
 	for i, s := range c.sides() {
-		sites[i] = make([]site, len(s.Profile.Frames))
+		charges[i] = make([]charge, len(s.Profile.Frames))
 		for n, l := range s.Profile.Frames {
 			if l.Object.Load != nil {
-				sites[i][n] = site{function: s.FunctionOf(l), line: tables[i].sampled(l)}
+				charges[i][n] = charge{function: s.FunctionOf(l), line: tables[i].sampled(l)}
 			}
 		}
 	}
-	forgetOneSidedLines(sites)
+	forgetOneSidedLines(charges)
 	matchLines(tables[0], tables[1])
 	var rows [2][]*Row
-	byKey := map[site]*Row{}
-	for i := range sites {
-		for _, at := range sites[i] {
+	byKey := map[charge]*Row{}
+	for i := range charges {
+		for _, at := range charges[i] {
 			key, lines := at.key(i)
 			if at.line != nil && byKey[key] == nil {
 				byKey[key] = &Row{Old: Measure{Line: lines[0]}, New: Measure{Line: lines[1]}}

@@ -2,144 +2,175 @@ package diff
 
 import (
 	"cmp"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
-	"github.com/bpfprof/bpfprof/internal/view/export"
 )
 
 // Unknown stands for a name that a recording lacks.
 const Unknown = "[unknown]"
 
+// Program names a BPF program in a way that outlasts rebuilds and reboots.
+type Program struct {
+	Name   string
+	Attach string // only where that tells it from a namesake
+}
+
+// Label returns the name, with the attach point if that is needed.
+func (p Program) Label() string {
+	if p.Attach == "" {
+		return p.Name
+	}
+	return p.Name + " (" + p.Attach + ")"
+}
+
 // Function names code in a way that outlasts rebuilds and reboots.
 type Function struct {
 	Object   string
-	Program  string // of BPF code
-	Name     string // Unknown for all of an object's unnamed code
-	Category export.Category
+	Program  Program // of BPF code
+	Name     string  // told from its namesakes; Unknown for all of an object's unnamed code
+	Inlined  bool
+	Category ident.Category
+}
+
+// names is what the two sides have agreed on.
+type names struct {
+	attachPoints map[string]map[string]bool // by a program's name, those that stay apart
+	labels       map[*resolve.Function]string
+	nameless     map[string]bool // the objects whose functions are not told apart
+	hasInlined   map[string]bool // the programs whose inlined functions are known wherever they ran
+}
+
+// ProgramOf returns the program of one of the side's loads.
+func (s *Side) ProgramOf(l *resolve.Load) Program {
+	p := Program{Name: ident.StableProgramName(l)}
+	if s.names.attachPoints[p.Name][l.Attach()] {
+		p.Attach = l.Attach()
+	}
+	return p
 }
 
 // FunctionOf returns the function of one of the side's locations. Equal
 // Functions of the two sides are the same code.
 func (s *Side) FunctionOf(l *resolve.Location) Function {
-	f := Function{Object: s.objectOf(l), Name: functionName(l), Category: export.CategoryOf(l)}
-	if s.nameless[f.Object] {
+	if l.IsInlined() && !s.names.hasInlined[ident.StableProgramName(l.Object.Load)] {
+		l = &resolve.Location{Object: l.Object, Addr: l.Addr, Function: l.Object.FunctionAt(l.Function.Start)}
+	}
+	id := ident.StableFunctionOf(l)
+	f := Function{
+		Object: cmp.Or(s.objects[id.Object], id.Object), Name: cmp.Or(s.names.labels[l.Function], id.Name, Unknown),
+		Inlined: id.Inlined, Category: ident.CategoryOf(l),
+	}
+	if s.names.nameless[f.Object] {
 		f.Name = Unknown
 	}
 	if load := l.Object.Load; load != nil {
-		f.Program = ProgramName(load)
+		f.Program = s.ProgramOf(load)
 	}
 	return f
 }
 
-func (s *Side) objectOf(l *resolve.Location) string {
-	return cmp.Or(s.objects[objectName(l.Object)], objectName(l.Object))
+func (c *Comparison) matchNames() {
+	c.Old.names = &c.names
+	c.New.names = &c.names
+	c.New.objects = pairRenamed(c.New.functionsByObject(), c.Old.functionsByObject())
+	c.matchPrograms()
+	c.forgetOneSidedNames()
+	c.forgetOneSidedInlining()
+	c.matchNamesakes()
 }
 
-func objectName(o *resolve.Object) string {
-	if strings.HasPrefix(o.Name, "[JIT] ") { // the rest is a process id
-		return "[JIT]"
-	}
-	return o.Name
-}
-
-// ProgramName returns what a program is matched by. One without a name is known
-// by what it is attached to, since its tag changes with its code.
-func ProgramName(l *resolve.Load) string {
-	if _, _, onlyTag := resolve.SplitBPFSymbol(l.Name()); !onlyTag {
-		return l.Name()
-	}
-	return "[" + strings.Join(strings.Fields("unnamed "+l.Type()+" "+l.Attach()), " ") + "]"
-}
-
-var (
-	// cloneNumber matches what compilers append to the copies that they make of a function.
-	cloneNumber = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(\.(?:isra|constprop|part|cold|lto_priv|llvm|__uniq|specialized))\.[0-9]+`)
-	})
-	// trampolineKey matches a BTF id, which changes with the kernel, before the target's name.
-	trampolineKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(bpf_trampoline)[0-9_]+(\[)`) })
-)
-
-func functionName(l *resolve.Location) string {
-	f := l.Function
-	switch {
-	case f == nil:
-		return Unknown
-	case l.Object.Load != nil:
-		if _, name, _ := resolve.SplitBPFSymbol(f.Name); name == "" {
-			return ProgramName(l.Object.Load)
-		}
-		return f.ShortName()
-	case l.Object.Kind == resolve.KindTrampoline:
-		return trampolineKey().ReplaceAllString(f.Name, "$1$2")
-	case strings.ContainsRune(f.Name, '.'):
-		return cloneNumber().ReplaceAllString(f.Name, "$1")
-	}
-	return f.Name
-}
-
-// contents says what each of some containers holds: objects their functions, or files their lines.
-type contents map[string]map[string]bool
-
-func (c contents) add(container, item string) {
-	if c[container] == nil {
-		c[container] = map[string]bool{}
-	}
-	c[container][item] = true
-}
-
-func (s *Side) functionsByObject() contents {
-	functions := contents{}
-	for _, l := range s.Profile.Frames {
-		if l.Object.Kind == resolve.KindUser && l.Function != nil {
-			functions.add(objectName(l.Object), functionName(l))
-		}
-	}
-	return functions
-}
-
-// pairRenamed finds the containers that only changed their name, as libfoo.so.1.2
-// does to libfoo.so.1.3. It maps a name that only from has to one that only to
-// has, if most of what the smaller of the two holds is in both.
-func pairRenamed(from, to contents) map[string]string {
-	holders := map[string][]string{}
-	for name, items := range to {
-		if from[name] == nil {
-			for item := range items {
-				holders[item] = append(holders[item], name)
+// matchPrograms tells apart, by their attach points, the programs of one name that ran.
+func (c *Comparison) matchPrograms() {
+	var points [2]contents
+	for i, s := range c.sides() {
+		points[i] = contents{}
+		for _, load := range s.Loads {
+			if load.Samples > 0 || s.Session.Catalog().RunSeries(load.ID).Total().Runs > 0 {
+				points[i].add(ident.StableProgramName(load), load.Attach())
 			}
 		}
 	}
-	pairs, taken := map[string]string{}, map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(from)) {
-		if to[name] != nil {
-			continue
-		}
-		shared := map[string]int{}
-		for item := range from[name] {
-			for _, holder := range holders[item] {
-				if !everywhere[item] {
-					shared[holder]++
-				}
-			}
-		}
-		best := ""
-		for _, other := range slices.Sorted(maps.Keys(shared)) {
-			if !taken[other] && shared[other] > shared[best] && 2*shared[other] >= min(len(from[name]), len(to[other])) {
-				best = other
-			}
-		}
-		if best != "" {
-			pairs[name], taken[best] = best, true
+	c.names.attachPoints = map[string]map[string]bool{}
+	for i := range points {
+		for name := range points[i] {
+			c.names.attachPoints[name] = ident.Match(points[0][name], points[1][name])
 		}
 	}
-	return pairs
 }
 
-// everywhere has what unrelated binaries and files share.
-var everywhere = map[string]bool{"_start": true, "main": true, "}": true, "return 0;": true}
+// matchNamesakes labels overloads, and static functions of one name.
+func (c *Comparison) matchNamesakes() {
+	namesakes := map[Function]*[2][]*resolve.Location{}
+	for i, s := range c.sides() {
+		seen := map[*resolve.Function]bool{nil: true}
+		for _, l := range s.Profile.Frames {
+			if seen[l.Function] || l.IsInlined() {
+				continue
+			}
+			seen[l.Function] = true
+			f := s.FunctionOf(l)
+			if namesakes[f] == nil {
+				namesakes[f] = new([2][]*resolve.Location)
+			}
+			namesakes[f][i] = append(namesakes[f][i], l)
+		}
+	}
+	c.names.labels = map[*resolve.Function]string{}
+	for f, sides := range namesakes {
+		if f.Name != Unknown && (hasSeveral(sides[0]) || hasSeveral(sides[1])) {
+			c.names.label(f.Name, sides)
+		}
+	}
+}
+
+// hasSeveral reports whether one binary or one load has several of these functions.
+func hasSeveral(namesakes []*resolve.Location) bool {
+	for _, own := range byHolder(namesakes) {
+		if len(own) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// holder is a load of a program, or else an object.
+type holder struct {
+	load   *resolve.Load
+	object *resolve.Object
+}
+
+func byHolder(locations []*resolve.Location) map[holder][]*resolve.Location {
+	groups := map[holder][]*resolve.Location{}
+	for _, l := range locations {
+		h := holder{load: l.Object.Load}
+		if h.load == nil {
+			h.object = l.Object
+		}
+		same := func(other *resolve.Location) bool { return ident.FunctionOf(other) == ident.FunctionOf(l) }
+		if !slices.ContainsFunc(groups[h], same) {
+			groups[h] = append(groups[h], l)
+		}
+	}
+	return groups
+}
+
+func (n *names) label(name string, sides *[2][]*resolve.Location) {
+	labels := [2]map[string]bool{{}, {}}
+	described := map[*resolve.Function]string{}
+	for i := range sides {
+		for _, own := range byHolder(sides[i]) {
+			for _, l := range own {
+				described[l.Function] = ident.Describe(l, name, own)
+				labels[i][described[l.Function]] = true
+			}
+		}
+	}
+	apart := ident.Match(labels[0], labels[1])
+	for f, label := range described {
+		if apart[label] {
+			n.labels[f] = label
+		}
+	}
+}

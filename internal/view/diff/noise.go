@@ -1,6 +1,10 @@
 package diff
 
-import "math"
+import (
+	"math"
+
+	"github.com/bpfprof/bpfprof/internal/model/noise"
+)
 
 const (
 	// falseAlarms is the chance that noise alone makes any row of a comparison
@@ -20,14 +24,18 @@ type series struct {
 	period, squares float64
 }
 
-// add adds a sample that spans from end-period to end, of a whole.
-func (s *series) add(end, period, whole uint64) {
-	w := float64(period)
-	s.period, s.squares = s.period+w, s.squares+w*w
+// add adds samples that are spread evenly over a stretch of a whole.
+func (s *series) add(over stretch, sum entrySum, whole uint64) {
+	s.period += float64(sum.period)
+	s.squares += float64(sum.squares)
+	if over.to <= over.from {
+		return
+	}
 	scale := sliceCount / float64(whole)
-	from, to := max(float64(end)-w, 0)*scale, min(float64(end)*scale, sliceCount)
+	density := float64(sum.period) / float64(over.to-over.from)
+	from, to := float64(over.from)*scale, min(float64(over.to)*scale, sliceCount)
 	for i := int(min(from, sliceCount)); i < sliceCount && float64(i) < to; i++ {
-		s.slices[i] += float32((min(to, float64(i+1)) - max(from, float64(i))) / sliceCount)
+		s.slices[i] += float32(density * (min(to, float64(i+1)) - max(from, float64(i))) / sliceCount)
 	}
 }
 
@@ -51,7 +59,7 @@ func (s *series) estimate(whole uint64, grain float64) estimate {
 	if e.share == 0 {
 		return e
 	}
-	stretch := s.stretch(e.share)
+	stretch := s.active(e.share)
 	level := sum(stretch) / float64(len(stretch))
 	if edges := min(2, sliceCount-len(stretch)); edges > 0 {
 		excess := level - e.share/sliceCount
@@ -79,8 +87,8 @@ func (s *series) estimate(whole uint64, grain float64) estimate {
 	return e
 }
 
-// stretch returns the slices from the row's start to its end, ignoring strays.
-func (s *series) stretch(share float64) []float32 {
+// active returns the slices from the row's start to its end, ignoring strays.
+func (s *series) active(share float64) []float32 {
 	strays := float32(share / 200)
 	stretch := s.slices[:]
 	for skipped := stretch[0]; len(stretch) > 1 && skipped < strays; skipped += stretch[0] {
@@ -99,8 +107,8 @@ func sum(values []float32) (total float64) {
 	return total
 }
 
-// noise returns the largest difference between two shares that chance could explain.
-func noise(a, b estimate, drift float64) float64 {
+// margin returns the largest difference between two shares that chance could explain.
+func margin(a, b estimate, drift float64) float64 {
 	pooled := min((a.share*a.samples+b.share*b.samples)/(a.samples+b.samples), 1)
 	if pooled == 0 {
 		return 0
@@ -120,13 +128,5 @@ func noise(a, b estimate, drift float64) float64 {
 		return min(independent, 1)
 	}
 	freedom := (batchCount - 1) * variance * variance / (a.variance*a.variance + b.variance*b.variance) // Welch's
-	return min(max(independent, studentQuantile(z, freedom)*math.Sqrt(variance)), 1)
-}
-
-// studentQuantile converts a quantile of the normal distribution to Student's,
-// by Wallace's approximation.
-func studentQuantile(z, freedom float64) float64 {
-	freedom = min(freedom, 1e6)
-	u := z * (8*freedom + 3) / (8*freedom + 1)
-	return math.Sqrt(freedom * math.Expm1(u*u/freedom))
+	return min(max(independent, noise.StudentQuantile(z, freedom)*math.Sqrt(variance)), 1)
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 )
 
 // A workload returns a function that gives the row and the period of sample i of n.
@@ -27,13 +29,14 @@ func changedRows(r *rand.Rand, loads [2]workload, sizes [2]int) (changed []int) 
 				rows[row] = new([2]series)
 			}
 			end += periods[i]
-			rows[row][side].add(end, periods[i], wholes[side])
-			all[side].add(end, periods[i], wholes[side])
+			over, sum := sampleOf(stacks.Tick{Time: end, Period: periods[i]})
+			rows[row][side].add(over, sum, wholes[side])
+			all[side].add(over, sum, wholes[side])
 		}
 	}
 	for row, s := range rows {
 		a, b := s[0].estimate(wholes[0], all[0].grain()), s[1].estimate(wholes[1], all[1].grain())
-		if math.Abs(a.share-b.share) > noise(a, b, 0) {
+		if math.Abs(a.share-b.share) > margin(a, b, 0) {
 			changed = append(changed, row)
 		}
 	}
@@ -119,14 +122,6 @@ func TestRealChangesStandOut(t *testing.T) {
 		}
 		if found < pairs-1 {
 			t.Errorf("%s: found %d times of %d", name, found, pairs)
-		}
-	}
-}
-
-func TestStudentQuantile(t *testing.T) {
-	for _, c := range []struct{ z, freedom, want float64 }{{1.96, 15, 2.131}, {3.2905, 15, 4.073}, {3.2905, 30, 3.646}, {3, math.Inf(1), 3}} {
-		if got := studentQuantile(c.z, c.freedom); math.Abs(got-c.want) > 0.01 {
-			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }

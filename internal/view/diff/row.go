@@ -16,6 +16,10 @@ type Row struct {
 	Old, New Measure
 	// Noise is the largest change, in percentage points, that chance could explain.
 	Noise float64
+	// Amount is the row's period, with Options.SameWork. It then decides the verdict.
+	Amount *Amount
+
+	drift float64
 }
 
 // Measure is a row in one recording.
@@ -24,6 +28,10 @@ type Measure struct {
 	Percent float64
 	// Line is zero unless the row is a line that this recording has.
 	Line resolve.Line
+
+	// timedPeriod is the part of the period that was in timed runs, which it made nanosPerRun longer.
+	timedPeriod uint64
+	nanosPerRun float64
 }
 
 // Change returns by how many percentage points the row's share grew.
@@ -41,17 +49,35 @@ const (
 
 // Verdict returns Noise unless the change is larger than that.
 func (r *Row) Verdict() Verdict {
+	if r.Amount != nil {
+		return r.Amount.Verdict()
+	}
+	return verdictOf(r.Change(), r.Noise)
+}
+
+func verdictOf(change, noise float64) Verdict {
 	switch {
-	case r.Change() > r.Noise:
+	case change > noise:
 		return Grew
-	case r.Change() < -r.Noise:
+	case change < -noise:
 		return Shrank
 	}
 	return Noise
 }
 
-// Fails reports whether the row grew by more than limit percentage points and by more than noise.
-func (r *Row) Fails(limit float64) bool { return r.Change() > max(limit, r.Noise) }
+// noiseLast orders the verdicts that are changes first.
+func noiseLast(a, b Verdict) int {
+	rank := map[Verdict]int{Noise: 1}
+	return rank[a] - rank[b]
+}
+
+// size returns the change that the verdict is about.
+func (r *Row) size() float64 {
+	if r.Amount != nil {
+		return r.Amount.New - r.Amount.Old
+	}
+	return r.Change()
+}
 
 // Line returns the row's line: the new one, or else the old.
 func (r *Row) Line() resolve.Line { return cmp.Or(r.New.Line, r.Old.Line) }
@@ -83,9 +109,9 @@ func (r *Row) String() string {
 	switch position := r.Position(); {
 	case position != "":
 		return position + " in " + r.Qualified()
-	case r.Program == "" && r.Name == "":
+	case r.Program.Name == "" && r.Name == "":
 		return cmp.Or(r.Command, r.Object)
-	case r.Program == "":
+	case r.Program.Name == "":
 		return r.Name + " in " + r.Object
 	}
 	return r.Qualified()
@@ -93,8 +119,15 @@ func (r *Row) String() string {
 
 // Qualified returns the name, which for a subprogram follows its program's.
 func (f Function) Qualified() string {
-	if f.Program == "" || f.Name == "" || f.Name == f.Program {
-		return cmp.Or(f.Name, f.Program)
+	name := f.Name
+	if f.Inlined {
+		name += " (inlined)"
 	}
-	return f.Program + "/" + f.Name
+	switch {
+	case f.Program.Name == "":
+		return name
+	case name == "" || name == f.Program.Name:
+		return f.Program.Label()
+	}
+	return f.Program.Label() + "/" + name
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
 )
 
 // The format is described in src/types/gecko-profile.ts of the Firefox Profiler,
@@ -52,14 +53,15 @@ type geckoMeta struct {
 	MarkerSchema    json.RawMessage `json:"markerSchema"`
 }
 
-// WriteFirefox writes the samples of an event in the Gecko format, which the
+// writeFirefox writes the samples of an event in the Gecko format, which the
 // Firefox Profiler loads. The profile must be Timed.
-func (p *Profile) WriteFirefox(w io.Writer, event *Event) error {
-	tracks := p.tracks(event)
-	header := p.Recordings[0].Header()
+func writeFirefox(w io.Writer, job *Job) error {
+	p, event := &job.Profile, job.Chosen[0]
+	tracks := allTracks(p, event)
+	header := p.Recordings[0].Header
 	meta := geckoMeta{
 		Version: geckoVersion, Product: "bpfprof " + safetext.String(event.Name), Stackwalk: 1, Presymbolicated: true,
-		StartTime: milliseconds(p.Recordings[0].WallStart()), Interval: milliseconds(interval(event, tracks)),
+		StartTime: milliseconds(p.Recordings[0].WallStart), Interval: milliseconds(interval(event, tracks)),
 		ABI: header.Arch, CPUName: header.CPUDesc, LogicalCPUs: header.CPUsOnline,
 		Categories: json.RawMessage(geckoCategories), MarkerSchema: json.RawMessage(geckoMarkerSchema),
 	}
@@ -88,8 +90,8 @@ func (p *Profile) WriteFirefox(w io.Writer, event *Event) error {
 	for i := range frames {
 		frames[i] = int32(i)
 	}
-	thread := geckoThread{Profile: p, out: out, stackOf: make([]int32, p.Entries.Len()), frameRows: make([]int32, len(p.Frames))}
-	for path := range p.Paths(event, trackOf, frames) {
+	thread := geckoThread{Profile: p, names: frameNames(p.Frames), out: out, stackOf: make([]int32, p.Len()), frameRows: make([]int32, len(p.Frames))}
+	for path := range calltree.Paths(p, event, trackOf, frames) {
 		if t := tracks[path.Labels[0]]; t != thread.track {
 			if thread.track != nil {
 				thread.end()

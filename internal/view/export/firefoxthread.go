@@ -9,20 +9,23 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
 // geckoThread writes one thread after another. Each has tables of its own, which
 // can run to millions of rows, so they are written as text at once.
 type geckoThread struct {
-	*Profile
-	out *bufio.Writer
+	*stacks.Profile
+	names []string // by frame
+	out   *bufio.Writer
 
 	track     *track
 	frames    []int32      // by row, as indexes into Frames
 	frameRows []int32      // the reverse, plus 1
 	stackOf   []int32      // the row of each entry's stack
-	stacks    int          // rows so far
+	rows      int          // rows so far
 	latest    []geckoStack // the latest stack and its prefixes, from the root on
 }
 
@@ -39,7 +42,7 @@ func (g *geckoThread) begin(t *track, processName string) {
 	for _, frame := range g.frames {
 		g.frameRows[frame] = 0
 	}
-	g.track, g.frames, g.stacks, g.latest = t, g.frames[:0], 0, g.latest[:0]
+	g.track, g.frames, g.rows, g.latest = t, g.frames[:0], 0, g.latest[:0]
 	fmt.Fprintf(g.out, `{"name":%s,"processName":%s,"processType":"default","pid":%d,"tid":%d,"registerTime":0,"unregisterTime":null`,
 		quote(t.name), quote(processName), t.pid, t.tid)
 	g.out.WriteString(`,"stackTable":{"schema":{"prefix":0,"frame":1},"data":[`)
@@ -55,15 +58,15 @@ func (g *geckoThread) addStack(frames, entries []int32) {
 			g.frames = append(g.frames, frame)
 			g.frameRows[frame] = int32(len(g.frames))
 		}
-		row := g.row(g.stacks)
+		row := g.row(g.rows)
 		if depth == 0 {
 			row = append(row, "null"...)
 		} else {
 			row = strconv.AppendInt(row, int64(g.latest[depth-1].row), 10)
 		}
 		g.out.Write(append(strconv.AppendInt(append(row, ','), int64(g.frameRows[frame]-1), 10), ']'))
-		g.latest = append(g.latest[:depth], geckoStack{int32(g.stacks), frame})
-		g.stacks++
+		g.latest = append(g.latest[:depth], geckoStack{int32(g.rows), frame})
+		g.rows++
 	}
 	for _, entry := range entries {
 		g.stackOf[entry] = g.latest[len(frames)-1].row
@@ -83,8 +86,8 @@ func (g *geckoThread) end() {
 	var texts []string
 	for i, frame := range g.frames {
 		l := g.Frames[frame]
-		g.out.Write(fmt.Appendf(g.row(i), "%d,false,0,null,null,null,%d,0]", i, CategoryOf(l)))
-		texts = append(texts, geckoLocation(l))
+		g.out.Write(fmt.Appendf(g.row(i), "%d,false,0,null,null,null,%d,0]", i, ident.CategoryOf(l)))
+		texts = append(texts, geckoLocation(l, g.names[frame]))
 	}
 
 	g.out.WriteString(`]},"markers":{"schema":{"name":0,"startTime":1,"endTime":2,"phase":3,"category":4,"data":5},"data":[`)
@@ -95,7 +98,7 @@ func (g *geckoThread) end() {
 		}
 		const instant = 0
 		g.out.Write(fmt.Appendf(g.row(i), `%d,%f,null,%d,%d,{"type":"BPFProgram","program":%s,"id":"%d","tag":%s,"programType":%s,"attach":%s}]`,
-			len(g.frames)+name, milliseconds(m.time), instant, CategoryBPF,
+			len(g.frames)+name, milliseconds(m.time), instant, ident.CategoryBPF,
 			quote(m.load.Name()), m.load.ID, quote(m.load.Tag), quote(m.load.Type()), quote(m.load.Attach())))
 	}
 
@@ -114,8 +117,7 @@ func (g *geckoThread) row(i int) []byte {
 }
 
 // geckoLocation spells a frame as the profiler's parser expects native code.
-func geckoLocation(l *resolve.Location) string {
-	name := frameName(l)
+func geckoLocation(l *resolve.Location, name string) string {
 	if l.Function != nil && l.Function.Inlined {
 		name += " (inlined)"
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -12,7 +13,7 @@ import (
 type track struct {
 	trackKey
 	contexts []int32
-	ticks    Ticks
+	ticks    stacks.Ticks
 	markers  []marker
 }
 
@@ -28,7 +29,7 @@ type marker struct {
 }
 
 // interval returns the nanoseconds that a sample stands for.
-func interval(event *Event, tracks []*track) uint64 {
+func interval(event *stacks.Event, tracks []*track) uint64 {
 	if event.Attr.IsClock() && event.Period >= event.Samples {
 		return event.Period / event.Samples
 	}
@@ -53,13 +54,13 @@ func interval(event *Event, tracks []*track) uint64 {
 const untimedInterval = 1e6
 
 // tracks returns the threads that have samples, each under its last name.
-func (p *Profile) tracks(event *Event) []*track {
+func allTracks(p *stacks.Profile, event *stacks.Event) []*track {
 	var tracks []*track
 	byKey := map[trackKey]*track{}
 	var homeless []marker
 	for _, r := range p.Recordings {
-		own := r.tracks(event)
-		for _, m := range r.markers() {
+		own := tracksOf(p, r, event)
+		for _, m := range markersOf(r) {
 			if loader := m.load.Loader; loader != nil && own[trackKey{pid: loader.PID, tid: loader.TID}] != nil {
 				t := own[trackKey{pid: loader.PID, tid: loader.TID}]
 				t.markers = append(t.markers, m)
@@ -84,18 +85,18 @@ func (p *Profile) tracks(event *Event) []*track {
 	busiest := slices.MaxFunc(tracks, func(a, b *track) int { return a.ticks.Len() - b.ticks.Len() })
 	busiest.markers = append(busiest.markers, homeless...)
 	for _, t := range tracks {
-		t.ticks.sortByTime()
+		t.ticks.SortByTime()
 		slices.SortStableFunc(t.markers, func(a, b marker) int { return cmp.Compare(a.time, b.time) })
 	}
 	return tracks
 }
 
 // tracks returns the recording's threads by their ids alone.
-func (r *Recording) tracks(event *Event) map[trackKey]*track {
-	p, tracks := r.profile, map[trackKey]*track{}
+func tracksOf(p *stacks.Profile, r *stacks.Recording, event *stacks.Event) map[trackKey]*track {
+	tracks := map[trackKey]*track{}
 	trackOf := map[int32]*track{} // by context
 	for i, tick := range r.Ticks.All() {
-		entry := p.Entries.At(tick.Entry)
+		entry := p.At(tick.Entry)
 		if p.EventOf(entry) != event {
 			continue
 		}
@@ -114,13 +115,13 @@ func (r *Recording) tracks(event *Event) map[trackKey]*track {
 	return tracks
 }
 
-func (r *Recording) markers() []marker {
+func markersOf(r *stacks.Recording) []marker {
 	var markers []marker
-	for _, load := range r.SelectedLoads() {
-		if load.LoadedAt != 0 && r.filter.InTimes(load.LoadedAt) {
+	for _, load := range r.Loads {
+		if load.LoadedAt != 0 && r.Filter.InTimes(load.LoadedAt) {
 			markers = append(markers, marker{"BPF load", r.Elapsed(load.LoadedAt), load})
 		}
-		if load.UnloadedAt != 0 && r.filter.InTimes(load.UnloadedAt) {
+		if load.UnloadedAt != 0 && r.Filter.InTimes(load.UnloadedAt) {
 			markers = append(markers, marker{"BPF unload", r.Elapsed(load.UnloadedAt), load})
 		}
 	}

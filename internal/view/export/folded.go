@@ -9,17 +9,19 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
 )
 
-// WriteFolded writes a line for each distinct stack of an event: the thread's
-// name, the frames from the root on, and the number of samples.
-func (p *Profile) WriteFolded(w io.Writer, event *Event) error {
+// writeFolded writes a line for each distinct stack: the thread's name, the frames from the root
+// on, and its period in units of the event's grain. With equal periods that is its number of samples.
+func writeFolded(w io.Writer, job *Job) error {
+	p, event := &job.Profile, job.Chosen[0]
 	var words []string
 	for _, c := range p.Contexts {
 		words = append(words, strings.ReplaceAll(foldedWord(c.Thread.Comm), " ", "_"))
 	}
-	for _, l := range p.Frames {
-		words = append(words, foldedWord(frameName(l)))
+	for _, name := range frameNames(p.Frames) {
+		words = append(words, foldedWord(name))
 	}
 	sorted := slices.Compact(slices.Sorted(slices.Values(words)))
 	labels := make([]int32, len(words))
@@ -30,13 +32,17 @@ func (p *Profile) WriteFolded(w io.Writer, event *Event) error {
 
 	out := bufio.NewWriterSize(w, bufferSize)
 	var line []byte
-	for path := range p.Paths(event, labels[:len(p.Contexts)], labels[len(p.Contexts):]) {
+	for path := range calltree.Paths(p, event, labels[:len(p.Contexts)], labels[len(p.Contexts):]) {
 		line = line[:0]
 		for _, label := range path.Labels {
 			line = append(append(line, sorted[label]...), ';')
 		}
 		line[len(line)-1] = ' '
-		line = append(strconv.AppendUint(line, path.Samples, 10), '\n')
+		count := path.Samples
+		if event.Grain > 0 {
+			count = path.Period / event.Grain
+		}
+		line = append(strconv.AppendUint(line, count, 10), '\n')
 		if _, err := out.Write(line); err != nil {
 			return err
 		}

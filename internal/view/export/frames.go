@@ -1,42 +1,27 @@
 package export
 
 import (
-	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-// frameName returns the name of a frame's function or, without one, of its object in brackets.
-func frameName(l *resolve.Location) string {
-	switch name := l.Object.Name; {
-	case l.Function != nil:
-		return l.Function.Name
-	case name != "" && name[0] == '[':
-		return name
-	default:
-		return "[" + name + "]"
+// frameNames returns the name of each frame's function, told from its namesakes.
+// A frame without one is named by its object, in brackets.
+func frameNames(frames []*resolve.Location) []string {
+	var labels ident.FunctionLabels
+	for _, l := range frames {
+		labels.Add(l)
 	}
-}
-
-// Category is the sort of code that viewers give a colour of its own.
-type Category uint8
-
-// The categories.
-const (
-	CategoryOther Category = iota // such as a guest's
-	CategoryUser
-	CategoryKernel
-	CategoryBPF // with trampolines
-)
-
-// CategoryOf returns a location's category.
-func CategoryOf(l *resolve.Location) Category {
-	switch o := l.Object; {
-	case o.Kind == resolve.KindBPF || o.Kind == resolve.KindTrampoline:
-		return CategoryBPF
-	case o.Mode == perffile.ModeKernel:
-		return CategoryKernel
-	case o.Mode == perffile.ModeUser:
-		return CategoryUser
+	names := make([]string, len(frames))
+	for i, l := range frames {
+		switch object := l.Object.Name; {
+		case l.Function != nil:
+			names[i] = labels.Label(l, l.Function.Name)
+		case object != "" && object[0] == '[':
+			names[i] = object
+		default:
+			names[i] = "[" + object + "]"
+		}
 	}
-	return CategoryOther
+	return names
 }

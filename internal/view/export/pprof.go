@@ -3,13 +3,14 @@ package export
 import (
 	"bufio"
 	"cmp"
-	"encoding/binary"
 	"io"
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -35,18 +36,34 @@ const (
 	locationLine = 4
 )
 
-// WritePprof writes the samples of some events in pprof's format. The profile
-// must be ByAddress and without frames for inlined functions, which pprof keeps
-// within a location; inlines says whether to list them there.
-func (p *Profile) WritePprof(w io.Writer, events []*Event, inlines bool) error {
+func appendNumber(message []byte, field protowire.Number, value uint64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(message, field, protowire.VarintType), value)
+}
+
+func appendBytes(message []byte, field protowire.Number, value []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(message, field, protowire.BytesType), value)
+}
+
+// numbers returns a message whose fields 1, 2 and so on have these values.
+func numbers(values ...uint64) (message []byte) {
+	for i, value := range values {
+		if value != 0 {
+			message = appendNumber(message, protowire.Number(i+1), value)
+		}
+	}
+	return message
+}
+
+// writePprof streams its message: pprof's own model would hold pointers and two maps for every sample.
+func writePprof(w io.Writer, job *Job) error {
 	const level = 3 // higher ones take twice as long to gain a tenth
 	zip, err := gzip.NewWriterLevel(w, level)
 	if err != nil {
 		return err
 	}
 	e := pprofEncoder{
-		Profile: p, events: events, inlines: inlines, out: bufio.NewWriterSize(zip, bufferSize),
-		strings: map[string]uint64{}, functions: map[pprofFunction]uint64{}, locationIDs: make([]uint64, len(p.Frames)),
+		Job: job, out: bufio.NewWriterSize(zip, bufferSize), names: frameNames(job.Frames),
+		strings: map[string]uint64{}, functions: map[pprofFunction]uint64{}, locationIDs: make([]uint64, len(job.Frames)),
 	}
 	e.text("")
 	e.header()
@@ -61,22 +78,25 @@ func (p *Profile) WritePprof(w io.Writer, events []*Event, inlines bool) error {
 // pprofEncoder writes each string and function when it is first needed: the
 // fields of a message may come in any order.
 type pprofEncoder struct {
-	*Profile
-	events  []*Event
-	inlines bool
-	out     *bufio.Writer
+	*Job
+	out   *bufio.Writer
+	names []string // by frame
 
 	strings     map[string]uint64
 	functions   map[pprofFunction]uint64
-	locationIDs []uint64            // by frame; 0 for one that only other events have
-	located     []*resolve.Location // by id - 1
-	selfSamples []uint64            // likewise
+	locationIDs []uint64 // by frame; 0 for one that only other events have
+	located     []int32  // the frames, by id - 1
+	selfSamples []uint64 // likewise
 }
 
-type pprofFunction struct{ name, file string }
+type pprofFunction struct{ name, symbol, file string }
 
-func (e *pprofEncoder) put(field int, value []byte) {
-	e.out.Write(message(e.out.AvailableBuffer()).bytes(field, value))
+func (e *pprofEncoder) put(field protowire.Number, value []byte) {
+	e.out.Write(appendBytes(e.out.AvailableBuffer(), field, value))
+}
+
+func (e *pprofEncoder) putNumber(field protowire.Number, value uint64) {
+	e.out.Write(appendNumber(nil, field, value))
 }
 
 func (e *pprofEncoder) text(s string) uint64 {
@@ -89,15 +109,12 @@ func (e *pprofEncoder) text(s string) uint64 {
 	return index
 }
 
-func (e *pprofEncoder) periodType(event *Event) message {
-	if event.Attr.IsClock() {
-		return numbers(e.text(event.Name), e.text("nanoseconds"))
-	}
-	return numbers(e.text(event.Name), e.text("count"))
+func (e *pprofEncoder) periodType(event *stacks.Event) []byte {
+	return numbers(e.text(event.Name), e.text(resolve.UnitOf(event.Event).String()))
 }
 
 func (e *pprofEncoder) header() {
-	for i, event := range e.events {
+	for i, event := range e.Chosen {
 		count := "samples"
 		if i > 0 {
 			count = event.Name + "_samples"
@@ -105,111 +122,135 @@ func (e *pprofEncoder) header() {
 		e.put(profileSampleType, numbers(e.text(count), e.text("count")))
 		e.put(profileSampleType, e.periodType(event))
 	}
-	first := e.events[0]
+	first := e.Chosen[0]
 	e.put(profilePeriodType, e.periodType(first))
-	m := message{}.number(profilePeriod, first.Period/first.Samples).number(profileDefaultSampleType, e.text(first.Name)).
-		number(profileTime, e.Recordings[0].WallStart()).number(profileDuration, e.Duration())
+	e.putNumber(profilePeriod, first.Period/first.Samples)
+	e.putNumber(profileDefaultSampleType, e.text(first.Name))
+	e.putNumber(profileTime, e.Recordings[0].WallStart)
+	e.putNumber(profileDuration, e.Duration())
 	for _, note := range e.Notes() {
-		m = m.number(profileComment, e.text(note))
+		e.putNumber(profileComment, e.text(note))
 	}
-	e.out.Write(m)
 }
 
 func (e *pprofEncoder) samples() {
-	labels := make([]message, len(e.Contexts))
+	labels := make([][]byte, len(e.Contexts))
 	var stack []int32
-	var sample message
-	var packed []byte
-	for _, entry := range e.Entries.All() {
+	var sample, packed []byte
+	for _, entry := range e.All() {
 		event := e.EventOf(entry)
-		if !slices.Contains(e.events, event) {
+		if !slices.Contains(e.Chosen, event) {
 			continue
 		}
-		stack, packed = e.AppendStack(stack[:0], entry), packed[:0]
+		stack = e.AppendStack(stack[:0], entry)
+		packed = packed[:0]
 		for _, frame := range stack {
-			if e.locationIDs[frame] == 0 {
-				e.located, e.selfSamples = append(e.located, e.Frames[frame]), append(e.selfSamples, 0)
-				e.locationIDs[frame] = uint64(len(e.located))
-			}
-			packed = binary.AppendUvarint(packed, e.locationIDs[frame])
+			packed = protowire.AppendVarint(packed, e.locationID(frame))
 		}
-		e.selfSamples[e.locationIDs[stack[0]]-1] += entry.Samples
-		sample, packed = sample[:0].bytes(sampleLocations, packed), packed[:0]
-		for _, column := range e.events {
+		e.selfSamples[e.locationIDs[entry.Leaf]-1] += entry.Samples
+		sample = appendBytes(sample[:0], sampleLocations, packed)
+
+		packed = packed[:0]
+		for _, column := range e.Chosen {
 			var weight resolve.Weight
 			if column == event {
 				weight = entry.Weight
 			}
-			packed = binary.AppendUvarint(binary.AppendUvarint(packed, weight.Samples), weight.Period)
+			packed = protowire.AppendVarint(protowire.AppendVarint(packed, weight.Samples), weight.Period)
 		}
 		if labels[entry.Context] == nil {
-			labels[entry.Context] = e.labels(e.Contexts[entry.Context])
+			labels[entry.Context] = e.labels(&e.Contexts[entry.Context])
 		}
-		sample = append(sample.bytes(sampleValues, packed), labels[entry.Context]...)
+		sample = append(appendBytes(sample, sampleValues, packed), labels[entry.Context]...)
 		e.put(profileSample, sample)
 	}
 }
 
-func (e *pprofEncoder) labels(c Context) message {
-	var m message
-	text := func(key, value string) { m = m.bytes(sampleLabel, numbers(e.text(key), e.text(value))) }
+func (e *pprofEncoder) locationID(frame int32) uint64 {
+	if e.locationIDs[frame] == 0 {
+		e.located = append(e.located, frame)
+		e.selfSamples = append(e.selfSamples, 0)
+		e.locationIDs[frame] = uint64(len(e.located))
+	}
+	return e.locationIDs[frame]
+}
+
+func (e *pprofEncoder) labels(c *stacks.Context) (message []byte) {
+	text := func(key, value string) {
+		if value != "" {
+			message = appendBytes(message, sampleLabel, numbers(e.text(key), e.text(value)))
+		}
+	}
 	// pprof drops a label of 0 that has no unit, and otherwise takes the key for the unit.
 	id := func(key string, value int64) {
-		m = m.bytes(sampleLabel, numbers(e.text(key), 0, uint64(value), e.text("id")))
+		message = appendBytes(message, sampleLabel, numbers(e.text(key), 0, uint64(value), e.text("id")))
 	}
 	text("comm", c.Thread.Comm)
 	id("pid", int64(c.Thread.PID))
 	id("tid", int64(c.Thread.TID))
-	if c.Load != nil {
-		if text("prog", c.Load.Name()); c.Load.ID != 0 {
-			id("prog_id", int64(c.Load.ID))
-		}
+	if c.Payer == nil {
+		return message
 	}
-	return m
+	text("bpf_part", c.Part.String())
+	if c.Part == resolve.PartLoad {
+		text("loading", c.Payer.Name())
+		return message
+	}
+	owner, _ := c.Payer.Owner()
+	text("prog", c.Payer.Name())
+	text("attach", c.Payer.Attach())
+	text("owner", owner.Comm)
+	if c.Payer.ID != 0 {
+		id("prog_id", int64(c.Payer.ID))
+	}
+	return message
 }
 
-// address returns an address within the instruction that was running.
+// address returns an offset within the instruction that was running.
 func address(l *resolve.Location) uint64 {
-	if l.Return && l.Addr > 0 {
-		return l.Addr - 1
+	if l.Return && l.Offset() > 0 {
+		return l.Offset() - 1
 	}
-	return l.Addr
+	return l.Offset()
 }
 
-func (e *pprofEncoder) locations(mappingIDs map[*resolve.Object]uint64) {
-	for i, l := range e.located {
-		m := numbers(uint64(i)+1, mappingIDs[l.Object], address(l))
-		for _, line := range e.linesOf(l) {
-			m = m.bytes(locationLine, numbers(e.function(pprofFunction{line.Function, line.File}), uint64(line.Number)))
+func (e *pprofEncoder) locations(mappingIDs map[mappingKey]uint64) {
+	for i, frame := range e.located {
+		l := e.Frames[frame]
+		message := numbers(uint64(i)+1, mappingIDs[mappingOf(l)], address(l))
+		lines := e.linesOf(l)
+		for depth, line := range lines {
+			f := pprofFunction{name: cmp.Or(line.Function, l.Function.Name), file: line.File}
+			if depth == len(lines)-1 { // it has the name that report shows
+				f.name = e.names[frame]
+				f.symbol = l.Function.Symbol()
+			}
+			message = appendBytes(message, locationLine, numbers(e.function(f), uint64(line.Number)))
 		}
-		e.put(profileLocation, m)
+		e.put(profileLocation, message)
 	}
 }
 
-// linesOf returns a location's lines, innermost first. The last has the name that report shows.
+// linesOf returns a location's lines, innermost first.
 func (e *pprofEncoder) linesOf(l *resolve.Location) []resolve.Line {
-	if l.Function == nil {
+	switch {
+	case l.Function == nil:
 		return nil
+	case len(l.Lines()) == 0:
+		return []resolve.Line{{}}
+	case e.inline == resolve.InlineNever:
+		return l.Lines()[:1]
 	}
-	lines := slices.Clone(l.Lines())
-	if len(lines) == 0 {
-		lines = []resolve.Line{{}}
-	} else if !e.inlines {
-		lines = lines[:1]
-	}
-	lines[len(lines)-1].Function = l.Function.Name
-	for i := range lines {
-		lines[i].Function = cmp.Or(lines[i].Function, l.Function.Name)
-	}
-	return lines
+	return l.Lines()
 }
 
 func (e *pprofEncoder) function(f pprofFunction) uint64 {
+	if f.symbol == f.name {
+		f.symbol = "" // or pprof would shorten the name, as if it had demangled it
+	}
 	if e.functions[f] == 0 {
 		e.functions[f] = uint64(len(e.functions)) + 1
-		// With a system name, pprof would shorten the name as if it had demangled it.
-		const systemName = 0
-		e.put(profileFunction, numbers(e.functions[f], e.text(f.name), systemName, e.text(f.file)))
+		e.put(profileFunction, numbers(e.functions[f], e.text(f.name), e.text(f.symbol), e.text(f.file)))
 	}
 	return e.functions[f]
 }

@@ -34,18 +34,6 @@ func parseAttributes(list string) ([]Attribute, error) {
 	return attributes, nil
 }
 
-// EnvironmentAttributes reads OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME.
-func EnvironmentAttributes(env Environment) ([]Attribute, error) {
-	attributes, err := parseAttributes(env("OTEL_RESOURCE_ATTRIBUTES"))
-	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
-	}
-	if name := env("OTEL_SERVICE_NAME"); name != "" {
-		attributes = append(attributes, Attribute{"service.name", name})
-	}
-	return attributes, nil
-}
-
 // keyValues keeps the last value of each key.
 func keyValues(attributes []Attribute) []*commonpb.KeyValue {
 	var list []*commonpb.KeyValue

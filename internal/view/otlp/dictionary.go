@@ -1,14 +1,15 @@
 package otlp
 
 import (
-	"encoding/binary"
+	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 
 	commonpb "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	profilespb "go.opentelemetry.io/proto/slim/otlp/profiles/v1development"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -38,11 +39,8 @@ type dictionary struct {
 	attributes table[attributeKey, *profilespb.KeyValueAndUnit]
 	mappings   table[mappingKey, *profilespb.Mapping]
 	functions  table[functionKey, *profilespb.Function]
-	locations  table[*resolve.Location, *profilespb.Location]
-	stacks     table[string, *profilespb.Stack]
-
-	frames  []int32
-	encoded []byte
+	locations  table[locationKey, *profilespb.Location]
+	stacks     []*profilespb.Stack
 }
 
 type (
@@ -51,7 +49,13 @@ type (
 		number    int64
 	}
 	mappingKey  struct{ path, buildID string }
-	functionKey struct{ symbol, file string }
+	functionKey struct{ name, symbol, file string }
+	locationKey struct {
+		mapping, function int32
+		address           uint64
+		line              int64
+		frameType         string
+	}
 )
 
 func newDictionary() *dictionary {
@@ -60,15 +64,15 @@ func newDictionary() *dictionary {
 		attributes: newTable[attributeKey](&profilespb.KeyValueAndUnit{}),
 		mappings:   newTable[mappingKey](&profilespb.Mapping{}),
 		functions:  newTable[functionKey](&profilespb.Function{}),
-		locations:  newTable[*resolve.Location](&profilespb.Location{}),
-		stacks:     newTable[string](&profilespb.Stack{}),
+		locations:  newTable[locationKey](&profilespb.Location{}),
+		stacks:     []*profilespb.Stack{{}},
 	}
 }
 
 func (d *dictionary) message() *profilespb.ProfilesDictionary {
 	return &profilespb.ProfilesDictionary{
 		StringTable: d.strings.entries, AttributeTable: d.attributes.entries, MappingTable: d.mappings.entries,
-		FunctionTable: d.functions.entries, LocationTable: d.locations.entries, StackTable: d.stacks.entries,
+		FunctionTable: d.functions.entries, LocationTable: d.locations.entries, StackTable: d.stacks,
 		LinkTable: []*profilespb.Link{{TraceId: make([]byte, 16), SpanId: make([]byte, 8)}},
 	}
 }
@@ -104,60 +108,103 @@ func (d *dictionary) appendID(indices []int32, key string, id int64) []int32 {
 	}))
 }
 
-func (d *dictionary) stack(frames []resolve.Frame) int32 {
-	d.frames = d.frames[:0]
-	for _, frame := range frames {
-		d.frames = append(d.frames, d.locations.index(frame.Location, func() *profilespb.Location { return d.newLocation(frame.Location) }))
+// addStacks adds a store's frames and stacks, and returns the index of each entry's stack.
+func (d *dictionary) addStacks(store *stacks.Store) []int32 {
+	labels := ident.FunctionLabels{Group: ident.ByShortName}
+	for _, l := range store.Frames {
+		labels.Add(l)
 	}
-	return d.stacks.index(d.keyOf(d.frames), func() *profilespb.Stack { return &profilespb.Stack{LocationIndices: slices.Clone(d.frames)} })
+	locations := make([]int32, len(store.Frames))
+	for i, l := range store.Frames {
+		locations[i] = d.location(l, &labels)
+	}
+	// Entries have contexts, and OTLP's stacks do not: a table without them tells which are the same.
+	var batch stacks.Batch
+	for _, entry := range store.All() {
+		start := len(batch.Frames)
+		batch.Frames = store.AppendStack(batch.Frames, entry)
+		for i, frame := range batch.Frames[start:] {
+			batch.Frames[start+i] = locations[frame]
+		}
+		batch.Samples = append(batch.Samples, stacks.Sample{Depth: entry.Depth()})
+	}
+	new(stacks.Table).Add(&batch)
+	var indices []int32
+	for sample, frames := range batch.All() {
+		index := sample.Entry + 1
+		if int(index) == len(d.stacks) {
+			d.stacks = append(d.stacks, &profilespb.Stack{LocationIndices: frames})
+		}
+		indices = append(indices, index)
+	}
+	return indices
 }
 
-// keyOf turns a list of indices into a map key.
-func (d *dictionary) keyOf(indices []int32) string {
-	d.encoded = d.encoded[:0]
-	for _, i := range indices {
-		d.encoded = binary.AppendUvarint(d.encoded, uint64(i))
-	}
-	return string(d.encoded)
-}
-
-// newLocation gives lines to BPF code alone: DWARF would take more memory than all the rest.
-func (d *dictionary) newLocation(l *resolve.Location) *profilespb.Location {
-	frameType := "native"
+// location gives lines to BPF code alone: DWARF would take more memory than all the rest.
+func (d *dictionary) location(l *resolve.Location, labels *ident.FunctionLabels) int32 {
+	key := locationKey{mapping: d.mapping(l), address: l.Offset(), frameType: "native"}
 	if l.Object.Mode == perffile.ModeKernel || l.Object.Mode == perffile.ModeGuestKernel {
-		frameType = "kernel"
+		key.frameType = "kernel"
 	}
-	location := &profilespb.Location{MappingIndex: d.mapping(l), Address: l.Addr, AttributeIndices: d.appendText(nil, "profile.frame.type", frameType)}
-	if l.Function == nil {
-		return location
+	var lines []*profilespb.Line
+	if l.Function != nil {
+		lines = d.lines(l, labels.Label(l, l.Function.ShortName()))
+		key.function = lines[len(lines)-1].FunctionIndex
+		key.line = lines[0].Line
 	}
-	var line resolve.Line
-	if l.Object.Kind == resolve.KindBPF {
-		line, _ = l.Line()
-	}
-	function := d.functions.index(functionKey{l.Function.Name, line.File}, func() *profilespb.Function {
-		return &profilespb.Function{
-			NameStrindex: d.text(l.Function.ShortName()), SystemNameStrindex: d.text(l.Function.Name), FilenameStrindex: d.text(line.File),
+	return d.locations.index(key, func() *profilespb.Location {
+		return &profilespb.Location{
+			MappingIndex: key.mapping, Address: key.address, Lines: lines, AttributeIndices: d.appendText(nil, "profile.frame.type", key.frameType),
 		}
 	})
-	location.Lines = []*profilespb.Line{{FunctionIndex: function, Line: int64(line.Number)}}
-	return location
 }
 
-// mapping describes an object as if it were loaded at 0, which makes the address
-// of user code its file offset, the same in every process.
+// lines returns the functions that were inlined at a location, and last its own, which has this name.
+func (d *dictionary) lines(l *resolve.Location, name string) (lines []*profilespb.Line) {
+	source := []resolve.Line{{}}
+	if l.Object.Kind == resolve.KindBPF && len(l.Lines()) > 0 {
+		source = l.Lines()
+	}
+	for i, line := range source {
+		f := functionKey{name: line.Function, symbol: line.Function, file: line.File}
+		if i == len(source)-1 {
+			f.name = name
+			f.symbol = l.Function.Symbol()
+		}
+		function := d.functions.index(f, func() *profilespb.Function {
+			return &profilespb.Function{NameStrindex: d.text(f.name), SystemNameStrindex: d.text(f.symbol), FilenameStrindex: d.text(f.file)}
+		})
+		lines = append(lines, &profilespb.Line{FunctionIndex: function, Line: int64(line.Number)})
+	}
+	return lines
+}
+
+// mapping describes an object as if it were loaded at 0. An address is then the
+// same in every process, and does not give away where the kernel is.
 func (d *dictionary) mapping(l *resolve.Location) int32 {
 	o := l.Object
 	if o.Kind == resolve.KindUnknown {
 		return 0
 	}
-	i := d.mappings.index(mappingKey{o.Path, string(o.BuildID)}, func() *profilespb.Mapping {
-		return &profilespb.Mapping{
-			FilenameStrindex: d.text(o.Path),
-			AttributeIndices: d.appendText(nil, "process.executable.build_id.gnu", hex.EncodeToString(o.BuildID)),
-		}
+	attribute, id := buildID(o)
+	i := d.mappings.index(mappingKey{o.Path, id}, func() *profilespb.Mapping {
+		return &profilespb.Mapping{FilenameStrindex: d.text(o.Path), AttributeIndices: d.appendText(nil, attribute, id)}
 	})
 	m := d.mappings.entries[i]
-	m.MemoryLimit = max(m.MemoryLimit, l.Addr+1)
+	m.MemoryLimit = max(m.MemoryLimit, l.Offset()+1)
 	return i
+}
+
+// buildID returns the attribute and value of an object's build id, which OTLP asks of every
+// mapping. Code without one gets a hash of what it is known by: its program's tag, or its path.
+func buildID(o *resolve.Object) (attribute, id string) {
+	if o.BuildID.Known() {
+		return "process.executable.build_id.gnu", hex.EncodeToString(o.BuildID)
+	}
+	name := o.Path
+	if o.Load != nil {
+		name = o.Load.Tag
+	}
+	hash := sha256.Sum256([]byte(name))
+	return "process.executable.build_id.htlhash", hex.EncodeToString(hash[:16])
 }

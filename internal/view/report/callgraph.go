@@ -10,8 +10,11 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
+	"github.com/bpfprof/bpfprof/internal/model/calltree"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -25,11 +28,13 @@ type CallGraph struct {
 	Value     string // percent, period or count
 }
 
-// ParseCallGraph reads perf's STYLE,THRESHOLD[,LIMIT],ORDER,KEY,VALUE, whose
+// UsualCallGraph is the setting without -g.
+var UsualCallGraph = CallGraph{Style: "graph", Threshold: 0.5, Value: "percent"}
+
+// With changes the setting by perf's STYLE,THRESHOLD[,LIMIT],ORDER,KEY,VALUE, whose
 // parts may be left out, abbreviated or in any order.
-func ParseCallGraph(setting string, defaultThreshold float64) (CallGraph, error) {
-	g := CallGraph{Style: "graph", Threshold: defaultThreshold, Value: "percent"}
-	keys := []string{hist.ByFunction: "function", hist.BySourceLine: "srcline", hist.ByAddress: "address"}
+func (g CallGraph) With(setting string) (CallGraph, error) {
+	stackKeys := []string{hist.ByFunction: "function", hist.BySourceLine: "srcline", hist.ByAddress: "address"}
 	numbers := 0
 	for _, word := range strings.FieldsFunc(setting, func(r rune) bool { return r == ',' }) {
 		complete := func(names ...string) string {
@@ -44,8 +49,8 @@ func ParseCallGraph(setting string, defaultThreshold float64) (CallGraph, error)
 			g.Style = complete("none", "graph", "flat", "fractal", "folded")
 		case complete("caller", "callee") != "":
 			g.Order = complete("caller", "callee")
-		case complete(keys...) != "":
-			g.Key = hist.StackKey(slices.Index(keys, complete(keys...)))
+		case complete(stackKeys...) != "":
+			g.Key = hist.StackKey(slices.Index(stackKeys, complete(stackKeys...)))
 		case complete("percent", "period", "count") != "":
 			g.Value = complete("percent", "period", "count")
 		case err == nil && numbers == 0 && number >= 0 && number <= 100:
@@ -60,48 +65,48 @@ func ParseCallGraph(setting string, defaultThreshold float64) (CallGraph, error)
 }
 
 // NeedsText reports whether the setting has a part that the browser's trees cannot follow.
-func (g *CallGraph) NeedsText() bool {
+func (g CallGraph) NeedsText() bool {
 	return g.Style != "graph" && g.Style != "none" || g.Value != "percent" || g.Limit > 0
 }
 
 // trees yields each row's position, with its call tree if the report has them.
-func (r *Report) trees(t section, rows []tableRow) iter.Seq2[int, *hist.Node] {
-	if !r.Set.Options().Stacks {
-		return slices.All(make([]*hist.Node, len(rows)))
+func (r *Report) trees(s section, rows []sectionRow) iter.Seq2[int, *calltree.Node] {
+	if !r.sums.Stacks {
+		return slices.All(make([]*calltree.Node, len(rows)))
 	}
 	leaders := make([]*hist.Row, len(rows))
 	for i, row := range rows {
-		if row.members[0].Location != nil {
-			leaders[i] = row.members[0]
-		}
+		leaders[i] = row.leading
 	}
-	g, m := r.CallGraph, t.members[0]
-	opts := hist.TreeOptions{Callees: g.Order == "caller" || g.Order == "" && r.Set.Options().Children, WholeOwnStacks: true}
+	g, m := r.CallGraph, s.members[0]
+	opts := hist.TreeOptions{WholeOwnStacks: true}
+	opts.Callees = g.Order == "caller" || g.Order == "" && r.sums.Children
 	if g.Style == "fractal" {
 		opts.MinShare = g.Threshold / 100
 	} else {
-		opts.MinPeriod = uint64(float64(m.whole.Period) * g.Threshold / 100)
+		opts.MinPeriod = uint64(float64(m.scope.Whole.Period) * g.Threshold / 100)
 	}
 	return m.Trees(leaders, opts)
 }
 
-func (g *CallGraph) frameName(l *resolve.Location, fullPath bool) string {
+func (r *Report) frameName(l *resolve.Location) string {
 	if l.Function == nil && l.Addr == 0 {
 		return "0"
-	} else if l.Function == nil {
+	}
+	if l.Function == nil {
 		return "0x" + strconv.FormatUint(l.Addr, 16)
 	}
-	name := l.Function.Name
-	if g.Key == hist.ByFunction {
-		return name + l.InlinedSuffix()
+	if r.CallGraph.Key == hist.ByFunction {
+		return r.sums.Reader.FunctionName(l)
 	}
+	place := "+" + strconv.FormatUint(l.Addr-l.Function.Start, 10)
 	if _, known := l.Line(); known {
-		return name + " " + hist.SourceLine(l, fullPath) + l.InlinedSuffix()
+		place = r.Values.SourceLine(l)
 	}
-	return name + " +" + strconv.FormatUint(l.Addr-l.Function.Start, 10) + l.InlinedSuffix()
+	return r.sums.Reader.Functions.Label(l, l.Name()) + " " + place + l.InlinedSuffix()
 }
 
-func (g *CallGraph) limited(nodes []*hist.Node) []*hist.Node {
+func (g CallGraph) limited(nodes []*calltree.Node) []*calltree.Node {
 	if g.Limit > 0 {
 		return nodes[:min(g.Limit, len(nodes))]
 	}
@@ -115,11 +120,11 @@ type graphPrinter struct {
 	whole uint64
 }
 
-func (r *Report) writeCallGraph(w *bufio.Writer, m member, row *hist.Row, root *hist.Node) {
+func (r *Report) writeCallGraph(w *bufio.Writer, m *member, row *hist.Row, root *calltree.Node) {
 	if root == nil || len(root.Children) == 0 {
 		return
 	}
-	p := graphPrinter{r, w, m.whole.Period}
+	p := graphPrinter{r, w, m.scope.Whole.Period}
 	if style := r.CallGraph.Style; style == "flat" || style == "folded" {
 		p.writePaths(root)
 	} else {
@@ -128,7 +133,7 @@ func (r *Report) writeCallGraph(w *bufio.Writer, m member, row *hist.Row, root *
 }
 
 func (p *graphPrinter) name(l *resolve.Location) string {
-	return safetext.String(p.CallGraph.frameName(l, p.Set.Options().FullPaths))
+	return safetext.String(p.frameName(l))
 }
 
 func (p *graphPrinter) value(weight resolve.Weight, whole uint64) string {
@@ -138,8 +143,8 @@ func (p *graphPrinter) value(weight resolve.Weight, whole uint64) string {
 	case "count":
 		return strconv.FormatUint(weight.Samples, 10)
 	}
-	share := unit.Percent(weight.Period, whole)
-	return p.colorShare(share, strconv.FormatFloat(share, 'f', 2, 64)+"%")
+	share := table.Percent(unit.Percent(weight.Period, whole))
+	return p.Style.Paint(share, share.Text)
 }
 
 const (
@@ -147,12 +152,12 @@ const (
 	graphStep   = "          " // after each level's bar
 )
 
-func (p *graphPrinter) writeGraph(root *hist.Node, row *hist.Row) {
+func (p *graphPrinter) writeGraph(root *calltree.Node, row *hist.Row) {
 	margin, branches := graphMargin, root.Children
 	// A trunk that all of the row's samples share needs no percentage.
 	if trunk := branches[0]; len(branches) == 1 && trunk.Total.Period == row.Total.Period {
 		frames := trunk.Frames
-		if len(p.Fields)+len(Keys(p.Added)) == 0 && p.Sort[0].Name == "symbol" && frames[0].Name() == row.Symbol {
+		if len(p.Fields)+len(p.Added.Keys()) == 0 && p.Sort[0].Key == keys.Symbol && frames[0].Name() == row.Location.Name() {
 			frames = frames[1:] // the row has just named it
 		}
 		if limit := p.CallGraph.Limit; limit > 0 {
@@ -176,14 +181,14 @@ func (p *graphPrinter) writeGraph(root *hist.Node, row *hist.Row) {
 }
 
 // writeBranches prints one level. In a fractal graph, shares are of parent.
-func (p *graphPrinter) writeBranches(margin string, branches []*hist.Node, parent resolve.Weight) {
+func (p *graphPrinter) writeBranches(margin string, branches []*calltree.Node, parent resolve.Weight) {
 	fractal, whole := p.CallGraph.Style == "fractal", p.whole
 	if fractal {
 		whole = parent.Period
 	}
 	rest := parent
 	for i, n := range p.CallGraph.limited(branches) {
-		rest = without(rest, n.Total)
+		rest = rest.Without(n.Total)
 		bar := "|"
 		if i == len(branches)-1 && (!fractal || rest.Period == 0) {
 			bar = " "
@@ -194,31 +199,27 @@ func (p *graphPrinter) writeBranches(margin string, branches []*hist.Node, paren
 		for _, frame := range n.Frames[1:] {
 			p.w.WriteString(inner + p.name(frame) + "\n")
 		}
-		p.writeBranches(inner, n.Children, without(n.Total, n.Self))
+		p.writeBranches(inner, n.Children, n.Total.Without(n.Self))
 	}
 	if fractal && rest.Period != 0 && rest != parent {
 		p.w.WriteString(margin + " --" + p.value(rest, whole) + "--[...]\n")
 	}
 }
 
-func without(w, part resolve.Weight) resolve.Weight {
-	return resolve.Weight{Samples: w.Samples - part.Samples, Period: w.Period - part.Period}
-}
-
 // writePaths prints each whole stack that is heavy enough, heaviest first.
-func (p *graphPrinter) writePaths(root *hist.Node) {
+func (p *graphPrinter) writePaths(root *calltree.Node) {
 	type path struct {
 		weight resolve.Weight
 		text   string
 	}
 	separator := "\n                "
 	if p.CallGraph.Style == "folded" {
-		separator = cmp.Or(p.Separator, ";")
+		separator = cmp.Or(p.Style.Separator, ";")
 	}
 	least := max(1, uint64(float64(p.whole)*p.CallGraph.Threshold/100))
 	var paths []path
-	var visit func(n *hist.Node, names []string)
-	visit = func(n *hist.Node, names []string) {
+	var visit func(n *calltree.Node, names []string)
+	visit = func(n *calltree.Node, names []string) {
 		for _, frame := range n.Frames {
 			names = append(names, p.name(frame))
 		}

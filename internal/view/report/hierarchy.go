@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 )
 
 // levelIndent is how far each key stands to the right of the one before.
@@ -16,88 +17,100 @@ const levelIndent = "   "
 
 // nestedRow is the sum of the rows that agree in the keys up to its depth.
 type nestedRow struct {
-	tableRow
+	sectionRow
 	depth int
 	bare  bool // all the rows under it are below the limit
 }
 
-// nest appends a row for each value of keys[depth], each followed by those under it.
-func (r *Report) nest(out []nestedRow, t section, rows []tableRow, keys []Column, depth int) []nestedRow {
-	byKey := func(a, b tableRow) int { return keys[depth].key.Compare(&a.Identity, &b.Identity) }
-	slices.SortStableFunc(rows, byKey)
-	type group struct {
-		sum  tableRow
-		rows []tableRow
-	}
-	var groups []group
-	for len(rows) > 0 {
-		size := 1
-		for size < len(rows) && byKey(rows[0], rows[size]) == 0 {
-			size++
-		}
-		g := group{rows[0], rows[:size]}
-		if size > 1 || depth < len(keys)-1 {
-			g.sum = sumRows(g.rows)
-		}
-		if rows = rows[size:]; r.reachesLimit(t, g.sum) {
-			groups = append(groups, g)
-		}
-	}
+// rowGroup is the rows that have one value of a key.
+type rowGroup struct {
+	sum  sectionRow
+	rows []sectionRow
+}
+
+// nest appends a row for each value of levels[depth], each followed by those under it.
+func (r *Report) nest(out []nestedRow, s section, rows []sectionRow, levels keys.List, depth int) []nestedRow {
+	isLast := depth == len(levels)-1
+	groups := slices.DeleteFunc(groupBy(levels[depth], rows, isLast), func(g rowGroup) bool { return !r.reachesLimit(s, g.sum) })
 	order := r.order()
-	slices.SortStableFunc(groups, func(a, b group) int { return compareRows(order, a.sum, b.sum) })
+	if !levels[depth].Leads {
+		order = slices.DeleteFunc(slices.Clone(order), func(c hist.Column) bool { return c.Key != nil })
+	}
+	slices.SortStableFunc(groups, func(a, b rowGroup) int { return compareRows(order, a.sum, b.sum) })
 	for _, g := range groups {
 		at := len(out)
-		if out = append(out, nestedRow{tableRow: g.sum, depth: depth}); depth < len(keys)-1 {
-			out = r.nest(out, t, g.rows, keys, depth+1)
+		out = append(out, nestedRow{sectionRow: g.sum, depth: depth})
+		if !isLast {
+			out = r.nest(out, s, g.rows, levels, depth+1)
 			out[at].bare = len(out) == at+1
 		}
 	}
 	return out
 }
 
-// sumRows returns a row that has no call tree.
-func sumRows(rows []tableRow) tableRow {
-	sum := tableRow{Row: rows[0].Row}
-	for i := range rows[0].members {
-		total := &hist.Row{}
-		for _, row := range rows {
-			total.Self.Add(row.members[i].Self)
-			total.Total.Add(row.members[i].Total)
-			total.KernelPeriod += row.members[i].KernelPeriod
+// groupBy sorts rows into groups. Only a single row of the last level keeps its call graph.
+func groupBy(key *keys.Key, rows []sectionRow, isLast bool) (groups []rowGroup) {
+	byKey := func(a, b sectionRow) int { return a.CompareBy(key, b.Row) }
+	slices.SortStableFunc(rows, byKey)
+	for len(rows) > 0 {
+		size := 1
+		for size < len(rows) && byKey(rows[0], rows[size]) == 0 {
+			size++
 		}
-		sum.members = append(sum.members, total)
+		g := rowGroup{rows[0], rows[:size]}
+		if size > 1 || !isLast {
+			g.sum = sumRows(g.rows)
+		}
+		groups = append(groups, g)
+		rows = rows[size:]
+	}
+	return groups
+}
+
+func sumRows(rows []sectionRow) sectionRow {
+	sum := sectionRow{Row: rows[0].Row}
+	for i := range rows[0].counts {
+		total := &hist.Counts{}
+		for _, row := range rows {
+			total.Add(row.counts[i])
+		}
+		sum.counts = append(sum.counts, total)
 	}
 	return sum
 }
 
 // writeHierarchy prints each key's rows under those of the key before, as perf report --hierarchy does.
-func (r *Report) writeHierarchy(w *bufio.Writer, t section, shown []Column) error {
-	keys := slices.DeleteFunc(slices.Clone(shown), func(c Column) bool { return c.measure != nil })
-	measures := slices.DeleteFunc(slices.Clone(shown), func(c Column) bool { return c.measure == nil })
-	if len(keys) == 0 {
-		return r.writeRows(w, t, shown)
-	}
-	nested := r.nest(nil, t, r.joinedRows(t), keys, 0)
-	rows, names, widest := make([]tableRow, len(nested)), make([]string, len(nested)), 0
+func (r *Report) writeHierarchy(w *bufio.Writer, s section, shown hist.Columns) error {
+	levels := shown.Keys()
+	nested := r.nest(nil, s, r.joinedRows(s), levels, 0)
+	rows := make([]sectionRow, len(nested))
+	names := make([]string, len(nested))
+	widest := 0
 	for i, n := range nested {
-		rows[i], names[i] = n.tableRow, r.keyCell(&keys[n.depth], n.Row)
-		widest = max(widest, len(levelIndent)*n.depth+utf8.RuneCountInString(names[i]))
+		rows[i] = n.sectionRow
+		names[i] = safetext.String(r.keyCell(levels[n.depth], n.Row))
+		widest = max(widest, len(levelIndent)*n.depth+table.Width(names[i]))
 	}
+	var measures []table.Column[sectionRow]
 	var titles, keyTitles []string
-	for _, c := range measures {
-		titles = append(titles, table.AlignRight(c.header, len(t.members)*measureWidth(c.share)))
+	for _, c := range shown {
+		if c.Key != nil {
+			keyTitles = append(keyTitles, strings.TrimSpace(c.Key.Title))
+			continue
+		}
+		column := r.measureColumn(s, c)
+		measures = append(measures, column)
+		titles = append(titles, table.AlignRight(column.Title, column.Least))
 	}
-	for _, c := range keys {
-		keyTitles = append(keyTitles, strings.TrimSpace(c.header))
-	}
-	gap := strings.Repeat(levelIndent, len(keys)-1)
-	figures, path := gap+strings.Join(titles, "  "), strings.Join(keyTitles, " / ")
-	r.writeHeaders(w, []gridColumn{{header: figures}, {header: path, width: widest}})
-	for i, tree := range r.trees(t, rows) {
+	gap := strings.Repeat(levelIndent, len(levels)-1)
+	figures := gap + strings.Join(titles, "  ")
+	heading := []table.Column[sectionRow]{{Title: figures}, {Title: strings.Join(keyTitles, " / "), Least: widest}}
+	table.NewPerf(r.Style, heading, nil).WriteTitles(w)
+	for i, tree := range r.trees(s, rows) {
 		indent := strings.Repeat(levelIndent, nested[i].depth)
 		w.WriteString(indent)
 		for _, c := range measures {
-			w.WriteString("  " + r.measureCells(t, &c, rows[i]))
+			w.WriteString("  " + c.Value(rows[i]).Text)
 		}
 		if _, err := w.WriteString(gap + "  " + names[i] + "\n"); err != nil {
 			return err
@@ -105,7 +118,7 @@ func (r *Report) writeHierarchy(w *bufio.Writer, t section, shown []Column) erro
 		if nested[i].bare {
 			fmt.Fprintf(w, "%*sno entry >= %.2f%%\n", len(indent+levelIndent+figures)+4, "", r.PercentLimit)
 		}
-		r.writeCallGraph(w, t.members[0], rows[i].members[0], tree)
+		r.writeCallGraph(w, s.members[0], rows[i].leading, tree)
 	}
 	return nil
 }

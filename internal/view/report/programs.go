@@ -3,123 +3,215 @@ package report
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
+	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-// costColumn is a column of the table of BPF programs.
-type costColumn struct {
-	header, csv string
-	kind        costKind
-	value       func(*hist.ProgramRow) string // "" if unknown
+// programRows returns the rows of the table of programs that the options admit.
+func (r *Report) programRows(m *member) []*ledger.Row {
+	group := ledger.ByProgram
+	if r.Named().Keys().Has(keys.ProgramID) {
+		group = ledger.ByLoad
+	}
+	rows := m.ledger.Rows(&m.scope, group)
+	if r.Sort.Has(hist.Samples) {
+		slices.SortStableFunc(rows, func(a, b *ledger.Row) int { return cmp.Compare(b.Running().Samples, a.Running().Samples) })
+	}
+	return slices.DeleteFunc(rows, func(p *ledger.Row) bool {
+		return max(p.Percent, m.percent(p.Parts[resolve.PartLoad])) < r.PercentLimit && p.Source != ledger.Unknown
+	})
 }
 
-type costKind uint8
-
-const (
-	costText costKind = iota
-	costNumber
-	costShare
-)
-
-func hasRunStats(rows []*hist.ProgramRow) bool {
-	return slices.ContainsFunc(rows, func(p *hist.ProgramRow) bool { return p.HasStats })
+func shareColumn[R any](title, field string, value func(R) table.Value) table.Column[R] {
+	return table.Column[R]{Title: title, Field: field, Role: table.Share, Least: shareWidth, Value: value}
 }
 
-func (r *Report) costColumns(m member, withStats bool) []costColumn {
-	type row = *hist.ProgramRow
-	share := func(w resolve.Weight) string {
-		return strconv.FormatFloat(unit.Percent(w.Period, m.whole.Period), 'f', 2, 64)
+func optional[R any](c table.Column[R]) table.Column[R] {
+	c.Optional = true
+	return c
+}
+
+// shareIfAny returns a weight's share, which text leaves out if there are no samples.
+func (m *member) shareIfAny(w resolve.Weight) table.Value {
+	value := table.Percent(m.percent(w))
+	if w.Samples == 0 {
+		return table.Value{Figure: value.Figure}
 	}
-	number := func(n uint64, known bool) string {
-		if !known {
-			return ""
-		}
-		return strconv.FormatUint(n, 10)
+	return value
+}
+
+// countColumns are the columns of -n and --show-total-period.
+func countColumns[R any](named hist.Columns, weight func(R) resolve.Weight) (columns []table.Column[R]) {
+	if named.Has(hist.Samples) {
+		samples := func(row R) table.Value { return table.Count(weight(row).Samples) }
+		columns = append(columns, table.Column[R]{Title: "Samples", Field: "total_samples", Role: table.Figure, Value: samples})
 	}
-	list := []costColumn{
-		{"Total", "total_percent", costShare, func(p row) string { return share(p.Total()) }},
-		{"Self", "self_percent", costShare, func(p row) string { return share(p.Self) }},
-		{"Helpers", "helpers_percent", costShare, func(p row) string {
-			if !m.knowsHelpers() {
-				return ""
+	if named.Has(hist.Period) {
+		period := func(row R) table.Value { return table.Count(weight(row).Period) }
+		columns = append(columns, table.Column[R]{Title: "Period", Field: "total_period", Role: table.Figure, Value: period})
+	}
+	return columns
+}
+
+// programColumns returns the columns of text. One that has nothing to say is left out.
+func (r *Report) programColumns(m *member, rows []*ledger.Row) []table.Column[*ledger.Row] {
+	type row = *ledger.Row
+	inside := func(part resolve.Part) func(row) table.Value {
+		return func(p row) table.Value {
+			if p.Source != ledger.Sampled && p.Parts[part].Samples == 0 || part == resolve.PartHelpers && !m.knowsHelpers() {
+				return table.Value{}
 			}
-			return share(p.Helpers)
-		}},
+			return table.Percent(m.percent(p.Parts[part]))
+		}
 	}
-	if r.ShowSamples || hasColumn(r.Named(), columnSamples) {
-		list = append(list, costColumn{"Samples", "total_samples", costNumber, func(p row) string { return number(p.Total().Samples, true) }})
+	columns := []table.Column[row]{
+		shareColumn("Total", "", m.wholeCost),
+		shareColumn("Self", "self_percent", inside(resolve.PartSelf)),
+		shareColumn("Helpers", "helpers_percent", inside(resolve.PartHelpers)),
+		optional(shareColumn("Hook", "hook_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartHook]) })),
+		optional(shareColumn("Timed", "", timedShare)),
 	}
-	if r.ShowPeriod || hasColumn(r.Named(), columnPeriod) {
-		list = append(list, costColumn{"Period", "total_period", costNumber, func(p row) string { return number(p.Total().Period, true) }})
+	const worthAColumn = 0.5 // nearly every loader leaves a sample or two
+	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool { return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= worthAColumn }) {
+		columns = append(columns, shareColumn("Load", "load_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartLoad]) }))
 	}
-	list = append(list,
-		costColumn{"Id", "id", costNumber, soleID},
-		costColumn{"Type", "type", costText, func(p row) string { return p.Type }},
-		costColumn{"Program", "prog", costText, func(p row) string { return p.Name }},
-		costColumn{"Loads", "loads", costNumber, func(p row) string { return number(uint64(len(p.Loads)), len(p.Loads) > 0) }},
+	columns = append(columns, countColumns(r.Named(), func(p row) resolve.Weight { return p.Running() })...)
+	columns = append(columns,
+		table.Column[row]{Title: "Id", Field: "id", Role: table.Figure, Value: row.IDValue},
+		table.Column[row]{Title: "Type", Field: "type", Value: func(p row) table.Value { return table.Name(p.Type) }},
+		table.Column[row]{Title: "Program", Field: "prog", Role: table.Primary, Value: func(p row) table.Value { return table.Name(p.Name) }},
 	)
-	if withStats {
-		list = append(list,
-			costColumn{"Runs", "runs", costNumber, func(p row) string { return number(p.Stats.Runs, p.HasStats) }},
-			costColumn{"ns/run", "ns_per_run", costNumber, func(p row) string { return number(uint64(p.Stats.NanosPerRun()+0.5), p.Stats.Runs > 0) }},
-		)
+	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool { return len(p.Loads) > 1 }) {
+		columns = append(columns, table.Column[row]{Title: "Loads", Field: "loads", Role: table.Figure, Value: loadCount})
 	}
-	return append(list, costColumn{"Attach", "attach", costText, attachPoints})
+	return append(columns,
+		table.Column[row]{Title: "Runs", Field: "runs", Role: table.Figure, Optional: true, Value: runCount},
+		table.Column[row]{Title: "ns/run", Field: "ns_per_run", Role: table.Figure, Optional: true, Value: nanosPerRun},
+		table.Column[row]{Title: "Owner", Role: table.Primary, Optional: true, Value: ownerNames},
+		table.Column[row]{Title: "Attach", Field: "attach", Role: table.Primary, Optional: true, Value: attachPoints},
+	)
 }
 
-func soleID(p *hist.ProgramRow) string {
-	switch ids := p.IDs(); len(ids) {
-	case 0:
-		return ""
-	case 1:
-		return strconv.FormatUint(uint64(ids[0]), 10)
-	}
-	return "*"
+func (m *member) isMostlyLoading(p *ledger.Row) bool {
+	return p.Parts[resolve.PartLoad].Period > p.Running().Period
 }
 
-func attachPoints(p *hist.ProgramRow) string {
-	const shown = 3
-	if len(p.Attach) > shown {
-		return strings.Join(p.Attach[:shown], " ") + " +" + strconv.Itoa(len(p.Attach)-shown)
+func (m *member) wholeCost(p *ledger.Row) table.Value {
+	if !p.HasPercent(m.scope.WholeMachine) {
+		return table.Name(p.Source.String())
 	}
-	return strings.Join(p.Attach, " ")
+	return table.Percent(p.Percent)
 }
 
-// writePrograms prints the table of BPF programs.
-func (r *Report) writePrograms(w *bufio.Writer, m member) {
+func timedShare(p *ledger.Row) table.Value {
+	if p.Source != ledger.Timed {
+		return table.Value{}
+	}
+	return table.Percent(p.TimedPercent)
+}
+
+func loadCount(p *ledger.Row) table.Value {
+	if p.IsStandIn() {
+		return table.Value{}
+	}
+	return table.Count(uint64(len(p.Loads)))
+}
+
+func runCount(p *ledger.Row) table.Value {
+	if p.Runs.Runs == 0 {
+		return table.Value{}
+	}
+	return table.Count(p.Runs.Runs)
+}
+
+func nanosPerRun(p *ledger.Row) table.Value {
+	if p.Runs.Runs == 0 {
+		return table.Value{}
+	}
+	return table.Count(uint64(unit.Round(p.Runs.NanosPerRun(), 0)))
+}
+
+func ownerNames(p *ledger.Row) table.Value {
+	var names []string
+	for _, owner := range p.Owners() {
+		if !slices.Contains(names, owner.Comm) {
+			names = append(names, owner.Comm)
+		}
+	}
+	return table.Name(ledger.Abridged(names, 1, " "))
+}
+
+func attachPoints(p *ledger.Row) table.Value { return table.Name(p.Attach) }
+
+// writePrograms prints the table of BPF programs, and under it what some rows need said.
+func (r *Report) writePrograms(w *bufio.Writer, m *member) error {
 	rows := r.programRows(m)
-	columns := r.costColumns(m, hasRunStats(rows))
-	grid := make([]gridColumn, len(columns))
-	lines := make([][]string, len(rows))
-	for i, c := range columns {
-		grid[i] = gridColumn{header: c.header, width: len(c.header), right: c.kind != costText, ragged: true}
-		for j, row := range rows {
-			value := c.value(row)
-			if c.kind == costShare {
-				if grid[i].width = shareWidth; value != "" {
-					value += "%"
-				}
-			}
-			lines[j] = append(lines[j], r.protect(cmp.Or(value, "-")))
-			grid[i].width = max(grid[i].width, utf8.RuneCountInString(lines[j][i]))
+	columns := r.programColumns(m, rows)
+	const readable = 100
+	typeIsImplied := !slices.ContainsFunc(rows, func(p *ledger.Row) bool { return p.Attach == "" && !p.IsStandIn() && p.Percent > 0 })
+	if typeIsImplied && table.NewPerf(r.Style, columns, rows).Width() > readable {
+		columns = slices.DeleteFunc(columns, func(c table.Column[*ledger.Row]) bool { return c.Field == "type" })
+	}
+	if err := writeTable(w, r.Style, columns, rows); err != nil || r.Style.NoTitles {
+		return err
+	}
+	for i, remark := range m.remarks(rows) {
+		if i == 0 {
+			w.WriteString("#\n")
+		}
+		w.WriteString("# " + safetext.String(remark) + ".\n")
+	}
+	return nil
+}
+
+func (m *member) remarks(rows []*ledger.Row) (remarks []string) {
+	if slices.ContainsFunc(rows, func(p *ledger.Row) bool { return p.Source == ledger.Timed }) {
+		remarks = append(remarks, "Timed is the kernel's run time, as a share of all CPUs, of a program that was not sampled")
+	}
+	const most = 12
+	for _, p := range rows {
+		if chain := p.Chain(m.scope.HasRuns); chain != "" {
+			remarks = append(remarks, p.Name+" "+chain)
+		}
+		const noticeable = 1
+		if share := m.percent(p.Parts[resolve.PartLoad]); share >= noticeable && p.VerifiedInsns() > 0 {
+			remarks = append(remarks, fmt.Sprintf("To load %s, the verifier went through %s", p.Name, unit.Counted(uint64(p.VerifiedInsns()), "instruction")))
 		}
 	}
-	r.setWidths(grid)
-	r.writeHeaders(w, grid)
-	for _, cells := range lines {
-		for i := range cells {
-			if grid[i].right {
-				cells[i] = table.AlignRight(cells[i], grid[i].width-len(grid[i].margin))
-			}
-		}
-		_ = r.writeCells(w, grid, cells) // Flush reports it
+	if len(remarks) > most {
+		return append(remarks[:most], fmt.Sprintf("--json has these facts for %d more", len(remarks)-most))
 	}
+	return remarks
+}
+
+// programRecords returns the columns of CSV, which has the later ones at its end.
+func (r *Report) programRecords(m *member) []table.Column[*ledger.Row] {
+	type row = *ledger.Row
+	columns := []table.Column[row]{shareColumn("", "total_percent", func(p row) table.Value { return table.Percent(m.percent(p.Inside())) })}
+	var later []table.Column[row]
+	for _, c := range r.programColumns(m, nil) {
+		if c.Field == "hook_percent" || c.Field == "load_percent" {
+			later = append(later, c)
+		} else {
+			columns = append(columns, c)
+		}
+	}
+	return slices.Concat(columns, later, []table.Column[row]{
+		{Field: "timed_percent", Value: func(p row) table.Value {
+			if p.Runs.Runs == 0 {
+				return table.Value{}
+			}
+			return table.Percent(p.TimedPercent)
+		}},
+		{Field: "source", Value: func(p row) table.Value { return table.Name(p.Source.String()) }},
+		{Field: "owner", Value: ownerNames},
+	})
 }

@@ -6,41 +6,42 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/model/hist"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-// ObjectPaths has the paths behind each object's short name. Files of one name share a row.
-type ObjectPaths map[string][]string
+// objectPaths has the paths behind each object's short name. Files of one name share a row.
+type objectPaths map[string][]string
 
-// Add notes the objects of a sample.
-func (p ObjectPaths) Add(s *resolve.Sample) {
+// add notes the objects of a sample.
+func (p objectPaths) add(s *resolve.Sample) {
 	last := s.Leaf.Object
-	p.add(last)
+	p.addObject(last)
 	for _, frame := range s.Stack {
 		if frame.Object != last {
 			last = frame.Object
-			p.add(last)
+			p.addObject(last)
 		}
 	}
 }
 
-func (p ObjectPaths) add(o *resolve.Object) {
+func (p objectPaths) addObject(o *resolve.Object) {
 	if !slices.Contains(p[o.Name], o.Path) {
 		p[o.Name] = append(p[o.Name], o.Path)
 	}
 }
 
-// keyCell returns a key column's text, in full if Paths is set.
-func (r *Report) keyCell(c *Column, row *hist.Row) string {
-	cell := c.cell(row)
+// keyCell returns a key column's text, in full if Verbose is set.
+func (r *Report) keyCell(k *keys.Key, row *hist.Row) string {
+	cell := k.CellOf(row.Value(k))
 	switch l := row.Location; {
-	case r.Paths == nil:
-	case c.key == hist.KeyObject:
-		cell = strings.Join(r.Paths[row.Object], " ")
-	case c.key == hist.KeySymbol && (l.Function == nil || l.Object.Kind == resolve.KindBPF): // each load has its own address
+	case r.paths == nil:
+	case k == keys.Object:
+		cell = strings.Join(r.paths[l.Object.Name], " ")
+	case k == keys.Symbol && (l.Function == nil || l.Object.Kind == resolve.KindBPF): // each load has its own address
 		cell = fmt.Sprintf("%-18s %s", "-", cell)
-	case c.key == hist.KeySymbol:
+	case k == keys.Symbol:
 		cell = fmt.Sprintf("%-#18x %s", l.Function.Start, cell)
 	}
-	return r.protect(cell)
+	return cell
 }
