@@ -40,11 +40,12 @@ type Object struct {
 
 // function is a function as the compiler left it. Slots count from its section's start.
 type function struct {
-	start, end int
-	insns      map[int]disasm.BPFInsn // by slot, without those that CO-RE rewrites
-	lines      btf.LineOffsets
-	inlined    []dwarfline.InlinedCall
-	trueFiles  map[int]string // for the entries of lines whose file is wrong
+	start, end  int
+	sectionAddr uint64                 // in the DWARF line table
+	insns       map[int]disasm.BPFInsn // by slot, without those that CO-RE rewrites
+	lines       btf.LineOffsets
+	inlined     []dwarfline.InlinedCall
+	trueFiles   map[int]string // for the entries of lines whose file is wrong
 }
 
 // Open reads the object at path.
@@ -91,8 +92,8 @@ func read(r io.ReaderAt) (o *Object, err error) {
 		return nil, fmt.Errorf("read BTF: %w", err)
 	}
 	o = &Object{functions: map[string][]*function{}}
-	for _, section := range file.Sections {
-		if err := o.addFunctions(file, section, ext); err != nil {
+	for i, section := range file.Sections {
+		if err := o.addFunctions(file, elf.SectionIndex(i), ext); err != nil {
 			return nil, fmt.Errorf("section %s: %w", section.Name, err)
 		}
 	}
@@ -113,7 +114,8 @@ func checkSize(s *elf.Section, order binary.ByteOrder) error {
 	return nil
 }
 
-func (o *Object) addFunctions(file *elf.File, section *elf.Section, ext *btf.ExtInfos) error {
+func (o *Object) addFunctions(file *elf.File, index elf.SectionIndex, ext *btf.ExtInfos) error {
+	section := file.Sections[index]
 	funcs, lines, relocations := ext.Section(section.Name)
 	if len(funcs) == 0 {
 		return nil
@@ -130,7 +132,7 @@ func (o *Object) addFunctions(file *elf.File, section *elf.Section, ext *btf.Ext
 		delete(insns, int(r.Offset))
 	}
 	for i, info := range funcs {
-		f := &function{start: int(info.Offset), end: len(code) / insnSize, insns: insns}
+		f := &function{start: int(info.Offset), end: len(code) / insnSize, sectionAddr: sectionAddr(index), insns: insns}
 		if i+1 < len(funcs) {
 			f.end = int(funcs[i+1].Offset)
 		}

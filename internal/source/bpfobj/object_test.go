@@ -85,3 +85,26 @@ func TestClaimedSizesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func FuzzEmbedded(f *testing.F) {
+	f.Add(programs.Known.ELF())
+	f.Fuzz(func(t *testing.T, binary []byte) {
+		for _, o := range embedded(bytes.NewReader(binary)) {
+			if !o.HasDWARF {
+				t.Error("an object without DWARF was kept")
+			}
+		}
+	})
+}
+
+func TestHeadersAreFoundAcrossReads(t *testing.T) {
+	header := programs.Known.ELF()[:headerSize]
+	want := []int64{3, 256<<10 - 7, 512 << 10}
+	data := make([]byte, 512<<10+headerSize)
+	for _, at := range want {
+		copy(data[at:], header)
+	}
+	if got := findHeaders(bytes.NewReader(data), 0, int64(len(data))); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
