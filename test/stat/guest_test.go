@@ -176,8 +176,8 @@ func TestInAGuest(t *testing.T) {
 const cyclesScript = `
 runs pin $B || true
 bpfprof stat -b uneven -e cycles --json -- runs run $B/uneven 1000 1 >cycles
-bpfprof stat -x, -e task-clock,cycles -- workload spin -for 500ms 2>alone
-bpfprof stat -x, -e task-clock$(for i in $(seq 12); do echo -n ,cycles; done) -- workload spin -for 500ms 2>multiplexed
+bpfprof stat -x, -e task-clock,cycles -- workload spin -for 200ms 2>alone
+bpfprof stat -x, -e task-clock$(for i in $(seq 12); do echo -n ,cycles; done) -- workload spin -for 200ms 2>multiplexed
 `
 
 func TestOnEveryKernel(t *testing.T) {
@@ -190,6 +190,7 @@ func TestOnEveryKernel(t *testing.T) {
 				checkPrograms(t, guest.Run(t, programsScript), guest)
 				return
 			}
+			guest.CountInstructions = true // otherwise the emulator's counters jump when they are multiplexed
 			r := guest.Run(t, programsScript+cyclesScript)
 			checkPrograms(t, r, guest)
 			checkCycles(t, r)

@@ -24,7 +24,8 @@ type control struct {
 // totals is what one CPU has measured of one program.
 type totals struct {
 	Times   histogram.Histogram
-	Crowded uint64 // runs that found no free slot
+	Started uint64 // runs that got a slot
+	Crowded uint64 // runs that found none
 	Events  [MaxEvents]uint64
 }
 
@@ -47,6 +48,7 @@ const (
 	bucketsAt = int16(unsafe.Offsetof(totals{}.Times.Counts))
 	sumAt     = int16(unsafe.Offsetof(totals{}.Times.Sum))
 	maxAt     = int16(unsafe.Offsetof(totals{}.Times.Max))
+	startedAt = int16(unsafe.Offsetof(totals{}.Started))
 	crowdedAt = int16(unsafe.Offsetof(totals{}.Crowded))
 	gainsAt   = int16(unsafe.Offsetof(totals{}.Events))
 	keyAt     = int16(unsafe.Offsetof(slot{}.Key))
@@ -93,6 +95,11 @@ func (a assembler) entry() asm.Instructions {
 			asm.Ja.Label("return"),
 
 			store(slotReg, keyAt, keyReg).WithSymbol("claim"),
+		},
+		a.findTotals(),
+		asm.Instructions{
+			asm.Mov.Imm(asm.R1, 1),
+			add(valueReg, startedAt, asm.R1),
 			asm.FnKtimeGetNs.Call(),
 			store(slotReg, startAt, asm.R0),
 		},

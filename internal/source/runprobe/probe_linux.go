@@ -104,9 +104,11 @@ func (m *meter) set(c control) error { return m.control.Put(uint32(0), c) }
 // A probe times one program, and keeps it loaded.
 type probe struct {
 	owned
-	totals *ebpf.Map
-	entry  *ebpf.Program
-	events int
+	totals     *ebpf.Map
+	entry      *ebpf.Program
+	exits      [2]*ebpf.Program
+	events     int
+	unfinished uint64 // runs that have missed both exits
 }
 
 // attach probes the main function of a program. That covers what it calls and tail-calls.
@@ -144,10 +146,11 @@ func (p *probe) open(m *meter, target *ebpf.Program, function string) error {
 	}
 	// The kernel skips a probe for a run that interrupts or preempts that very probe. A skipped
 	// exit would leave a start time behind, which a later run with a skipped entry would take for
-	// its own. So there are two exit probes: a run that misses one still meets the other.
+	// its own. So there are two exit probes: a run that misses one seldom misses the other.
 	code := assembler{control: m.control, slots: slots, totals: p.totals, events: m.events}
-	for range 2 {
-		if _, err := attach("_out", ebpf.AttachTraceFExit, code.exit()); err != nil {
+	for i := range p.exits {
+		p.exits[i], err = attach("_out", ebpf.AttachTraceFExit, code.exit())
+		if err != nil {
 			return err
 		}
 	}
@@ -167,18 +170,26 @@ func (p *probe) read() (*reading, error) {
 	if err := p.totals.Lookup(uint32(0), &cpus); err != nil {
 		return nil, fmt.Errorf("reading a probe: %w", err)
 	}
-	stats, err := p.entry.Stats()
-	if err != nil {
-		return nil, fmt.Errorf("reading a probe: %w", err)
-	}
-	r := &reading{untimed: stats.RecursionMisses}
+	r := &reading{}
+	var started uint64
 	for i := range cpus {
 		r.times.Merge(&cpus[i].Times)
 		r.untimed += cpus[i].Crowded
+		started += cpus[i].Started
 		for event := range p.events {
 			r.events[event] += cpus[i].Events[event]
 		}
 	}
+	entry, entryErr := p.entry.Stats()
+	first, firstErr := p.exits[0].Stats()
+	second, secondErr := p.exits[1].Stats()
+	if err := errors.Join(entryErr, firstErr, secondErr); err != nil {
+		return nil, fmt.Errorf("reading a probe: %w", err)
+	}
+	// A run without an end is still in progress, unless both exits have been skipped.
+	unended := started - min(started, r.times.Count())
+	p.unfinished = max(p.unfinished, min(unended, first.RecursionMisses, second.RecursionMisses))
+	r.untimed += entry.RecursionMisses + p.unfinished
 	return r, nil
 }
 
