@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	collectorpb "go.opentelemetry.io/proto/slim/otlp/collector/profiles/v1development"
 	"google.golang.org/protobuf/proto"
@@ -197,5 +198,30 @@ func TestBadOptionalSettingsDoNotStopTheAgent(t *testing.T) {
 	a.Await("a profile", func() bool { return len(c.received()) > 0 })
 	if log := a.Log(); strings.Count(log, "ignoring OTEL_") != 3 {
 		t.Errorf("want three warnings:\n%s", log)
+	}
+}
+
+func TestTimesAreTrueInATimeNamespace(t *testing.T) {
+	s := sandbox(t)
+	c := startCollector(t, nil)
+	shifted := []string{testenv.Tool(t, "unshare"), "--time", "--monotonic", "86400"}
+	if r := s.Run(shifted[0], append(shifted[1:], "true")...); r.Status != 0 {
+		t.Skipf("no time namespaces: %s", r.Stderr)
+	}
+	began := uint64(time.Now().UnixNano())
+	a := agenttest.StartUnder(t, s, shifted, s.StartWorkload("known", "-for", "0"), "--otlp", c.URL, "-F", "499", "--interval", "200ms")
+	a.Await("twelve profiles", func() bool { return len(c.received()) >= 12 })
+	a.Stop()
+	ended := uint64(time.Now().UnixNano())
+	samples := samplesOf(c.received())
+	times := map[uint64]bool{}
+	for _, sample := range samples {
+		times[sample.time] = true
+		if sample.time < began || sample.time > ended {
+			t.Fatalf("a sample at %d, from an agent that ran from %d to %d", sample.time, began, ended)
+		}
+	}
+	if len(times) < len(samples)*9/10 {
+		t.Errorf("%d samples have only %d different times", len(samples), len(times))
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 	"github.com/bpfprof/bpfprof/internal/view/otlp"
 )
 
@@ -117,11 +118,7 @@ func (p *profiles) followWallClock() {
 	}
 }
 
-func monotonicNow() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has it
-	return uint64(now.Nano())
-}
+func monotonicNow() uint64 { return perfevent.Now(unix.CLOCK_MONOTONIC) }
 
 func hostAttributes() []otlp.Attribute {
 	var names unix.Utsname

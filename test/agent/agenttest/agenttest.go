@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -28,13 +29,20 @@ type Agent struct {
 // Start runs the agent on a workload, and returns once it is sampling.
 func Start(t testing.TB, s *testenv.Sandbox, workload *testenv.Running, args ...string) *Agent {
 	t.Helper()
+	return StartUnder(t, s, nil, workload, args...)
+}
+
+// StartUnder is Start through a command that ends by executing its arguments.
+func StartUnder(t testing.TB, s *testenv.Sandbox, wrapper []string, workload *testenv.Running, args ...string) *Agent {
+	t.Helper()
 	log, err := os.CreateTemp(t.TempDir(), "log")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
 	a := &Agent{t: t, log: log.Name(), exited: make(chan struct{})}
-	a.cmd = exec.Command(testenv.Bpfprof(t), append([]string{"agent", "-p", strconv.Itoa(workload.PID)}, args...)...)
+	line := slices.Concat(wrapper, []string{testenv.Bpfprof(t), "agent", "-p", strconv.Itoa(workload.PID)}, args)
+	a.cmd = exec.Command(line[0], line[1:]...)
 	a.cmd.Dir, a.cmd.Env, a.cmd.Stdout, a.cmd.Stderr = s.Dir, s.Env, log, log
 	if err := a.cmd.Start(); err != nil {
 		t.Fatal(err)
