@@ -208,9 +208,7 @@ func (s *Session) chargeProgram(sample *Sample, part Part, caller *Location) {
 	sample.Load = load
 	sample.Caller = caller
 	sample.charge(part, load)
-	if !load.running {
-		s.marker.hooks.noteRunning(load)
-	}
+	s.marker.hooks.noteRunning(load)
 }
 
 // markProgramSample marks a sample whose innermost BPF frame is frames[i].

@@ -33,7 +33,9 @@ type group struct {
 	place    place
 	loads    []*Load
 	position map[*Load]int
-	turns    [2]uint // samples shared so far: among its loads, and with those of other groups
+	// namesClass says that it is on a tracepoint whose class has the same name.
+	namesClass bool
+	turns      [2]uint // samples shared so far: among its loads, and with those of other groups
 }
 
 // candidates are the groups of one kind of hook, from the likeliest to have
@@ -41,7 +43,7 @@ type group struct {
 type candidates [numTiers]map[*group]bool
 
 const (
-	placedAndRunning = iota // running means sampled at least once
+	placedAndRunning = iota // running means charged with a run at least once
 	unplacedAndRunning
 	placed
 	unplaced
@@ -50,6 +52,7 @@ const (
 
 var (
 	anyTier       = []int{placedAndRunning, unplacedAndRunning, placed, unplaced}
+	runningTiers  = []int{placedAndRunning, unplacedAndRunning}
 	unplacedTiers = []int{unplacedAndRunning, unplaced}
 )
 
@@ -58,6 +61,7 @@ type hookIndex struct {
 	groups  map[place]*group
 	ofLoad  map[*Load][]*group
 	changed map[uint32]*Load // by Serial
+	scratch []*group
 	byKind  [32]candidates
 	// present has the kinds that have programs, and others those that also serve something else.
 	present, others hookSet
@@ -126,7 +130,7 @@ func (h *hookIndex) update(load *Load) {
 		}
 	}
 	if load.running {
-		h.noteRunning(load)
+		h.promote(load)
 	}
 }
 
@@ -216,6 +220,8 @@ func hooksOfProgram(p *bpfprog.Program) hookSet {
 		return kprobeHooks
 	case kind&uprobeHooks != 0:
 		return uprobeHooks
+	case kind == trampolineHook || p.AttachPoints[0].Hook == bpfprog.HookTracing:
+		return trampolineHook
 	case p.AttachPoints[0].Hook == bpfprog.HookIter:
 		return 0
 	}
@@ -249,9 +255,15 @@ func (h *hookIndex) rank(g *group, tier int) {
 	c[tier][g] = true
 }
 
-// noteRunning makes a load that has been sampled likelier than those that have not.
+// noteRunning makes a load that has been seen to run likelier than those that have not.
 func (h *hookIndex) noteRunning(load *Load) {
-	load.running = true
+	if !load.running {
+		load.running = true
+		h.promote(load)
+	}
+}
+
+func (h *hookIndex) promote(load *Load) {
 	for _, g := range h.ofLoad[load] {
 		if c := h.candidatesOf(g.place.hook); c[placed][g] {
 			h.rank(g, placedAndRunning)
@@ -324,37 +336,59 @@ func (s *sharers) next() *Load {
 	return nil
 }
 
-// likeliest returns the payer of a sample that does not show its place: one of
-// the programs in the first of some tiers that has any, if they are all at one
-// place or all one program. It reports whether any tier has programs.
-func (h *hookIndex) likeliest(hooks hookSet, tiers ...int) (payer *Load, exists bool) {
-	const mostPlaces = 8 // that are searched for being one program's
+// likeliest returns the payer of a sample that does not show its place. It takes
+// the first of some tiers that has groups which fit, and reports whether one has.
+// The payer is nil unless those are all at one place, or all of one program.
+func (h *hookIndex) likeliest(hooks hookSet, tiers []int, fits func(*group) bool) (payer *Load, exists bool) {
 	for _, tier := range tiers {
-		var found sharers
-		onePlace, oneLoad, seen := true, true, 0
-		for kind := range (hooks & h.present).each() {
-			for g := range h.candidatesOf(kind)[tier] {
-				if seen++; seen > mostPlaces {
-					return nil, true
-				}
-				if found.count == 0 {
-					found.find(h, hooks, g.place.name, g.place.number)
-				}
-				first := found.groups[0]
-				onePlace = onePlace && g.place.name == first.place.name && g.place.number == first.place.number
-				oneLoad = oneLoad && len(g.loads) == 1 && g.loads[0] == first.loads[0]
-			}
-		}
-		switch {
-		case seen > 0 && oneLoad:
-			return found.groups[0].loads[0], true
-		case seen > 0 && onePlace:
-			return found.next(), true
-		case seen > 0:
+		if groups, tooMany := h.fitting(hooks, tier, fits); tooMany {
 			return nil, true
+		} else if len(groups) > 0 {
+			return h.commonPayer(hooks, groups), true
 		}
 	}
 	return nil, false
+}
+
+// fitting returns the groups of a tier that fit. They are valid until the next call.
+func (h *hookIndex) fitting(hooks hookSet, tier int, fits func(*group) bool) (groups []*group, tooMany bool) {
+	const mostGroups = 32 // which bounds the cost of a sample
+	groups = h.scratch[:0]
+	for kind := range (hooks & h.present).each() {
+		candidates := h.candidatesOf(kind)[tier]
+		if len(candidates) > mostGroups {
+			return nil, true
+		}
+		for g := range candidates {
+			if fits(g) {
+				groups = append(groups, g)
+			}
+		}
+	}
+	h.scratch = groups
+	return groups, false
+}
+
+func (h *hookIndex) commonPayer(hooks hookSet, groups []*group) *Load {
+	first := groups[0]
+	hasOther := func(g *group) bool { return len(g.loads) > 1 || g.loads[0] != first.loads[0] }
+	if !slices.ContainsFunc(groups, hasOther) {
+		return first.loads[0]
+	}
+	isElsewhere := func(g *group) bool { return g.place.name != first.place.name || g.place.number != first.place.number }
+	if slices.ContainsFunc(groups, isElsewhere) {
+		return nil
+	}
+	var found sharers
+	found.find(h, hooks, first.place.name, first.place.number)
+	return found.next()
+}
+
+func anyGroup(*group) bool { return true }
+
+// isUnnamed reports whether the frames of a group's hook are not known to name it.
+func isUnnamed(g *group) bool {
+	return !g.namesClass && g.place.name != "sys_enter" && g.place.name != "sys_exit"
 }
 
 // noteSeen records that samples have shown a program at an address, and with it those that share its only place.

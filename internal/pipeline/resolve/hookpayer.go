@@ -83,26 +83,37 @@ func (s *Session) hookPayer(sample *Sample, frames []*Location, inOwnCode bool) 
 	if sample.Event.Attr.Type == perffile.TypeTracepoint {
 		return nil
 	}
-	h := &s.marker.hooks
 	path := readHookPath(frames)
+	first := frames[0].rule()
 	switch {
-	case path.trampoline != nil && path.hooks == trampolineHook:
-		return s.trampolinePayer(&path)
-	case path.hooks&h.present == 0:
-		return s.orUnknown(nil, path.onlyBPF, &path)
-	case path.hooks&^uprobeHooks == 0 || path.hooks&uprobeHooks != 0 && path.onlyTrap && len(path.callers) == 0:
-		return s.uprobePayer(sample, &path)
 	case path.hooks&slowSyscallHook != 0:
 		return s.sharedPayer(slowSyscallHook)
-	case path.hooks&^syscallHooks == 0 && inOwnCode && !frames[0].rule().onlyBPF && frames[0].rule().target != "":
-		return s.sharedPayer(path.hooks)
+	case inOwnCode && first.hooks&^syscallHooks == 0 && first.target != "": // it asks whether this call is traced
+		return s.sharedPayer(first.hooks)
+	}
+	payer := s.runPayer(sample, &path)
+	if payer != nil {
+		s.marker.hooks.noteRunning(payer)
+	}
+	return payer
+}
+
+// runPayer is hookPayer for code that runs only when the hook fires.
+func (s *Session) runPayer(sample *Sample, path *hookPath) *Load {
+	switch {
+	case path.trampoline != nil && path.hooks == trampolineHook:
+		return s.trampolinePayer(path)
+	case path.hooks&s.marker.hooks.present == 0:
+		return s.orUnknown(nil, path.onlyBPF, path)
+	case path.hooks&^uprobeHooks == 0 || path.hooks&uprobeHooks != 0 && path.onlyTrap && len(path.callers) == 0:
+		return s.uprobePayer(sample, path)
 	}
 	var found sharers
-	s.findAtSite(&found, sample, &path)
+	s.findAtSite(&found, sample, path)
 	if payer := found.next(); payer != nil {
 		return payer
 	}
-	return s.payerElsewhere(&path)
+	return s.payerElsewhere(path)
 }
 
 // sharedPayer is for the cost that any system call pays while some are traced.
@@ -121,6 +132,9 @@ func (s *Session) findAtSite(found *sharers, sample *Sample, path *hookPath) {
 	site := path.site()
 	if path.target != "" {
 		found.find(h, path.hooks, path.target, 0)
+		if found.count > 0 && path.byClass && path.hooks == tracepointHook {
+			found.groups[0].namesClass = true
+		}
 		if servesBoth := path.hooks&tracepointHooks != 0; servesBoth {
 			found.find(h, path.hooks&syscallHooks, anywhereName, 0)
 		}
@@ -182,11 +196,7 @@ func (s *Session) payerElsewhere(path *hookPath) *Load {
 		return nil
 	case path.hooks&named == 0 || site == nil && (path.target == "" || path.byClass):
 		// The frames cannot say where the hook is.
-		if !path.onlyBPF && path.hooks&h.others != 0 {
-			return nil
-		}
-		payer, exists := h.likeliest(path.hooks, anyTier...)
-		return s.orUnknown(payer, exists, path)
+		return s.likeliestPayer(path)
 	case site == nil && !path.onlyBPF:
 		return nil
 	}
@@ -203,11 +213,26 @@ func (s *Session) payerElsewhere(path *hookPath) *Load {
 		return nil
 	}
 	// A name that no attach point has rules out the programs that have one.
-	tiers := []int{placed, unplacedAndRunning, unplaced}
+	tiers := anyTier
 	if isNamed := path.target != "" && !path.byClass || path.hooks&tracepointHooks == 0 && !path.returns; isNamed {
 		tiers = unplacedTiers
 	}
-	payer, exists := h.likeliest(path.hooks, tiers...)
+	payer, exists := h.likeliest(path.hooks, tiers, isUnnamed)
+	return s.orUnknown(payer, exists || path.onlyBPF, path)
+}
+
+// likeliestPayer is for a hook whose frames cannot say where it is. Code that
+// other probes use too is charged only once a program of its kind has been seen to run.
+func (s *Session) likeliestPayer(path *hookPath) *Load {
+	h := &s.marker.hooks
+	tiers := anyTier
+	if !path.onlyBPF {
+		if path.hooks&h.others != 0 {
+			return nil
+		}
+		tiers = runningTiers
+	}
+	payer, exists := h.likeliest(path.hooks, tiers, anyGroup)
 	return s.orUnknown(payer, exists || path.onlyBPF, path)
 }
 
@@ -233,7 +258,11 @@ func (s *Session) trampolinePayer(path *hookPath) *Load {
 	if found.count == 0 {
 		found.find(h, trampolineHook, seenName, path.trampoline.Start)
 	}
-	return s.orUnknown(found.next(), true, path)
+	payer := found.next()
+	if payer == nil && len(h.candidatesOf(trampolineHook)[placed]) == 0 {
+		payer, _ = h.likeliest(trampolineHook, []int{unplaced}, anyGroup)
+	}
+	return s.orUnknown(payer, true, path)
 }
 
 // trampolineTarget returns the function that a trampoline serves, and the id of its program if it is BPF code.

@@ -30,7 +30,7 @@ type Load struct {
 	hooks   hookSet
 	placed  bool
 	filedAs string // its Attach when hooks was set
-	running bool   // it has been sampled
+	running bool   // a sample has been in it, or in a hook that must be its own
 	onARM   bool
 	// selected caches whether the filter wants this load, once judged.
 	judged, selected bool

@@ -98,8 +98,8 @@ var rules = []rule{
 	// Trampolines. Their own code is generated, and has a record.
 	{role: hookTree, hooks: trampolineHook, onlyBPF: true, names: "__bpf_prog_enter* __bpf_prog_exit* __bpf_tramp_enter __bpf_tramp_exit"},
 	{role: hookCode, hooks: trampolineHook, target: "*", names: "bpf_lsm_*"},
-	{role: hookCode, hooks: trampolineHook | kprobeHooks, names: "ftrace_trampoline ftrace_caller* ftrace_call ftrace_regs_call* ftrace_common " +
-		"ftrace_ops_list_func arch_ftrace_ops_list_func ftrace_ops_assist_func call_direct_funcs"},
+	{role: hookCode, hooks: trampolineHook | kprobeHooks, names: "ftrace_trampoline ftrace_caller* ftrace_call ftrace_regs_call* ftrace_common"},
+	{role: hookTree, hooks: trampolineHook | kprobeHooks, names: "ftrace_ops_list_func arch_ftrace_ops_list_func ftrace_ops_assist_func call_direct_funcs"},
 
 	// Kernel probes.
 	{role: hookTree, hooks: kprobeHooks, names: "kprobe_ftrace_handler kprobe_int3_handler kprobe_debug_handler optimized_callback opt_pre_handler " +
@@ -114,7 +114,8 @@ var rules = []rule{
 		"kretprobe_dispatcher kretprobe_perf_func fprobe_exit_handler fprobe_return ftrace_return_to_handler kprobe_multi_link_exit_handler " +
 		"rethook_recycle __rethook_find_ret_addr arch_rethook_fixup_return"},
 	{role: hookCode, hooks: kretprobeHook, returns: true, names: "arch_rethook_trampoline kretprobe_trampoline __kretprobe_trampoline return_to_handler"},
-	{role: otherProbe, hooks: kprobeHooks, names: "kprobe_trace_func kretprobe_trace_func fentry_trace_func fexit_trace_func function_trace_call"},
+	{role: otherProbe, hooks: kprobeHooks, names: "kprobe_trace_func kretprobe_trace_func fentry_trace_func fexit_trace_func"},
+	{role: otherProbe, hooks: trampolineHook | kprobeHooks, names: "function_trace_call function_stack_trace_call trace_graph_entry klp_ftrace_handler"},
 
 	// User probes, and the traps that they share with kernel probes and debuggers.
 	{role: hookTree, hooks: kprobeHooks | uprobeHooks, trap: true, names: "asm_exc_int3 asm_exc_debug"},

@@ -29,7 +29,7 @@ func (l *Load) TimerBlind() bool {
 		return true
 	case len(p.AttachPoints) == 0:
 		// On arm64 only a sample can show that it is on a uprobe and on no kprobe.
-		return p.Type == bpfprog.TypeKprobe && l.onARM && !l.running
+		return p.Type == bpfprog.TypeKprobe && l.onARM && l.Samples == 0
 	}
 	return slices.ContainsFunc(p.AttachPoints, l.hasInterruptsOff)
 }

@@ -110,14 +110,15 @@ func (s *Session) uprobePayer(sample *Sample, path *hookPath) *Load {
 			return payer
 		}
 	}
-	if !path.onlyBPF && (path.onlyTrap || path.hooks&h.others != 0) {
+	switch {
+	case path.onlyTrap:
+		return nil
+	case site.name == "":
+		return s.likeliestPayer(path)
+	case !path.onlyBPF && path.hooks&h.others != 0:
 		return nil
 	}
-	tiers := anyTier
-	if site.name != "" {
-		tiers = unplacedTiers
-	}
-	payer, exists := h.likeliest(path.hooks, tiers...)
+	payer, exists := h.likeliest(path.hooks, unplacedTiers, anyGroup)
 	return s.orUnknown(payer, exists || path.onlyBPF, path)
 }
 
