@@ -21,6 +21,11 @@ type guest struct {
 	hooks  []string
 }
 
+// scripts returns the files that a guest needs to run a script in testdata.
+func scripts(name string) []string {
+	return []string{filepath.Join("testdata", name), filepath.Join("testdata", "steps.sh")}
+}
+
 func TestGuests(t *testing.T) {
 	for _, machine := range testenv.Guests {
 		t.Run(machine.String(), func(t *testing.T) {
@@ -29,7 +34,7 @@ func TestGuests(t *testing.T) {
 			if g.String() != "6.1-arm64" { // which has no trampolines
 				g.hooks = append(g.hooks, "fentry")
 			}
-			g.Files = []string{filepath.Join("testdata", "guest.sh")}
+			g.Files = scripts("guest.sh")
 			g.result = g.Run(t, "guest.sh "+strings.Join(g.hooks, " "))
 			t.Run("attached", g.checkAttached)
 			t.Run("attached before", g.checkAttachedBefore)

@@ -15,15 +15,16 @@ import (
 
 // A sample is what the tests compare of one sample.
 type sample struct {
-	time, ip       uint64
-	pid, tid, cpu  int32
-	event, comm    string
-	kind           resolve.Kind
-	inKernel       bool
-	symbol, object string // symbol is "" if unknown
-	line           string // of BPF code
-	programID      uint32
-	stack          string // symbols, innermost first, each between semicolons
+	time, ip, period uint64
+	buildID          string // of the object
+	pid, tid, cpu    int32
+	event, comm      string
+	kind             resolve.Kind
+	inKernel         bool
+	symbol, object   string // symbol is "" if unknown
+	line             string // of BPF code
+	programID        uint32
+	stack            string // symbols, innermost first, each between semicolons
 }
 
 // A recording is a file as bpfprof's readers see it.
@@ -33,13 +34,15 @@ type recording struct {
 	session *resolve.Session
 }
 
-func parse(path string) (*recording, error) {
+func parse(path string) (*recording, error) { return parseWith(path, resolve.Options{}) }
+
+func parseWith(path string, opts resolve.Options) (*recording, error) {
 	reader, err := perffile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	session, err := resolve.NewSession(reader, resolve.Options{})
+	session, err := resolve.NewSession(reader, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +57,7 @@ func parse(path string) (*recording, error) {
 
 func flatten(s *resolve.Sample) sample {
 	flat := sample{
+		period: s.Period, buildID: s.Leaf.Object.BuildID.String(),
 		time: s.Time, ip: s.IP, pid: s.PID, tid: s.TID, cpu: s.CPU, event: s.Event.Name, comm: s.Thread.Comm,
 		kind: s.Leaf.Object.Kind, inKernel: s.Mode() == perffile.ModeKernel, object: s.Leaf.Object.Name, stack: ";",
 	}
@@ -83,7 +87,12 @@ func readBytes(t testing.TB, path string) []byte {
 
 func read(t testing.TB, path string) *recording {
 	t.Helper()
-	r, err := parse(path)
+	return readWith(t, path, resolve.Options{})
+}
+
+func readWith(t testing.TB, path string, opts resolve.Options) *recording {
+	t.Helper()
+	r, err := parseWith(path, opts)
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
