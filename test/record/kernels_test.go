@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/usym"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/workload/programs"
 )
@@ -37,6 +38,7 @@ func TestBesideOtherListeners(t *testing.T) {
 			t.Errorf("perf reads %d of 40 loads with their time, and exits with %d:\n%s", loads, report.Status, report.Stderr)
 		}
 	})
+	trueID := buildIDOf(t, s, s.Path("waits"))
 	for _, name := range []string{"older", "older-perf"} {
 		t.Run(name, func(t *testing.T) {
 			r := g.recording(t, name)
@@ -44,11 +46,8 @@ func TestBesideOtherListeners(t *testing.T) {
 			if named := r.count(func(s sample) bool { return s.programID != 0 }); named < 50 || unknown > named/50 {
 				t.Errorf("%d samples are in programs and %d in unknown kernel code\n%s", named, unknown, r.notes)
 			}
-			for id := range r.buildIDsOf("waits") {
-				if id != "" && id != buildIDOf(t, s, s.Path("waits")) {
-					t.Errorf("waits has the build id %s", id)
-				}
-			}
+			r.want(t, "in the program on the disk", func(s sample) bool { return s.object == "waits" })
+			r.wantNone(t, "under a false build id", func(s sample) bool { return s.object == "waits" && s.buildID != "" && s.buildID != trueID })
 		})
 	}
 	t.Run("a command's loads have their thread", func(t *testing.T) {
@@ -76,20 +75,9 @@ func TestBesideOtherListeners(t *testing.T) {
 		}
 	})
 	t.Run("no cgroup controller", func(t *testing.T) { g.recording(t, "cgroups", "perf_event controller is off") })
-	t.Run("off CPU", func(t *testing.T) {
-		checkWaits(t, g.recording(t, "off-cpu"), g.result.File("off-cpu.out"))
+	t.Run("waits of an ordinary user", func(t *testing.T) {
 		g.step(t, "off-cpu-nobody", "1", "kernel.perf_event_paranoid=1")
 	})
-}
-
-func (r *recording) buildIDsOf(object string) map[string]bool {
-	ids := map[string]bool{}
-	for _, s := range r.samples {
-		if s.object == object {
-			ids[s.buildID] = true
-		}
-	}
-	return ids
 }
 
 func buildIDOf(t *testing.T, s *testenv.Sandbox, path string) string {
@@ -120,7 +108,12 @@ func TestEveryKernel(t *testing.T) {
 			g.wantOutput(t, "top", `"known"`)
 			g.wantOutput(t, "demo", "flows.bpf.c:")
 			g.step(t, "demo", "0", "recorded it for a second")
-			checkWaits(t, g.recording(t, "waits"), g.result.File("waits.out"))
+			s.Write("work/waits", readBytes(t, s.Path("waits")))
+			for _, name := range []string{"waits", "all-waits"} {
+				g.step(t, name, "0")
+				r := readWith(t, filepath.Join(g.result.Out, name+".data"), resolve.Options{User: usym.Options{SymFS: s.Dir}})
+				checkWaits(t, r, g.result.File(name+".out"))
+			}
 			if hasSchedulers {
 				g.checkScheduler(t)
 			}

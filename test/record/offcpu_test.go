@@ -89,8 +89,8 @@ func TestOffCPU(t *testing.T) {
 	wall.wantNone(t, "of another event", func(s sample) bool { return s.event != resolve.WallEvent })
 
 	for _, perf := range []string{testenv.Perf61(t), testenv.Perf612(t)} {
-		report := s.Output(perf, "report", "--stdio", "-g", "none")
-		wantOnce(t, report, "of event '"+perffile.OffCPUSwitches+"'", "[.] sleeper")
+		report := s.Output(perf, "report", "--stdio", "-g", "none", "--no-inline")
+		wantOnce(t, report, "of event '"+perffile.OffCPUSwitches+"'", "[.] __clock_nanosleep")
 	}
 }
 

@@ -23,6 +23,10 @@ const (
 // worthWriting is how much is written without waiting for the next flush.
 const worthWriting = 512 << 10
 
+// drainSize is about how much may gather in all rings together. On a large machine,
+// waiting for their watermarks would make rounds that fit in no cache.
+const drainSize = 2 << 20
+
 // A round is what the rings have yielded since the editor last asked.
 type round struct {
 	records  []byte // from the sampling rings
@@ -35,17 +39,24 @@ type round struct {
 	newIDs []perfevent.Descriptor
 	// replugged is the time just before the first of those was opened.
 	replugged     uint64
+	smallRounds   int // in a row, for the size of records
 	cpuTimes      []perffile.CPUTime
 	resumed       uint64 // when the waitEvent was last enabled, if in this round
 	lossesCounted bool   // the editor has asked the events
 }
 
+// reset lets go of a large buffer only after many small rounds, since
+// growing one costs more than all else that is done with its records.
 func (r *round) reset() {
-	const keep = 2 << 20 // one stall must not pin its memory
-	if cap(r.records) > keep && len(r.records) < keep/4 {
+	const patience = 25
+	small := r.smallRounds + 1
+	if len(r.records) >= max(drainSize/4, cap(r.records)/8) {
+		small = 0
+	}
+	*r = round{records: r.records[:0], smallRounds: small}
+	if small > patience && cap(r.records) > drainSize { // the source's buffer follows, as the two change places
 		r.records = nil
 	}
-	*r = round{records: r.records[:0]}
 }
 
 // A ring is one CPU's events of one kind.
@@ -85,6 +96,7 @@ type source struct {
 	enabled        []*perfevent.Event
 	ended          bool // no event is enabled again
 	closed         bool
+	drained        int // bytes, since run last woke
 	meter          meter
 	listed         bool // the descriptors are in the header, so new ones must be announced
 	pending        round
@@ -94,8 +106,10 @@ type source struct {
 // run empties the rings whenever one fills, until the source is closed. It calls
 // filled when much has gathered, and ended when all sampled threads have ended.
 func (s *source) run(cpuCheckInterval time.Duration, filled, ended func()) {
-	for nextCheck := time.Now().Add(cpuCheckInterval); ; {
-		s.poller.Wait(nextCheck)
+	woke := time.Now()
+	nextCheck := woke.Add(cpuCheckInterval)
+	for pause := cpuCheckInterval; ; {
+		s.poller.Wait(time.Now().Add(min(pause, time.Until(nextCheck))))
 		if !time.Now().Before(nextCheck) {
 			s.followCPUs()
 			nextCheck = time.Now().Add(cpuCheckInterval)
@@ -103,6 +117,10 @@ func (s *source) run(cpuCheckInterval time.Duration, filled, ended func()) {
 		s.mu.Lock()
 		s.drain()
 		closed, threads, waiting := s.closed, s.threads, len(s.pending.records)+len(s.pending.sideBand)
+		// Long enough for drainSize to gather, at the present rate.
+		pause = time.Duration(min(float64(time.Since(woke))*drainSize/float64(max(s.drained, 1)), float64(cpuCheckInterval)))
+		woke = time.Now()
+		s.drained = 0
 		s.mu.Unlock()
 		switch {
 		case closed:
@@ -145,12 +163,18 @@ func (s *source) drain() {
 	if len(p.records)+len(p.sideBand) > maxWaitingRecords+s.ringBytes() {
 		return // the kernel counts what no longer fits
 	}
+	unread := 0
 	for _, r := range s.sampling {
 		const largestSample = 64 << 10
 		r.unread = r.Ring.Unread()
+		unread += r.unread
 		p.crowded = p.crowded || r.unread > r.Ring.Size()-largestSample
 	}
 	s.drainSideBand()
+	s.drained += unread
+	if needed := len(p.records) + unread; needed > cap(p.records) {
+		p.records = append(make([]byte, 0, 2*needed), p.records...)
+	}
 	full := len(p.records) > maxWaitingSamples+s.ringBytes()
 	for _, r := range s.sampling {
 		start := len(p.records)

@@ -81,7 +81,7 @@ func (c *CPU) adopt(e *Event, fd int) error {
 		}
 		return nil
 	}
-	c.Ring, err = mapRing(fd, c.pages)
+	c.Ring, err = MapRing(fd, c.pages)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOMEM) {
 		return ErrLockedMemory
 	}

@@ -15,9 +15,9 @@ type Ring struct {
 	data    []byte
 }
 
-// mapRing gives an event a ring of so many pages, which must be a power of two.
+// MapRing gives an event a ring of so many pages, which must be a power of two.
 // EPERM means that the user may not lock that much memory.
-func mapRing(fd, pages int) (*Ring, error) {
+func MapRing(fd, pages int) (*Ring, error) {
 	page := os.Getpagesize()
 	var memory []byte
 	var err error

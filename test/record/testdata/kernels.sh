@@ -11,6 +11,7 @@ step report bpfprof report -i known.data --sort prog
 step annotate bpfprof annotate -i known.data --stdio known
 step demo bpfprof demo
 record waits --off-cpu -- waits
+record all-waits -a --off-cpu -- waits
 
 workload known -for 0 >known.loaded &
 known=$!

@@ -19,12 +19,11 @@ record command -g -- $one
 # The recorder stays out of its own recording.
 record quiet -a -g -- sleep 1
 
-step namespace /work/unshare -T --monotonic 86400 --boottime 172800 bpfprof record -N -F 500 -o namespace.data -- $one
+step namespace /work/unshare --fork -T --monotonic 86400 --boottime 172800 bpfprof record -N -F 500 -o namespace.data -- $one
 step date date +%s
 
 mkdir /sys/fs/cgroup/plain
 record cgroups --all-cgroups -- true
 
-record off-cpu -a --off-cpu -- /mnt/waits
 setting kernel/perf_event_paranoid 2
 record_as_nobody off-cpu-nobody --off-cpu -- true
