@@ -111,6 +111,9 @@ func (w *mappingWatch) drain() bool {
 	for rec := range records(w.records) {
 		switch rec.Type {
 		case perffile.RecordMmap2:
+			if perfevent.SharesHeaders() {
+				rec.ClearBuildIDFlag()
+			}
 			if m, err := rec.Mmap(); err == nil && m.PID > 0 {
 				w.holder.holdMapped(&m)
 			}

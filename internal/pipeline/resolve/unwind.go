@@ -244,6 +244,9 @@ type stackTally struct {
 
 func (t *stackTally) add(job *unwindJob, knownMachine bool) {
 	sample := &job.sample
+	if sample.Mode() == perffile.ModeUser && IsWaits(sample.Event) {
+		return // it was made from /proc, which shows no stack
+	}
 	t.all++
 	switch size := sample.Event.Attr.UserStackSize; {
 	case sample.hasUserFrames() && len(job.frames) == 0:

@@ -1,5 +1,7 @@
 package unwind
 
+import "slices"
+
 // chain is what the kernel found by following frame pointers at the time of a
 // sample: the sampled address, then one return address for each frame record.
 // Unlike the copy of the stack, it reaches any depth, and other stacks.
@@ -42,38 +44,57 @@ func (m *memory) recordReturningTo(caller uint64) (uint64, bool) {
 	}
 }
 
-// join appends the frames of callers, which are return addresses from the chain.
-// It stops at a function that keeps no frame record, whose caller the chain skips.
-func (u *Unwinder) join(frames []uint64, space Space, callers []uint64, limit int) ([]uint64, End) {
+// Gap stands among frames where callers may be missing.
+const Gap = 0
+
+// join appends the frames of callers, which are return addresses from the chain,
+// up to a length. The chain skips the caller of a function that keeps no frame record.
+func (u *Unwinder) join(frames []uint64, space Space, callers []uint64, length int) ([]uint64, End) {
+	start := len(frames)
+	end := Truncated // at the kernel's limit on frames, unless something ends it before
 	for i, addr := range callers {
 		here, mapped := u.locateCaller(space, addr)
 		if !mapped {
-			return frames, Lost
-		}
-		if i == limit {
-			return frames, Complete
+			end = Lost
+			break
 		}
 		r := u.ruleAt(here, true)
-		if r.kind == signalled { // the chain lacks the function that was interrupted
-			return append(frames, here.pc), Truncated
+		if r.kind == signalled {
+			frames = append(frames, here.pc)
+		} else {
+			frames = append(frames, here.pc-1)
 		}
-		frames = append(frames, here.pc-1)
-		switch {
-		case r.kind == outermost:
-			return frames, Complete
-		case r.hasRecord() && (here.table != nil || !space.InPythonTrampoline(here.pc-1)):
-		case i+1 < len(callers) && u.isMapped(space, callers[i+1]):
-			return frames, Truncated
-		default: // mostly libc's code that calls main
-			return frames, Lost
+		if r.hasRecord() && (here.table != nil || !space.InPythonTrampoline(here.pc-1)) {
+			continue
 		}
+		if r.kind == outermost || !u.isChain(space, callers[i+1:]) { // mostly in libc's code that calls main
+			end = Complete
+			break
+		}
+		frames = append(frames, Gap)
 	}
-	return frames, Truncated // at the kernel's limit on frames
+	if len(frames) > length {
+		return frames[:length], Complete
+	}
+	if slices.Contains(frames[start:], Gap) {
+		end = Truncated
+	}
+	return frames, end
 }
 
-func (u *Unwinder) isMapped(space Space, addr uint64) bool {
-	_, mapped := u.locateCaller(space, addr)
-	return mapped
+// isChain reports whether callers start as a true chain does. Code without frame
+// pointers may leave anything in that register, which hardly leads to two return addresses.
+func (u *Unwinder) isChain(space Space, callers []uint64) bool {
+	if len(callers) < 2 {
+		return false
+	}
+	first, firstMapped := u.locateCaller(space, callers[0])
+	_, secondMapped := u.locateCaller(space, callers[1])
+	if !firstMapped || !secondMapped {
+		return false
+	}
+	r := u.ruleAt(first, true)
+	return r.hasRecord()
 }
 
 // hasRecord reports whether the frame pointer leads from this frame to its caller's.

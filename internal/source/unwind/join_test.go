@@ -1,7 +1,6 @@
 package unwind
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
@@ -21,6 +20,19 @@ func (s step) framePointerChain() []uint64 {
 	return frames
 }
 
+// fits reports whether frames are the start of whole, where a Gap stands for any number.
+func fits(frames, whole []uint64) bool {
+	switch {
+	case len(frames) == 0:
+		return true
+	case len(whole) == 0:
+		return false
+	case frames[0] == Gap:
+		return fits(frames[1:], whole) || fits(frames, whole[1:])
+	}
+	return frames[0] == whole[0] && fits(frames[1:], whole[1:])
+}
+
 // At every instruction and wherever the copy ends, the chain may only add the true callers.
 func TestChainAddsOnlyTrueCallers(t *testing.T) {
 	for _, command := range []string{"gcc -O0", "gcc -O2 -fno-omit-frame-pointer", "gcc -O2 -fomit-frame-pointer"} {
@@ -34,7 +46,7 @@ func TestChainAddsOnlyTrueCallers(t *testing.T) {
 				for size := 0; size < min(len(s.stack), 512); size += 24 {
 					alone, _ := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack[:size]}, 127)
 					joined, _ := u.Unwind(nil, p, &s.regs, Stack{Copy: s.stack[:size], Chain: chain}, 127)
-					if len(joined) < len(alone) || len(joined) > len(whole) || !slices.Equal(joined, whole[:len(joined)]) {
+					if len(joined) < len(alone) || !fits(joined, whole) {
 						t.Fatalf("with %d bytes: %x; want the start of %x, and at least %x", size, joined, whole, alone)
 					}
 					if len(joined) > len(alone) {

@@ -76,6 +76,7 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack S
 	w := walk{arch: u.arch, regs: *regs, mem: memory{base: sp, data: stack.Copy}}
 	fp, _ := regs.get(uint64(u.arch.fp))
 	record, callers := chain(stack.Chain).beyondCopy(fp, w.mem)
+	length := len(frames) + limit
 	here := place{pc: pc}
 	here.table, here.offset, _ = space.Locate(pc)
 	for returned := false; limit > 0; limit-- {
@@ -93,6 +94,7 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack S
 		}
 		viaLink := r.kind == noRule && !returned && u.linkIsCaller(space, &w.regs, here)
 		joinable := len(callers) > 0 && !viaLink && w.isAtRecord(&r, record)
+		recordIsAbove := record > w.regs.values[u.arch.sp]
 		w.mem.overrun = false
 		var next uint64
 		if r.kind != noRule && w.canApply(&r) {
@@ -101,7 +103,10 @@ func (u *Unwinder) Unwind(frames []uint64, space Space, regs *Registers, stack S
 			next, ok = w.followFramePointer(!returned && u.linkIsCaller(space, &w.regs, here))
 		}
 		if !ok && joinable {
-			return u.join(frames, space, callers, limit-1)
+			return u.join(frames, space, callers, length)
+		}
+		if !ok && w.mem.overrun && recordIsAbove && u.isChain(space, callers) {
+			frames, _ = u.join(append(frames, Gap), space, callers, length)
 		}
 		if !ok && w.mem.overrun {
 			return frames, Truncated
