@@ -14,10 +14,15 @@ import (
 const (
 	// batchTime is long beside a reading of the clock, and short beside the scheduler's slices and
 	// the changes of a processor's speed: most batches run undisturbed, and neighbours meet the same machine.
-	batchTime   = 200 * time.Microsecond
-	leastRounds = 3
-	// leastRepeats spreads the stub's own start over some runs, where a batch has one packet.
+	batchTime = 200 * time.Microsecond
+	// shortBatchTime is for runs that are timed one by one, where a batch has no clock to hide.
+	shortBatchTime = batchTime / 10
+	// leastRounds makes it unlikely that all batches of some packets are preempted.
+	leastRounds = 5
+	// leastRepeats spreads the stub's own start over some runs, where a batch has one packet. A capture
+	// of over manyPackets is timed precisely enough with fewer, and would take too long.
 	leastRepeats = 8
+	manyPackets  = 5000
 )
 
 // Timer times one program, or its old and its new version.
@@ -88,12 +93,12 @@ func usesCgroupStorage(p *Program) bool {
 }
 
 // plan divides groups of packets into stretches that take a batch's time, and says how many rounds fit.
-func (t *Timer) plan(groups []span, programs int, budget time.Duration) (stretches [][]Stretch, rounds int) {
+func (t *Timer) plan(groups []span, programs int, batchTime, budget time.Duration) (stretches [][]Stretch, rounds int) {
 	packets := len(t.rig.packets)
 	runs := max(1, int(min(float64(batchTime)/t.pace, float64(t.runsPerCall()/4))))
 	repeats := max(1, runs/packets)
 	if len(groups) == packets {
-		repeats = max(repeats, min(runs, leastRepeats))
+		repeats = max(repeats, min(runs, leastRepeats, leastRepeats*manyPackets/packets))
 	}
 	length := max(1, runs/repeats)
 	for _, group := range groups {
@@ -141,12 +146,12 @@ func turns(stretches []Stretch, rounds, programs int) []turn {
 }
 
 func (t *Timer) timeInStub(programs []*Program, budget time.Duration) (Timing, error) {
-	groups, rounds := t.plan(t.rig.groups, len(programs), budget)
+	groups, rounds := t.plan(t.rig.groups, len(programs), batchTime, budget)
 	for i, stretches := range groups {
 		group := t.rig.groups[i]
 		buffer := longestOf(t.rig.packets[group.first:group.end])
 		// One turn of each call warms the caches, and one marks its end.
-		perCall := max(1, min(maxBatches/len(programs)-2, t.runsPerCall()/stretches[0].Runs-1))
+		perCall := max(1, min(maxBatches/(len(programs)+1)-2, t.runsPerCall()/stretches[0].Runs-1))
 		for some := range slices.Chunk(turns(stretches, rounds, len(programs)), perCall) {
 			if err := t.callStub(programs, some, buffer); err != nil {
 				return Timing{}, err
@@ -203,8 +208,13 @@ func (t *Timer) callStub(programs []*Program, some []turn, buffer []byte) error 
 		add(warmUp.stretch, slot, emptySlot)
 	}
 	runs := warmUp.stretch.Runs
+	// An untimed batch fetches each new stretch of packets, or the first program would wait for memory.
+	fetches := some[0].stretch != some[min(1, len(some)-1)].stretch
 	for _, turn := range some {
 		runs += turn.stretch.Runs
+		if fetches {
+			add(turn.stretch, emptySlot, emptySlot)
+		}
 		for _, slot := range turn.order {
 			add(turn.stretch, slot, slot)
 		}
@@ -220,6 +230,9 @@ func (t *Timer) callStub(programs []*Program, some []turn, buffer []byte) error 
 	}
 	timed := schedule[len(programs):]
 	for _, turn := range some {
+		if fetches {
+			timed = timed[1:]
+		}
 		round := make([]float64, len(programs))
 		for _, slot := range turn.order {
 			round[slot] = float64(timed[1].started - timed[0].started)
@@ -233,7 +246,7 @@ func (t *Timer) callStub(programs []*Program, some []turn, buffer []byte) error 
 func (t *Timer) timeOneByOne(programs []*Program, budget time.Duration) (Timing, error) {
 	const systemCall = 300 // nanoseconds at least
 	t.pace = max(t.pace, systemCall)
-	groups, rounds := t.plan([]span{{0, len(t.rig.packets)}}, len(programs)+1, budget)
+	groups, rounds := t.plan([]span{{0, len(t.rig.packets)}}, len(programs)+1, shortBatchTime, budget)
 	timing := Timing{Stretches: groups[0]}
 	returned := make([]map[uint32]uint64, len(programs))
 	for slot := range returned {

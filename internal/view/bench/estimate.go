@@ -3,6 +3,7 @@ package bench
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/bpfprof/bpfprof/internal/model/noise"
 )
@@ -13,18 +14,18 @@ const leastTime = 1.0
 // undisturbed returns the mean time of each column of rounds, over the rounds in which nothing
 // interrupted any. A round counts whole or not at all, so that all columns meet the same machine.
 func undisturbed(rounds [][]float64) []float64 {
-	medians := make([]float64, len(rounds[0]))
-	fences := make([]float64, len(medians))
-	for i := range medians {
-		column := make([]float64, len(rounds))
+	fastest := make([]float64, len(rounds[0]))
+	fences := make([]float64, len(fastest))
+	column := make([]float64, len(rounds))
+	for i := range fastest {
 		for r, round := range rounds {
 			column[r] = round[i]
 		}
 		slices.Sort(column)
-		medians[i] = column[len(column)/2]
+		fastest[i] = column[0]
 		fences[i] = fence(column)
 	}
-	sums := make([]float64, len(medians))
+	sums := make([]float64, len(fastest))
 	kept := 0.0
 	for _, round := range rounds {
 		if !within(round, fences) {
@@ -36,7 +37,7 @@ func undisturbed(rounds [][]float64) []float64 {
 		}
 	}
 	if kept == 0 {
-		return medians
+		return fastest
 	}
 	for i := range sums {
 		sums[i] /= kept
@@ -44,12 +45,13 @@ func undisturbed(rounds [][]float64) []float64 {
 	return sums
 }
 
-// fence returns the longest of some sorted times that is the program's own. A batch of
-// twice the usual time was preempted. Of the others, what recurs often is the program's
+// fence returns the longest of some sorted times that is the program's own. A batch that took far
+// longer than the quick ones was preempted. Of the others, what recurs often is the program's
 // doing, such as a flush every so many runs, and what is rare is an interrupt.
 func fence(sorted []float64) float64 {
-	const often, slack = 0.8, 1.05
-	preempted, _ := slices.BinarySearch(sorted, 2*sorted[len(sorted)/2]+1)
+	const often, slack, leastPreemption = 0.8, 1.05, float64(300 * time.Microsecond)
+	quick := sorted[len(sorted)/8]
+	preempted, _ := slices.BinarySearch(sorted, quick+max(quick, leastPreemption))
 	return slack * sorted[int(often*float64(preempted-1))]
 }
 

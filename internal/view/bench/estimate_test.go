@@ -17,9 +17,15 @@ func TestInterruptionsAreLeftOutAndRecurringWorkIsKept(t *testing.T) {
 		}
 		rounds = append(rounds, round)
 	}
-	rounds = append(rounds, []float64{3000, 200}, []float64{100, 4000}, []float64{130, 200})
+	rounds = append(rounds, []float64{3e6, 200}, []float64{100, 4e6}, []float64{130, 200})
 	if got := undisturbed(rounds); got[0] != 100 || got[1] != 230 {
 		t.Errorf("got %v, want 100 and 230", got)
+	}
+}
+
+func TestOneUndisturbedRoundIsEnough(t *testing.T) {
+	if got := undisturbed([][]float64{{5e7, 200}, {100, 200}, {4e6, 3e6}, {4e6, 200}, {100, 4e6}}); got[0] != 100 || got[1] != 200 {
+		t.Errorf("got %v, want 100 and 200", got)
 	}
 }
 
