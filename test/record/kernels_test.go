@@ -111,7 +111,7 @@ func TestEveryKernel(t *testing.T) {
 			s.Write("work/waits", readBytes(t, s.Path("waits")))
 			for _, name := range []string{"waits", "all-waits"} {
 				g.step(t, name, "0")
-				r := readWith(t, filepath.Join(g.result.Out, name+".data"), resolve.Options{User: usym.Options{SymFS: s.Dir}})
+				r := readWith(t, filepath.Join(g.result.Out, name+".data"), resolve.Options{User: usym.Options{Symfs: s.Dir}})
 				checkWaits(t, r, g.result.File(name+".out"))
 			}
 			if hasSchedulers {
