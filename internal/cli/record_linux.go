@@ -44,7 +44,7 @@ command's exit status is passed on.`,
 }
 
 func runRecord(std *streams, cmd *cobra.Command, flags *recordFlags, args []string) error {
-	options, err := flags.options(cmd.Flags())
+	options, err := flags.options(cmd.Flags(), &std.config)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/bpfprof/bpfprof/internal/cli/config"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
-	"github.com/bpfprof/bpfprof/internal/source/buildcache"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
@@ -81,12 +81,14 @@ func (f *recordFlags) addTo(flags *pflag.FlagSet) {
 	flags.CountVarP(&f.verbose, "verbose", "v", "say which events were opened")
 }
 
-func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
+func (f *recordFlags) options(flags *pflag.FlagSet, c *config.Values) (recorder.Options, error) {
 	o, err := f.samplingFlags.options(flags)
 	if err != nil {
 		return o, err
 	}
 	settings := f.settings
+	unlessGiven(flags, &f.noCache, c.NoCache, "no-buildid-cache")
+	unlessGiven(flags, &settings.NoBuildIDs, c.NoBuildIDs, "no-buildid")
 	settings.Frequency, settings.Period = o.Sampling.Frequency, o.Sampling.Period
 	if !flags.Changed("no-inherit") {
 		settings.NoInherit = settings.NoInherit || o.Sampling.NoInherit
@@ -101,7 +103,7 @@ func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
 	o.BPFObjects = f.objects
 	o.BPFStats, o.KernelCode, o.Compression = f.bpfStats, f.kcore, f.compression
 	if !f.noCache && !settings.NoBuildIDs {
-		o.Cache = buildcache.DefaultDir()
+		o.Cache = c.Cache()
 	}
 	if f.maxSize != "" {
 		var ok bool
@@ -109,7 +111,7 @@ func (f *recordFlags) options(flags *pflag.FlagSet) (recorder.Options, error) {
 			return o, fmt.Errorf("--max-size needs a size with a unit (B, K, M, G or T), not %q", f.maxSize)
 		}
 	}
-	return o, errors.Join(f.chooseStart(&o), f.chooseFields(&o.Sampling), f.chooseRotation(&o.Rotation))
+	return o, errors.Join(f.chooseStart(&o), f.chooseFields(&o.Sampling, c), f.chooseRotation(&o.Rotation))
 }
 
 func (f *recordFlags) chooseStart(o *recorder.Options) error {
@@ -125,7 +127,7 @@ func (f *recordFlags) chooseStart(o *recorder.Options) error {
 	return nil
 }
 
-func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
+func (f *recordFlags) chooseFields(s *perfevent.Settings, c *config.Values) (err error) {
 	switch {
 	case !f.timestamps:
 		return errors.New("samples cannot do without their time: it decides which code was at an address")
@@ -143,9 +145,9 @@ func (f *recordFlags) chooseFields(s *perfevent.Settings) (err error) {
 		}
 	}
 	if f.callGraph != "" {
-		s.CallGraph, err = perfevent.ParseCallGraph(f.callGraph)
+		s.CallGraph, err = c.ParseStacks(f.callGraph)
 	} else if f.stacks || f.offCPU {
-		s.CallGraph.Unwinder = perfevent.FramePointers
+		s.CallGraph = c.Stacks()
 	}
 	s.CallGraph.UserOnly, s.CallGraph.KernelOnly = f.userStacks, f.kernelStacks
 	switch {
@@ -165,7 +167,7 @@ func (f *recordFlags) chooseWaitStacks(s *perfevent.Settings) error {
 	switch method := s.CallGraph.Unwinder; {
 	case method == perfevent.NoStacks:
 		return errors.New("--off-cpu needs call stacks: every wait begins in the same function")
-	case f.kernelStacks || f.callGraph != "" && method != perfevent.LBR:
+	case f.kernelStacks || method == perfevent.DWARF || f.callGraph != "" && method == perfevent.FramePointers:
 		s.WaitStacks = s.CallGraph
 	default:
 		s.WaitStacks = perfevent.WaitStacks()
