@@ -5,9 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bpfprof/bpfprof/internal/format/perffile"
-	"github.com/bpfprof/bpfprof/internal/model/listing"
-	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/view/annotate"
 )
 
@@ -40,22 +37,10 @@ program is shown, or the hottest function if there is none.`,
 	return cmd
 }
 
-// annotation is a request, with the recording that it is for.
+// annotation is what the flags ask for.
 type annotation struct {
-	recording *recording
-	request   annotate.Request
-	objects   bpfObjects
-
-	builder  listing.Builder
-	options  annotate.Options
-	listings []eventListing
-	observe  func(*resolve.Sample) // if set, sees each sample that read counts
-}
-
-// eventListing is a listing with the samples that it was made from.
-type eventListing struct {
-	*listing.Listing
-	event *perffile.Event
+	request annotate.Request
+	objects bpfObjects
 }
 
 func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
@@ -73,7 +58,6 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 		return err
 	}
 	defer r.close()
-	r.UseBPFObjects(a.objects)
 	if flags.quiet {
 		stderr = io.Discard
 	}
@@ -95,15 +79,4 @@ func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {
 
 func (r *recording) forAnnotate() annotate.Recording {
 	return annotate.Recording{Session: r.Session, Run: r.run, WhyNoSamples: r.whyNoSamples}
-}
-
-// read reads the recording and makes the listings. It returns the matches that cannot be shown.
-func (a *annotation) read(string, bool) (skipped []error, err error) {
-	a.recording.UseBPFObjects(a.objects)
-	a.request.Observe = a.observe
-	result, err := annotate.Read(a.recording.forAnnotate(), a.request)
-	for _, l := range result.Listings {
-		a.listings = append(a.listings, eventListing{l.Listing, l.Event})
-	}
-	return result.Skipped, err
 }

@@ -20,7 +20,6 @@ type annotateFlags struct {
 
 	symbol, syntax string
 	show           []string
-	objects        bpfObjects
 	sourceDirs     sourceDirs
 	percentType    string
 	color          colorChoice
@@ -43,9 +42,6 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.full, "full", false, "show cold code too")
 	percentFlag(flags, &f.limit, "percent-limit", "fold code that took less than `PERCENT` (default 0.5, less in a flat profile)")
 	flags.BoolVar(&f.children, "children", false, "charge callees to their calls in user and kernel functions too, as always in BPF")
-	if flags.Lookup(bpfObjectFlagName) == nil {
-		f.objects.add(flags)
-	}
 	f.sourceDirs.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
 	flags.BoolVar(&f.rawBytes, "asm-raw", false, "show the bytes of each machine instruction")
@@ -63,7 +59,7 @@ func (f *annotateFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no warnings")
 }
 
-// annotation checks the flags and opens the files that they name, but for the recording.
+// annotation checks the flags.
 func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 	if len(args) > 0 {
 		if f.symbol != "" && f.symbol != args[0] {
@@ -71,18 +67,27 @@ func (f *annotateFlags) annotation(args []string) (*annotation, error) {
 		}
 		f.symbol = args[0]
 	}
-	a := &annotation{builder: listing.Builder{SourceDirs: f.sourceDirs}, objects: f.objects}
-	var err error
-	if a.options, err = f.textOptions(); err != nil {
+	f.applyConfig()
+	options, err := f.textOptions()
+	if err != nil {
 		return nil, err
 	}
-	if a.builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
+	syntax, err := disasm.ParseSyntax(f.syntax)
+	if err != nil {
 		return nil, err
 	}
-	a.request = annotate.Request{
-		Symbol: f.symbol, Children: f.children, NeedsProgram: f.flags.Changed(bpfObjectFlagName), Builder: a.builder, Options: a.options,
-	}
-	return a, nil
+	return &annotation{request: annotate.Request{
+		Symbol: f.symbol, Children: f.children, NeedsProgram: f.flags.Changed(bpfObjectFlagName),
+		Builder: listing.Builder{Syntax: syntax, SourceDirs: f.sourceDirs}, Options: options,
+	}}, nil
+}
+
+func (f *annotateFlags) applyConfig() {
+	c := f.std.config.Annotate
+	unlessGiven(f.flags, &f.syntax, c.Syntax, "disassembler-style")
+	offUnlessGiven(f.flags, &f.source, c.NoSource, "source", "show")
+	unlessGiven(f.flags, &f.period, c.ShowPeriod, "show-total-period", "show-nr-samples")
+	unlessGiven(f.flags, &f.samples, c.ShowSamples && !c.ShowPeriod, "show-total-period", "show-nr-samples")
 }
 
 func (f *annotateFlags) textOptions() (annotate.Options, error) {

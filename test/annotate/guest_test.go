@@ -53,6 +53,7 @@ func TestARM64RecordingReadsHere(t *testing.T) {
 	}
 	checkOperandNames(t, s, file)
 	checkMapUses(t, file)
+	checkHiddenAddresses(t, file)
 	wantAll(t, s.Bpfprof("prog", "dump", "xlated", "name", "callbacks", "-i", file),
 		"call bpf_get_smp_processor_id#8\n", "call bpf_get_current_task#35\n", "call bpf_get_current_task_btf#158\n")
 }
@@ -86,6 +87,11 @@ func TestAttachedAndHardenedPrograms(t *testing.T) {
 	if l.Program.Attach != "tracepoint/sys_exit" || !strings.HasPrefix(l.Lines[0].position(), "syscount.bpf.c:") && !strings.HasPrefix(l.Lines[0].position(), "maps.bpf.h:") {
 		t.Errorf("sys_exit is at %q, and its hottest line is %s", l.Program.Attach, l.Lines[0].position())
 	}
+	if l.Hook.Samples == 0 || !strings.HasPrefix(l.Hook.Advice, "tp_btf/sys_exit ") {
+		t.Errorf("the tracepoint's hook is %+v", l.Hook)
+	}
+	wantAll(t, s.Bpfprof("annotate", "-i", file, "sys_exit"), "\nhook: another ", " is a cheaper hook than ")
+	wantAll(t, s.Bpfprof("annotate", "-i", filepath.Join(r.Out, "attach.data"), "on_usdt"), "the kernel counted no run of it")
 	_, machine := l.code()
 	wantAll(t, machine, "; map data", "; map start", "; &filter_pid", "call   bpf_ktime_get_ns")
 

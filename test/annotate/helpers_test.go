@@ -61,6 +61,11 @@ type (
 			Loads        int
 		}
 		cost
+		Label string
+		Hook  struct {
+			Samples uint64
+			Advice  string
+		}
 		Levels, Notes []string
 		TailCalls     []struct {
 			Name    string

@@ -1,6 +1,7 @@
 package annotate_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/bpfprof/bpfprof/internal/format/disasm"
+	model "github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/workload/programs"
@@ -80,6 +82,7 @@ func TestEachCallHasItsMap(t *testing.T) {
 	s := testenv.New(t)
 	s.Bpfprof("record", "-N", "-g", "--", loader(t), "-each", "20ms", mapsObject(t, s))
 	checkMapUses(t, s.Path("perf.data"))
+	checkHiddenAddresses(t, s.Path("perf.data"))
 }
 
 func TestMergedLoadsNameOnlySharedMaps(t *testing.T) {
@@ -116,5 +119,23 @@ func checkReach(t *testing.T, s *testenv.Sandbox, loaded []programs.Loaded) {
 	}
 	if want := []string{idOf(t, loaded, "known_tail"), "known_tail", "next_stage"}; !slices.Equal(got, want) {
 		t.Errorf("known reaches %q, want %q", got, want)
+	}
+}
+
+func checkHiddenAddresses(t *testing.T, file string) {
+	t.Helper()
+	session := recordedSession(t, file)
+	collector := model.NewCollector(session)
+	built, err := (&model.Builder{HideAddresses: true}).Build(collector, collector.Find("uses_maps")[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var code string
+	for _, in := range built.Functions[0].Insts {
+		code += in.Text + " ; " + in.Comment + "\n"
+	}
+	wantAll(t, code, "map first")
+	if address := regexp.MustCompile(`0xff[0-9a-f]{2}[0-9a-e][0-9a-f]{11}|0xffffffff[0-9a-e][0-9a-f]{7}|movk.*0x`).FindString(code); address != "" {
+		t.Errorf("%s is in:\n%s", address, code)
 	}
 }

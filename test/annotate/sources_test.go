@@ -102,3 +102,14 @@ static inline unsigned long outer(unsigned long x, long n) { return middle(x, n)
 	}
 	wantAll(t, s.Bpfprof("annotate", "spin"), "main.c is newer than spin")
 }
+
+func TestNamesakesHaveLabels(t *testing.T) {
+	testenv.NeedSampling(t)
+	s := testenv.New(t)
+	const work = "__attribute__((noipa)) static long work(long x) { for (int i = 0; i < 9000000; i++) x = x * x % 1000003; return x; }\n"
+	s.Write("a.c", []byte(work+"long from_a(long x) { return work(x) + 1; }"))
+	s.Write("b.c", []byte(work+"long from_a(long);\nint main(int n, char **v) { return work(from_a(n)) == -1; }"))
+	s.Output(testenv.Tool(t, "gcc"), "-g", "-O2", "-o", "two", "a.c", "b.c")
+	s.Bpfprof("record", "-N", "--", "./two")
+	wantAll(t, s.Bpfprof("annotate", "work"), "work (a.c)  two", "work (b.c)  two")
+}

@@ -36,7 +36,7 @@ func (b *Builder) Build(c *Collector, s *Subject) (*Listing, error) {
 		err = b.buildNative(l, c.session)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot annotate %s: %w", s.Name, err)
+		return nil, fmt.Errorf("cannot annotate %s: %w", s.Label, err)
 	}
 	if b.HideAddresses && s.isInKernel() {
 		for _, f := range l.Functions {
@@ -81,6 +81,7 @@ func (l *Listing) Update(c *Collector) {
 		f.setCosts(c.siteCosts(l.Subject.parts[i].copies))
 	}
 	l.TailCalls = c.tailCalls(l)
+	l.updateHook(c)
 	l.Lines = sumLines(l.Functions)
 	slices.SortStableFunc(l.Lines, func(a, b *Line) int {
 		return cmp.Or(cmp.Compare(b.Total.Period, a.Total.Period), cmp.Compare(b.Self.Period, a.Self.Period),

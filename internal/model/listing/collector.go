@@ -2,6 +2,8 @@ package listing
 
 import (
 	"github.com/bpfprof/bpfprof/internal/base/intmap"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -17,6 +19,8 @@ type Collector struct {
 	sites     intmap.Dense[site] // by location id
 	functions map[*resolve.Function]*functionCounts
 	loads     map[*resolve.Load]*counts
+	ledger    ledger.Ledger
+	labels    ident.FunctionLabels
 	recorded  Weight
 	serial    uint64 // of the sample being added
 	hasStacks bool
@@ -58,6 +62,7 @@ type site struct {
 func NewCollector(session *resolve.Session) *Collector {
 	return &Collector{
 		session:   session,
+		labels:    ident.FunctionLabels{Group: ident.ByShortName},
 		functions: map[*resolve.Function]*functionCounts{},
 		loads:     map[*resolve.Load]*counts{},
 	}
@@ -68,6 +73,7 @@ func (c *Collector) Add(s *resolve.Sample) {
 	weight, leaf := s.Weight(), s.Leaf
 	c.serial++
 	c.recorded.Add(weight)
+	c.ledger.Add(s)
 	c.hasStacks = c.hasStacks || len(s.Callchain)+len(s.Stack) > 0
 	if id, inKernel := s.LeafID(); !inKernel && !c.Children {
 		if c.waiting = append(c.waiting, userSample{leaf, id, weight}); len(c.waiting) == maxWaiting {
@@ -130,6 +136,7 @@ func (c *Collector) site(l *resolve.Location) *site {
 		if f == nil {
 			f = &functionCounts{}
 			c.functions[l.Function] = f
+			c.labels.Add(l)
 		}
 		at.location, at.function = l, f
 		f.sites = append(f.sites, at)
@@ -159,12 +166,29 @@ func (n *counts) addCallee(f *resolve.Function, weight Weight) {
 	sum.Add(weight)
 }
 
-func (n *counts) cost() Cost {
+// label returns a function's name, with what tells it from sampled namesakes.
+func (c *Collector) label(f *resolve.Function) string {
+	name := displayName(f)
+	if name != f.ShortName() {
+		return name // it has its tag
+	}
+	return c.labels.Label(&resolve.Location{Object: f.Object, Function: f, Addr: f.Start}, name)
+}
+
+// hook returns the time that the kernel took to get to a program and back.
+func (c *Collector) hook(s *Subject) Weight {
+	if !s.WholeProgram {
+		return Weight{}
+	}
+	return c.ledger.Of(s.Loads...)[resolve.PartHook]
+}
+
+func (c *Collector) costOf(n *counts) Cost {
 	cost := Cost{Self: n.self, Total: n.self}
 	for f, weight := range n.callees {
 		name := "unknown code"
 		if f != nil {
-			name = displayName(f)
+			name = c.label(f)
 		}
 		cost.Total.Add(*weight)
 		cost.Callees = append(cost.Callees, Callee{name, *weight})
@@ -183,7 +207,7 @@ func (c *Collector) siteCosts(copies []*resolve.Function) []siteCost {
 				if at.location.Return && offset > 0 {
 					offset--
 				}
-				costs = append(costs, siteCost{offset, at.cost()})
+				costs = append(costs, siteCost{offset, c.costOf(&at.counts)})
 			}
 		}
 	}
@@ -196,7 +220,7 @@ func (c *Collector) cost(s *Subject) Cost {
 	if s.WholeProgram {
 		for _, load := range s.Loads {
 			if program := c.loads[load]; program != nil {
-				cost := program.cost()
+				cost := c.costOf(program)
 				sum.add(&cost)
 			}
 		}

@@ -49,6 +49,12 @@ type Listing struct {
 	// Cost is the whole that every share in the listing is a part of. For a
 	// program, its subprograms count as Self.
 	Cost
+	// Hook is the time that the kernel took to get to a whole program and back. It is not part of Cost.
+	Hook Weight
+	// Runs is what the kernel counted of a program, or nil without run statistics.
+	Runs *bpfprog.RunStats
+	// Advice names a cheaper hook for a program whose hook took time, or is empty.
+	Advice string
 	// Recorded is all samples of the event, in any code.
 	Recorded Weight
 	// HasStacks says that samples had call stacks, so Total can exceed Self.

@@ -7,23 +7,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-func TestBriefName(t *testing.T) {
-	const tree = "std::_Rb_tree<int, std::pair<int const, int>, std::less<int> >"
-	for _, c := range [][2]string{
-		{"std::vector<int>::size", "std::vector<int>::size"},
-		{tree + "::_S_right", "std::_Rb_tree<…>::_S_right"},
-		{tree + "::operator<<", "std::_Rb_tree<…>::operator<<"},
-		{tree + "::operator->", "std::_Rb_tree<…>::operator->"},
-		{"<core::slice::iter::Iter<T> as core::iter::traits::iterator::Iterator>::fold", "core::slice::iter::Iter<…>::fold"},
-		{"core::ops::function::impls::Wrapper<fn(u64) -> u64>::call_mut::{{closure}}", "impls::Wrapper<…>::call_mut::{{closure}}"},
-		{"github.com/someone/something/internal/server.(*Server).Serve", "github.com/someone/something/internal/server.(*Server).Serve"},
-	} {
-		if got := listing.BriefName(c[0]); got != c[1] {
-			t.Errorf("%s became %s, want %s", c[0], got, c[1])
-		}
-	}
-}
-
 func TestWhatAQueryMayMean(t *testing.T) {
 	for _, c := range []struct {
 		query, symbol string
@@ -40,6 +23,7 @@ func TestWhatAQueryMayMean(t *testing.T) {
 		{"sum", "app::Box<int>::sum", true},
 		{"Box::sum", "app::Box<int>::sum", true},
 		{"Box<…>::sum", "app::Box<int>::sum", true},
+		{"…Box<…>::sum", "app::Box<int>::sum", true},
 		{"Box<long>::sum", "app::Box<int>::sum", false},
 		{"app::run(void (*)(int)) const", "app::run", true},
 		{"app::Task::operator()", "app::Task::operator()", true},

@@ -32,12 +32,18 @@ func (b *Builder) buildNative(l *Listing, session *resolve.Session) error {
 	if isNewer(sources.ownPath, object) {
 		l.note("%s is newer than %s, so its text may not be what was compiled", sources.ownPath, object.Name)
 	}
-	if len(sources.files) == 0 && object.Kind == resolve.KindUser {
+	if len(sources.files) == 0 && isUserJIT(object) {
+		l.note("no source lines: the runtime that generated this code wrote none")
+	} else if len(sources.files) == 0 && object.Kind == resolve.KindUser {
 		l.note("no source lines: %s has no debug info for it; compile with -g, install its debug package, or set DEBUGINFOD_URLS", object.Name)
 	} else if len(sources.files) == 0 && object.Kind == resolve.KindKernel {
 		l.note("no source lines: they need a vmlinux or module with debug info; install the kernel's debug package, or name a vmlinux with --vmlinux")
 	}
 	return nil
+}
+
+func isUserJIT(object *resolve.Object) bool {
+	return object.Kind == resolve.KindUser && object.Binary() == nil
 }
 
 // isNewer reports whether a source file was written after a binary was built or
@@ -70,6 +76,9 @@ func (b *Builder) nativeFunction(fn *resolve.Function, session *resolve.Session)
 	f := &Function{Name: fn.Name, Addr: fn.Start, placed: true}
 	functionAt := func(addr uint64) (*resolve.Function, uint64) {
 		return session.KernelLocation(addr, session.Now()).Function, addr
+	}
+	if isUserJIT(object) {
+		functionAt = func(addr uint64) (*resolve.Function, uint64) { return object.FunctionAt(addr), addr }
 	}
 	if binary := object.Binary(); binary != nil {
 		if addr, ok := binary.Address(fn.Start); ok {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/usym"
 )
@@ -14,9 +15,12 @@ type Query struct {
 	plain string // demangled, and without parameters
 }
 
+// elisions takes out what ident.Shorten puts in, so that a name can be copied from a screen.
+var elisions = strings.NewReplacer("<…>", "", "[…]", "", "…", "")
+
 // NewQuery prepares a name for Search.
 func NewQuery(name string) Query {
-	plain := strings.ReplaceAll(usym.Demangle(name), elidedArguments, "")
+	plain := elisions.Replace(usym.Demangle(name))
 	if rest := strings.TrimSuffix(plain, " const"); strings.HasSuffix(rest, ")") && !strings.HasSuffix(rest, "operator()") {
 		plain = withoutParameters(rest)
 	}
@@ -52,7 +56,7 @@ func (q Query) ends(f *resolve.Function) bool {
 		return false
 	}
 	name := sourceName(f.Name)
-	for _, form := range []string{name, withoutTypeArguments(name, "")} {
+	for _, form := range []string{name, ident.WithoutTypeArguments(name)} {
 		scope, ok := strings.CutSuffix(form, q.plain)
 		if ok && (scope == "" || strings.IndexByte(":./", scope[len(scope)-1]) >= 0) {
 			return true
@@ -72,5 +76,5 @@ func (c *Collector) Search(q Query) []*Subject {
 	if found := c.find(q.name, q.names); len(found) > 0 {
 		return found
 	}
-	return sampledIfAny(c.otherFunctions(q.ends))
+	return c.sampledIfAny(c.otherFunctions(q.ends))
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
@@ -13,10 +14,12 @@ import (
 // user or kernel function.
 type Subject struct {
 	Name string
+	// Label is Name with what tells a function from its namesakes, such as "parse (a.c)".
+	Label string
 	// Object is the short name of the binary, or "[bpf]".
 	Object string
-	// Loads are the loads of a BPF program that count as one, because their code
-	// and lines are the same. The first had the most samples, and its code is shown.
+	// Loads are the loads of a BPF program that count as one, because their code,
+	// lines and attach point are the same. The first had the most samples, and its code is shown.
 	Loads []*resolve.Load
 	// Program is the first load's, and nil if the recording lacks it or this is not BPF.
 	Program      *bpfprog.Program
@@ -38,7 +41,14 @@ const bpfObject = "[bpf]"
 // Hottest returns the BPF programs that have samples and then the other
 // functions that do, each heaviest first.
 func (c *Collector) Hottest() []*Subject {
-	programs := c.programs(slices.SortedFunc(maps.Keys(c.loads), bySerial))
+	sampled := slices.Collect(maps.Keys(c.loads))
+	for _, cost := range c.ledger.Costs() {
+		if cost.Parts[resolve.PartHook].Period > 0 && c.loads[cost.Load] == nil && !cost.Load.StandIn() {
+			sampled = append(sampled, cost.Load)
+		}
+	}
+	slices.SortFunc(sampled, bySerial)
+	programs := c.programs(sampled)
 	return append(programs, c.otherFunctions(func(*resolve.Function) bool { return true })...)
 }
 
@@ -72,12 +82,13 @@ func (c *Collector) find(name string, isNamed func(*resolve.Function) bool) []*S
 	}
 	slices.SortStableFunc(functions, heaviestFirst)
 	others := c.otherFunctions(func(f *resolve.Function) bool { return named(f) || isNamed(f) })
-	return sampledIfAny(slices.Concat(c.programs(whole), functions, others))
+	return c.sampledIfAny(slices.Concat(c.programs(whole), functions, others))
 }
 
-func sampledIfAny(found []*Subject) []*Subject {
-	if slices.ContainsFunc(found, func(s *Subject) bool { return s.Weight.Period > 0 }) {
-		return slices.DeleteFunc(found, func(s *Subject) bool { return s.Weight.Period == 0 })
+func (c *Collector) sampledIfAny(found []*Subject) []*Subject {
+	isSampled := func(s *Subject) bool { return s.Weight.Period > 0 || c.hook(s).Period > 0 }
+	if slices.ContainsFunc(found, isSampled) {
+		return slices.DeleteFunc(found, func(s *Subject) bool { return !isSampled(s) })
 	}
 	return found
 }
@@ -103,7 +114,7 @@ func (c *Collector) ForFunction(f *resolve.Function) *Subject {
 	if f.Inlined {
 		f = cmp.Or(f.Object.FunctionAt(f.Start), f)
 	}
-	s := &Subject{Name: f.Name, Object: f.Object.Name, parts: []part{{copies: []*resolve.Function{f}}}}
+	s := &Subject{Name: f.Name, Label: c.label(f), Object: f.Object.Name, parts: []part{{copies: []*resolve.Function{f}}}}
 	s.Weight = c.cost(s).Total
 	return s
 }
@@ -135,17 +146,16 @@ func (c *Collector) otherFunctions(keep func(*resolve.Function) bool) []*Subject
 	return subjects
 }
 
-// programs groups loads by their code.
+// programs groups loads by their identity and their code.
 func (c *Collector) programs(loads []*resolve.Load) []*Subject {
-	type identity struct{ tag, name string }
 	var subjects []*Subject
-	alike := map[identity][]*Subject{}
+	alike := map[ident.Program][]*Subject{}
 	slices.SortStableFunc(loads, func(a, b *resolve.Load) int { return cmp.Compare(b.Samples, a.Samples) })
 	for _, load := range loads {
-		id := identity{load.Tag, load.Name()}
+		id := ident.ProgramOf(load)
 		i := slices.IndexFunc(alike[id], func(s *Subject) bool { return sameCode(s.Loads[0], load) })
 		if i < 0 {
-			s := &Subject{Name: id.name, Object: bpfObject, Program: load.Program(), WholeProgram: true}
+			s := &Subject{Name: id.Name, Label: id.Name, Object: bpfObject, Program: load.Program(), WholeProgram: true}
 			i, alike[id], subjects = len(alike[id]), append(alike[id], s), append(subjects, s)
 		}
 		alike[id][i].addLoad(load)
@@ -181,7 +191,10 @@ func (s *Subject) addLoad(load *resolve.Load) {
 
 func (c *Collector) narrow(program *Subject, p part) *Subject {
 	s := *program
-	s.Name, s.WholeProgram, s.parts = displayName(p.copies[0]), false, []part{p}
+	s.Name = displayName(p.copies[0])
+	s.Label = c.label(p.copies[0])
+	s.WholeProgram = false
+	s.parts = []part{p}
 	s.Weight = c.cost(&s).Total
 	return &s
 }
@@ -242,18 +255,4 @@ func sameBytecode(p, q *bpfprog.Program) bool {
 
 func (s *Subject) isInKernel() bool {
 	return len(s.Loads) > 0 || s.parts[0].copies[0].Object.Kind != resolve.KindUser
-}
-
-// Attach returns the attach point of a program's loads, or "" if it is unknown
-// or they have several.
-func (s *Subject) Attach() string {
-	var point string
-	for _, load := range s.Loads {
-		if at := load.Attach(); at != "" && point != "" && at != point {
-			return ""
-		} else if at != "" {
-			point = at
-		}
-	}
-	return point
 }

@@ -83,7 +83,7 @@ func (c *Collector) tailCalls(l *Listing) []Callee {
 	}
 	for load, counted := range c.loads {
 		if name, ok := names[load.ID]; ok && !slices.Contains(l.Subject.Loads, load) {
-			all.Callees = append(all.Callees, Callee{name, counted.cost().Total})
+			all.Callees = append(all.Callees, Callee{name, c.costOf(counted).Total})
 		}
 	}
 	all.sortCallees()

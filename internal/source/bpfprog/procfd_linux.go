@@ -14,9 +14,6 @@ import (
 // maxOwners bounds the owners of a program, which every child of a server may inherit.
 const maxOwners = 64
 
-// Owners returns the other processes that hold each program, by program id.
-func Owners() map[uint32][]Owner { return findHolders(func(foundPoint) {}) }
-
 // findHolders reads every other process's descriptors. It returns the processes
 // that hold each program, by program id: those that keep it attached, then the
 // others, each by rising pid. It passes on the attach points of perf events.

@@ -13,11 +13,13 @@ import (
 // field names are promises.
 type listingJSON struct {
 	Name    string       `json:"name"`
+	Label   string       `json:"label,omitempty"`
 	Object  string       `json:"object"`
 	Event   string       `json:"event,omitempty"`
 	Program *programJSON `json:"program,omitempty"`
 	costJSON
 	RecordingPercent float64        `json:"recording_percent"`
+	Hook             *hookJSON      `json:"hook,omitempty"`
 	HasStacks        bool           `json:"has_stacks"`
 	Levels           []string       `json:"levels"`
 	Notes            []string       `json:"notes"`
@@ -50,6 +52,13 @@ type costJSON struct {
 type calleeJSON struct {
 	Name string `json:"name"`
 	weightJSON
+}
+
+type hookJSON struct {
+	Samples          uint64  `json:"samples"`
+	Period           uint64  `json:"period"`
+	RecordingPercent float64 `json:"recording_percent"`
+	Advice           string  `json:"advice,omitempty"`
 }
 
 type tailCallJSON struct {
@@ -147,9 +156,15 @@ func (l jsonEncoder) listingJSON(levels listing.Levels) listingJSON {
 		RecordingPercent: rounded(listing.Percent(l.Total, l.Recorded)), HasStacks: l.HasStacks,
 		Levels: levels.Names(), Notes: append([]string{}, l.Notes...), Lines: []lineJSON{},
 	}
+	if s.Label != s.Name {
+		out.Label = s.Label
+	}
+	if s.WholeProgram {
+		out.Hook = &hookJSON{l.Hook.Samples, l.Hook.Period, rounded(listing.Percent(l.Hook, l.Recorded)), l.Advice}
+	}
 	if len(s.Loads) > 0 {
 		first := s.Loads[0]
-		out.Program = &programJSON{Name: first.Name(), Type: first.Type(), Tag: first.Tag, Attach: s.Attach(), Loads: len(s.Loads)}
+		out.Program = &programJSON{Name: first.Name(), Type: first.Type(), Tag: first.Tag, Attach: first.Attach(), Loads: len(s.Loads)}
 		for _, load := range s.Loads {
 			out.Program.IDs = append(out.Program.IDs, load.ID)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 )
 
@@ -114,8 +115,10 @@ func Write(w io.Writer, l *listing.Listing, opts Options) error {
 // Heading says what the listing shows, what that cost, and what is missing.
 func (a *Annotation) Heading() []string {
 	lines := []string{a.title(), a.totals()}
-	if calls := a.tailCalls(); calls != "" {
-		lines = append(lines, a.paint(ink.Plain, calls))
+	for _, line := range []string{a.hook(), a.Listing.Advice, a.tailCalls()} {
+		if line != "" {
+			lines = append(lines, a.paint(ink.Plain, line))
+		}
 	}
 	for _, note := range a.Listing.Notes {
 		lines = append(lines, a.paint(ink.Faint, "note: "+note))
@@ -126,7 +129,7 @@ func (a *Annotation) Heading() []string {
 func (a *Annotation) title() string {
 	s := a.Listing.Subject
 	if len(s.Loads) == 0 {
-		return a.paint(ink.Bold, s.Name) + "  " + a.paint(ink.Plain, s.Object)
+		return a.paint(ink.Bold, s.Label) + "  " + a.paint(ink.Plain, s.Object)
 	}
 	first := s.Loads[0]
 	var parts []string
@@ -142,10 +145,10 @@ func (a *Annotation) title() string {
 		parts = append(parts, fmt.Sprintf("id %d", first.ID))
 	}
 	parts = append(parts, "tag "+first.Tag)
-	if point := s.Attach(); point != "" {
+	if point := first.Attach(); point != "" {
 		parts = append(parts, "at "+point)
 	}
-	return a.paint(ink.Bold, s.Name) + "  " + a.paint(ink.Plain, strings.Join(parts, "  "))
+	return a.paint(ink.Bold, s.Label) + "  " + a.paint(ink.Plain, strings.Join(parts, "  "))
 }
 
 func (a *Annotation) totals() string {
@@ -154,7 +157,7 @@ func (a *Annotation) totals() string {
 		return "no samples that pass the filters"
 	}
 	if l.Total.Period == 0 && len(l.Subject.Loads) > 0 {
-		return "no samples: it ran too seldom, outside what was recorded, or with interrupts off, where a timer cannot sample it"
+		return "no samples in its code: " + whyUnsampled(l)
 	}
 	if l.Total.Period == 0 {
 		return "no samples"
@@ -164,6 +167,34 @@ func (a *Annotation) totals() string {
 		s += fmt.Sprintf(": %s in its own code, %s in what it calls", annotatePercent(l.Self, l.Total), annotatePercent(called, l.Total))
 	}
 	return a.paint(ink.Plain, s)
+}
+
+func whyUnsampled(l *listing.Listing) string {
+	const blindness = "with interrupts off, where a timer cannot sample it"
+	blind := l.Subject.Loads[0].TimerBlind()
+	switch {
+	case l.Runs == nil && blind:
+		return "it runs " + blindness + "; record with --bpf-stats to time it"
+	case l.Runs == nil:
+		return "it took too little time to be sampled, or ran outside what was recorded"
+	case l.Runs.Runs == 0:
+		return "the kernel counted no run of it"
+	}
+	ran := fmt.Sprintf("the program had %s, of %s in all", unit.Counted(l.Runs.Runs, "run"), unit.Nanoseconds.Format(float64(l.Runs.RunTime)))
+	if blind {
+		return ran + ", " + blindness
+	}
+	return ran
+}
+
+// hook gives the cost of getting to the program, which is not in its Total.
+func (a *Annotation) hook() string {
+	l := a.Listing
+	if l.Hook.Period == 0 {
+		return ""
+	}
+	return fmt.Sprintf("hook: another %s, %s of %s, for the kernel to get to it and back",
+		unit.Counted(l.Hook.Samples, "sample"), annotatePercent(l.Hook, l.Recorded), a.Event)
 }
 
 // tailCalls names the programs that this one hands over to. Their time is not in its Total.
@@ -254,5 +285,5 @@ func (a *Annotation) name(function string) string {
 		return function
 	}
 	bare := strings.TrimSuffix(function, listing.InlinedSuffix)
-	return listing.BriefName(bare) + function[len(bare):]
+	return ident.Shorten(bare, ident.UsualWidth) + function[len(bare):]
 }

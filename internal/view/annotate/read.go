@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
@@ -135,7 +136,7 @@ func (r *Result) addListings(request *Request, event *perffile.Event, c *listing
 
 // dropUnsampled keeps the listings that have samples or, if none has, those of one event.
 func (r *Result) dropUnsampled() {
-	keep := func(l EventListing) bool { return l.Total.Period > 0 }
+	keep := func(l EventListing) bool { return l.Total.Period > 0 || l.Hook.Period > 0 }
 	if len(r.Listings) > 0 && !slices.ContainsFunc(r.Listings, keep) {
 		first := r.Listings[0].Event
 		keep = func(l EventListing) bool { return l.Event == first }
@@ -188,7 +189,7 @@ func nothingToShow(recording Recording, symbol string, c *listing.Collector) err
 		}
 		var names []string
 		for _, s := range similar {
-			if name := listing.BriefName(s.Name); len(names) < maxSuggestions && !slices.Contains(names, name) {
+			if name := ident.Shorten(s.Name, ident.UsualWidth); len(names) < maxSuggestions && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -200,10 +201,14 @@ func nothingToShow(recording Recording, symbol string, c *listing.Collector) err
 // Notes leaves out what is missing from user code if only BPF code is shown.
 func (r *Result) Notes() []string {
 	isNative := func(l EventListing) bool { return len(l.Subject.Loads) == 0 }
+	var notes []string
 	if len(r.Listings) == 0 || slices.ContainsFunc(r.Listings, isNative) {
-		return r.session.Notes()
+		notes = r.session.Notes()
+	} else {
+		notes = r.session.KernelNotes()
 	}
-	return r.session.KernelNotes()
+	// Objects that do not fit are an error here.
+	return slices.DeleteFunc(notes, func(note string) bool { return strings.HasPrefix(note, "--bpf-object: ") })
 }
 
 // WriteText writes the listings, one after another.
