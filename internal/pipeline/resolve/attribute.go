@@ -7,11 +7,8 @@ type marker struct {
 	hooks   hookIndex
 	loading loadingThreads
 	frames  []*Location // the kernel frames of the sample at hand, innermost first
-	// plain caches return addresses that cannot make a sample BPF's. Most stacks have no other.
-	plain [1 << plainBits]uint64
+	plain   plainAddresses
 }
-
-const plainBits = 12
 
 func (s *Session) initMarker() {
 	m := &s.marker
@@ -36,11 +33,6 @@ func (s *Session) mark(sample *Sample) {
 	}
 }
 
-func plainSlot(addr uint64) uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	return addr * golden >> (64 - plainBits)
-}
-
 // rule returns the rule of the function at l.
 func (l *Location) rule() *rule {
 	if l.Function == nil || l.Function.rule == nil {
@@ -48,9 +40,6 @@ func (l *Location) rule() *rule {
 	}
 	return l.Function.rule
 }
-
-// mayHaveBPF reports whether anything has shown BPF at work, or a kallsyms file may list its code.
-func (s *Session) mayHaveBPF() bool { return s.programs.serial > 0 || s.opts.Kernel.Kallsyms != "" }
 
 // markKernelSample says what a sample in the kernel is to BPF. It works from
 // the call chain, so that the marks do not depend on Options.NoStacks.
@@ -70,35 +59,6 @@ func (s *Session) markKernelSample(sample *Sample) {
 	}
 }
 
-// needsWalk is the quick test that spares most samples a look at their frames.
-func (s *Session) needsWalk(sample *Sample) bool {
-	leaf := sample.Leaf
-	// Every sample of a tracepoint starts in the code of its hook.
-	isSpecial := leaf.special && (sample.Event.Attr.Type != perffile.TypeTracepoint || leaf.Object.Kind != KindKernel)
-	if isSpecial || s.marker.loading.has(sample.TID) {
-		return true
-	}
-	// Until BPF shows, only the first sample at each address is searched for
-	// what no record announces: a first load, or a classic filter.
-	if !s.mayHaveBPF() {
-		isNew := !leaf.searched
-		leaf.searched = true
-		return isNew && len(sample.Callchain) > 0
-	}
-	if s.programs.onARM && s.marker.hooks.present&kprobeHooks != 0 && leaf.followsEntry() {
-		return true
-	}
-	for i, ip := range sample.Callchain {
-		switch {
-		case ip >= perffile.ContextMin && i > 0:
-			return false
-		case ip < perffile.ContextMin && ip != sample.IP && s.marker.plain[plainSlot(ip)] != ip:
-			return true
-		}
-	}
-	return false
-}
-
 // kernelFrames resolves the leaf and the kernel's part of the call chain.
 func (s *Session) kernelFrames(sample *Sample) []*Location {
 	m := &s.marker
@@ -116,9 +76,6 @@ func (s *Session) kernelFrames(sample *Sample) []*Location {
 		if i > 0 || ip != sample.IP {
 			l = s.kernelLocation(ip, sample.Time, role)
 			frames = append(frames, l)
-		}
-		if !l.special && l.Function != nil && !s.kernel.generated.InBounds(ip) {
-			m.plain[plainSlot(ip)] = ip
 		}
 		role = returnAddress
 		if l.trap {

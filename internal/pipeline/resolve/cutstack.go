@@ -30,7 +30,8 @@ func (l *Location) IsCut() bool { return l.Object.Kind == KindUnknown && l.Objec
 func (s *Session) markIfCut(sample *Sample) {
 	stated := int(sample.Event.Attr.MaxStack)
 	limit := cmp.Or(stated, defaultDepth)
-	if len(sample.Callchain) < limit || len(sample.UserStack) > 0 {
+	isUnwound := sample.Event.Attr.UserStackSize > 0 && len(sample.UserRegs) > 0
+	if len(sample.Callchain) < limit || isUnwound {
 		return
 	}
 	depth := 0
