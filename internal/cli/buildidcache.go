@@ -65,7 +65,7 @@ a,b or file://PATH.`,
 }
 
 func (f *buildIDCacheFlags) run() error {
-	f.cache = buildcache.DefaultDir()
+	f.cache = f.std.config.Cache()
 	if f.cache == "" {
 		return errors.New("there is no build-id cache: set HOME, PERF_BUILDID_DIR or buildid.dir")
 	}

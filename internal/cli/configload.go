@@ -29,11 +29,7 @@ func loadConfig(cmd *cobra.Command) (config.Values, error) {
 	if run := cmd.RunE; run != nil && len(c.Settings) > 0 {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error { return blameSetting(cmd, c, run(cmd, args)) }
 	}
-	values, err := c.Values(topCommand(cmd))
-	if err != nil {
-		return values, err
-	}
-	return values, applyConfig(cmd, c)
+	return c.Values(topCommand(cmd))
 }
 
 // topCommand returns "prog" for "bpfprof prog list".

@@ -19,10 +19,6 @@ func (f exportFile) checkFor(std *streams, cmd *cobra.Command, flag string, reco
 	return f.checkAgainst(std, archive.OtherContent, inputsOf(cmd, flag, recordings))
 }
 
-func (f exportFile) check(std *streams, recordings []string) error {
-	return f.checkFor(std, &cobra.Command{}, "", recordings)
-}
-
 func (f exportFile) checkAgainst(std *streams, content archive.Content, inputs []namedInput) error {
 	if !f.isStdout() {
 		return checkOutput(std, string(f), content, inputs)

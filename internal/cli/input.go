@@ -132,6 +132,7 @@ func (f *inputFlags) start(r *recording, path string, opts resolve.Options) erro
 	} else {
 		collectLate(100)
 	}
+	f.symbols.config = f.std.config
 	if err := f.symbols.apply(&opts); err != nil {
 		return err
 	}

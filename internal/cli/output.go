@@ -75,7 +75,7 @@ func writeJSON[T any](out *outputFlags, document T) error {
 
 func (f *outputFlags) pagerCommand() *exec.Cmd {
 	if f.flags != nil {
-		unlessGiven(f.flags, &f.noPager, false, "no-pager", "pager")
+		unlessGiven(f.flags, &f.noPager, f.std.config.NoPager, "no-pager", "pager")
 	}
 	if f.noPager || !isTerminal(f.std.out) {
 		return nil

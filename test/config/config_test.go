@@ -72,6 +72,10 @@ func TestRecordSettings(t *testing.T) {
 	if _, err := os.Stat(s.Path("cache/.build-id")); err != nil {
 		t.Error(err)
 	}
+	if !strings.Contains(s.Bpfprof("buildid-cache", "--list"), "workload") {
+		t.Error("buildid-cache looks elsewhere")
+	}
+	s.Bpfprof("record", "--", "/bin/sh", "-c", `test -z "$PERF_BUILDID_DIR"`) // the command's environment is the user's
 }
 
 func TestErrorsNameTheSetting(t *testing.T) {
