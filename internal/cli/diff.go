@@ -118,17 +118,20 @@ func (f *diffFlags) gate() (gate diff.Gate, err error) {
 func (f *diffFlags) paths(cmd *cobra.Command, args []string) ([]string, error) {
 	paths := []string{defaultRecording + ".old", defaultRecording}
 	copy(paths[2-len(args):], args)
-	_, statErr := os.Stat(paths[0])
 	file, gate := exportFile(f.html), firstGiven(f.flags, "fail-above", "fail-slower")
 	switch {
 	case file.isStdout() && (f.json || f.csv || isTerminal(f.std.out)) || file == "" && f.flags.Changed("html"):
 		return nil, errors.New("--html needs a file to write to, as in --html diff.html")
 	case gate != "" && len(args) == 1:
 		return nil, fmt.Errorf("--%s needs both recordings, the old one first, or neither; alone, %s would be the new one", gate, args[0])
-	case statErr != nil && len(args) < 2:
+	}
+	if file != "" {
+		if err := file.checkFor(f.std, cmd, "html", paths); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := os.Stat(paths[0]); err != nil && len(args) < 2 {
 		return nil, fmt.Errorf("there is no %s to compare with; name two recordings, the old one first", paths[0])
-	case file != "":
-		return paths, errors.Join(checkOneStdin(paths), file.checkFor(f.std, cmd, "html", paths))
 	}
 	return paths, checkOneStdin(paths)
 }

@@ -27,7 +27,7 @@ type exportFlags struct {
 
 func newExportCommand(std *streams) *cobra.Command {
 	f := exportFlags{std: std, in: inputFlags{std: std}}
-	formats := append(export.Formats{page.Format()}, export.Builtin...)
+	formats := append(slices.Clone(export.Builtin), page.Format())
 	cmd := &cobra.Command{
 		Use:   "export [FILE...]",
 		Short: "Write a recording as a web page, or for pprof, Firefox or a flame graph tool",

@@ -85,7 +85,7 @@ func TestFlagsBesideSortByProgramTakeEffect(t *testing.T) {
 	b.Sample(0xffffffffc0000000)
 	s.Write("perf.data", b.Bytes(t))
 	for flags, want := range map[string]string{
-		"-s prog,sample":                        "20.00% 20.00% 0.00% 2 2 - frequent 1 - 80.00%",
+		"-s prog,sample":                        "20.00% 20.00% 0.00% 2 2 - frequent :100 80.00%",
 		"-s prog -F +period":                    "80.00% 80.00% 0.00% 8000 1 - heavy",
 		"-s prog -g folded":                     "80.00% 80.00% heavy 80.00% bpf_prog_",
 		"-s prog --show-cpu-utilization":        "80.00% 80.00% 80.00% 0.00% heavy",

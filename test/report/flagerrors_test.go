@@ -35,7 +35,7 @@ func TestBadValuesAndPairsAreNamed(t *testing.T) {
 		"annotate --source-dir absent":            "--source-dir: absent is not a directory",
 		"help bogus":                              `no command "bogus"`,
 		"help prog bogus":                         `bpfprof prog has no command "bogus"`,
-		"help stat":                               "a perf command",
+		"help trace":                              "a perf command",
 		"completion bogus":                        `not for "bogus"`,
 	})
 	for _, command := range []string{

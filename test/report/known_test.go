@@ -42,7 +42,7 @@ func TestFormatVersion1StaysReadable(t *testing.T) {
 	s := testenv.New(t)
 	input := []string{"-f", "-i", testenv.Root(t, "test", "report", "testdata", "format-1.data")}
 	for command, want := range map[string]string{
-		"report --sort prog": `51.93% +29.61% +22.32% +2  tc +count_flows`,
+		"report --sort prog": `51.93% +29.61% +22.32% .* 2  tc +count_flows`,
 		"report --sort sym":  `\[k\] bpf_prog_test_run_skb\n`,
 		"annotate --stdio":   `35.5% +5.8%  flows.bpf.c:60  count = bpf_map_lookup_elem(?s:.*)push +%rbp(?s:.*)\(85\) call `,
 	} {

@@ -46,7 +46,7 @@ func TestHelpersAreUnknownWithoutStacks(t *testing.T) {
 	b.Load(1, "bare", 0xffffffffc0000000, 0x10)
 	b.Sample(0xffffffffc0000000)
 	s.Write("perf.data", b.Bytes(t))
-	for flag, want := range map[string]string{"-q": "100.00% 100.00% - 1", "--csv": "100.00,100.00,,1,", "--json": `"percent":100}}]`} {
+	for flag, want := range map[string]string{"-q": "100.00% 100.00% - 1", "--csv": "100.00,100.00,,1,", "--json": `"percent":100},"hook"`} {
 		got := strings.Join(strings.Fields(s.Bpfprof("report", "--sort", "prog", flag)), " ")
 		if !strings.Contains(got, want) || strings.Contains(got, `"helpers"`) {
 			t.Errorf("%s: %s", flag, got)

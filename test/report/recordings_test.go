@@ -94,7 +94,7 @@ func TestLinesAndProgramsFromARecordingByPerf(t *testing.T) {
 		{run("report", "--sort", "srcline", "--no-children", "-g", "none", "-q"), `\A +\d+\.\d\d%  workload.bpf.c:24\n`},
 		{run("report", "--sort", "srcfile", "--no-children", "-g", "none", "-q"), `\A +70\.65%  workload.bpf.c\n`},
 		{run("report", "--full-source-path", "--sort", "srcfile", "--no-children", "-g", "callee,srcline", "-q"), `\A +70\.65%  \./workload.bpf.c\n(?s:.*)_sub_heavy \./workload.bpf.c:24\n`},
-		{run("report", "--sort", "prog"), `BPF: \d+\.\d% of 1,264 samples \(70\.6% in programs(?s:.*) 70\.65% +\d+\.\d\d% +19  tc +steady +1`},
+		{run("report", "--sort", "prog"), `BPF: \d+\.\d% of 1,264 samples \(70\.6% in programs(?s:.*) 70\.65% +\d+\.\d\d% .*19  tc +steady`},
 		{run("script", "-F", "+srcline", "--prog", "steady"), `_sub_light\+0x\w+ \(\[bpf\]\)\n  workload.bpf.c:30\n.*_steady\+0x\w+ \(\[bpf\]\)\n  workload.bpf.c:55\n`},
 	} {
 		if !regexp.MustCompile(c.want).MatchString(c.got) {

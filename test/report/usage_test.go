@@ -33,7 +33,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"report --kallsyms notes.txt":  "line 1",
 		"report --vmlinux notes.txt":   "ELF",
 		"report --symfs absent":        "not a directory",
-		"report --sort parent":         `no key "parent"`,
+		"report --sort symbol_to":      `no key "symbol_to"`,
 		"report -g sideways":           "sideways",
 		"report --mem-mode":            "a flag of perf report that bpfprof lacks",
 		"report --bogus":               "unknown flag --bogus",

@@ -179,7 +179,7 @@ const notBPF = "[not BPF]"
 
 // Program is the BPF program that ran, called what ran, or was being reached.
 var Program = &Key{
-	Name: "prog", Title: "Program", Help: "a BPF program on an attach point", Flat: true, Fields: programFields,
+	Name: "prog", Title: "Program", Help: "a BPF program on an attach point", Fields: programFields,
 	OfSample: runnerSerial,
 	Identify: func(r *Reader, s sample, _ location) ID { return r.programID(runner(s)) },
 	Text: func(v *Value) string {
@@ -192,7 +192,7 @@ var Program = &Key{
 
 // ProgramID is Program with each load apart.
 var ProgramID = &Key{
-	Name: "prog_id", Title: "Program:Id", Help: "a load of a BPF program", Flat: true, Fields: programFields,
+	Name: "prog_id", Title: "Program:Id", Help: "a load of a BPF program", Fields: programFields,
 	OfSample: runnerSerial,
 	Identify: func(r *Reader, s sample, _ location) ID {
 		id := r.programID(runner(s))

@@ -46,7 +46,7 @@ type Key struct {
 	Drop int
 	// Leads orders the rows by this key before their weight.
 	Leads bool
-	// Flat says that the key is about cost, not code: alone, it gets no call graphs unasked.
+	// Flat says that the key is about cost, not code: without a key of frames, it gets no call graphs unasked.
 	Flat bool
 	// Filter returns the filter's values for this key. A single one makes the column needless.
 	Filter func(*resolve.Filter) []string
@@ -177,7 +177,8 @@ func (l List) Lacks(h *perffile.Header) (notes []string) {
 	return notes
 }
 
-// AreFlat reports whether the list has only keys that are Flat.
+// AreFlat reports whether the list has a key that is Flat, and none of frames.
 func (l List) AreFlat() bool {
-	return len(l) > 0 && !slices.ContainsFunc(l, func(k *Key) bool { return !k.Flat })
+	_, ofFrames := l.Split()
+	return len(ofFrames) == 0 && slices.ContainsFunc(l, func(k *Key) bool { return k.Flat })
 }
