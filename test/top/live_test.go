@@ -25,7 +25,7 @@ func TestFromStartToTheHotLine(t *testing.T) {
 	term.await("own no BPF program")
 
 	w.Release()
-	term.await(fmt.Sprintf(`tc +known +workload\(%d\)`, w.PID), `tc +known_tail`, `BPF \d+\.\d% = `, `0 lost`, known("hot")+` +SPIN\(x, 1500\)`)
+	term.await(`tc +known +workload`, fmt.Sprintf(`owner workload\(%d\)`, w.PID), `tc +known_tail`, `BPF \d+\.\d% = `, `0 lost`, known("hot")+` +SPIN\(x, 1500\)`)
 	term.awaitCursor(`tc +known `)
 	term.press("Enter")
 	term.await(`› known$`, `\[bpf\] +\[k\] known_sub`, `\[kernel.kallsyms\] +\[k\] htab_map_update_elem`)

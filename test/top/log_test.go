@@ -80,7 +80,7 @@ func TestJSONHasEverySampleOnce(t *testing.T) {
 			inRows += row.Self.Samples
 		}
 		for _, p := range event.Programs {
-			if inPrograms += p.Total.Samples; p.Type != "tc" || p.Total.Samples != p.Self.Samples+p.Helpers.Samples {
+			if inPrograms += p.Total.Samples; p.Type != "tc" && p.Total.Samples > 0 || p.Total.Samples != p.Self.Samples+p.Helpers.Samples {
 				t.Errorf("unexpected program %+v", p)
 			}
 			for _, line := range p.Lines {

@@ -97,7 +97,7 @@ func (l *Log) WriteJSON(w io.Writer, now time.Time) error {
 		q.Recent = true
 		out := eventJSON{Name: event.Name, Samples: event.Samples, Programs: []programJSON{}, Rows: l.Profile.rowsAsJSON(q, l.Entries)}
 		out.BPF = billJSON{
-			costJSON: l.cost(event.Self, event.Helpers, event.Hook), CPUs: unit.Round(event.CPUs, 4),
+			costJSON: l.cost(event.Self.plus(event.Trampolines), event.Helpers, event.Hook), CPUs: unit.Round(event.CPUs, 4),
 			TimedPercent: unit.Round(event.Timed, 4), WholePercent: unit.Round(event.Percent, 4),
 		}
 		programs := l.Profile.Programs(q, MergeNone)
@@ -110,13 +110,16 @@ func (l *Log) WriteJSON(w io.Writer, now time.Time) error {
 	return safetext.WriteJSON(w, doc, false)
 }
 
+func (s Share) plus(other Share) Share {
+	return Share{Percent: s.Percent + other.Percent, Samples: s.Samples + other.Samples, Period: s.Period + other.Period}
+}
+
 func (s Share) asJSON() unit.Share {
 	return unit.Share{Samples: uint64(math.Round(s.Samples)), Period: uint64(math.Round(s.Period)), Percent: unit.Round(s.Percent, 4)}
 }
 
 func (l *Log) cost(self, helpers, hook Share) costJSON {
-	total := Share{Percent: self.Percent + helpers.Percent, Samples: self.Samples + helpers.Samples, Period: self.Period + helpers.Period}
-	out := costJSON{Total: total.asJSON(), Self: self.asJSON(), Hook: hook.asJSON()}
+	out := costJSON{Total: self.plus(helpers).asJSON(), Self: self.asJSON(), Hook: hook.asJSON()}
 	if !l.NoStacks || helpers.Samples > 0 { // an event may have asked for its own stacks
 		out.Helpers = new(helpers.asJSON())
 	}

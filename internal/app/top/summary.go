@@ -29,6 +29,7 @@ type EventSummary struct {
 	Unsampled bool
 	// BPF is Self, Helpers and Hook together.
 	BPF, Self, Helpers, Hook Share
+	Trampolines              Share // their own code, which is some of Hook
 	// Timed is the run time that the timer missed, as a percentage of all CPUs.
 	Timed float64
 	// Percent is BPF, and Timed too where the samples are of all CPUs.
@@ -56,7 +57,7 @@ func (p *Profile) summarize(event *perffile.Event) EventSummary {
 	s := EventSummary{
 		Name: event.Name, Samples: e.recent.All.Samples, Unsampled: p.live == nil && e.recent.All.Samples == 0,
 		BPFUnseen: event.Attr.Flags&perffile.FlagExcludeKernel != 0 || p.live != nil && p.live.opts.NoBPF,
-		BPF:       share(e.recent.BPF()), Self: share(e.recent.Parts[resolve.PartSelf]),
+		BPF:       share(e.recent.BPF()), Self: share(e.recent.Parts[resolve.PartSelf]), Trampolines: share(e.recent.Trampolines),
 		Helpers: share(e.recent.Parts[resolve.PartHelpers]), Hook: share(e.recent.Parts[resolve.PartHook]),
 	}
 	if scope.HasRuns {

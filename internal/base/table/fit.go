@@ -120,7 +120,7 @@ func (c *Fitted[R]) keepApart(rows []R) {
 func cutApart(texts []string, width int) []string {
 	ends := make([]string, len(texts))
 	for i, text := range texts {
-		ends[i] = ansi.TruncateLeft(text, Width(text)-width+1, "…")
+		ends[i] = ansi.Truncate(ansi.TruncateLeft(text, Width(text)-width+1, "…"), width, "")
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(ends)))) == len(texts) {
 		return ends

@@ -86,22 +86,34 @@ func (s *Side) timePrograms(scope *ledger.Scope) timedSide {
 			costs.Add(&sample)
 		}
 	}
+	scope.Loads = s.Session.Loads() // a chain goes on through programs that the filter rejects
 	rows := costs.AllRows(scope, func(l *resolve.Load) ledger.Key {
 		p := s.ProgramOf(l)
 		return ledger.Key{Program: ident.Program{Name: p.Name, Attach: p.Attach}}
 	})
+	unfiltered := map[Program]uint64{}
 	for _, row := range rows {
 		starter := row.Starter()
 		if starter == nil {
 			continue
 		}
 		program := s.ProgramOf(starter.Loads[0])
-		t.rows[program] = starter
+		if slices.ContainsFunc(starter.Loads, s.Filter.KeepsLoad) {
+			t.rows[program] = starter
+		}
 		sampled := t.sampled[program]
 		sampled.Add(row.Inside())
 		t.sampled[program] = sampled
 		for _, load := range row.Loads {
 			t.starter[load] = program
+			unfiltered[program] += load.Samples
+		}
+	}
+	// A run's time is spread over all its samples, whichever of them pass the filter.
+	ofEvent := float64(s.Event.Recorded.Samples) / float64(s.Session.Totals().Samples())
+	for program, kept := range t.sampled {
+		if all := uint64(float64(unfiltered[program]) * ofEvent); kept.Samples > 0 && all > kept.Samples && s.Event.Weight != s.Event.Recorded {
+			t.sampled[program] = resolve.Weight{Samples: all, Period: kept.Period / kept.Samples * all}
 		}
 	}
 	return t
@@ -150,7 +162,7 @@ func (t *timedPrograms) nanosPerPeriod(side int, context *stacks.Context) float6
 	}
 	s := &t.sides[side]
 	program, timed := s.starter[context.Payer]
-	if !timed || s.sampled[program].Period == 0 {
+	if !timed || s.rows[program] == nil || s.sampled[program].Period == 0 {
 		return 0
 	}
 	return s.rows[program].Runs.NanosPerRun() / float64(s.sampled[program].Period)

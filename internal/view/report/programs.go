@@ -87,7 +87,7 @@ func (r *Report) programColumns(m *member, rows []*ledger.Row) []table.Column[*l
 	columns = append(columns,
 		table.Column[row]{Title: "Id", Field: "id", Role: table.Figure, Value: row.IDValue},
 		table.Column[row]{Title: "Type", Field: "type", Value: func(p row) table.Value { return table.Name(p.Type) }},
-		table.Column[row]{Title: "Program", Field: "prog", Role: table.Primary, Value: func(p row) table.Value { return table.Name(p.Name) }},
+		table.Column[row]{Title: "Program", Field: "prog", Role: table.Primary, Value: programName(rows)},
 	)
 	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool { return len(p.Loads) > 1 }) {
 		columns = append(columns, table.Column[row]{Title: "Loads", Field: "loads", Role: table.Figure, Value: loadCount})
@@ -98,6 +98,21 @@ func (r *Report) programColumns(m *member, rows []*ledger.Row) []table.Column[*l
 		table.Column[row]{Title: "Owner", Role: table.Primary, Optional: true, Value: ownerNames},
 		table.Column[row]{Title: "Attach", Field: "attach", Role: table.Primary, Optional: true, Value: attachPoints},
 	)
+}
+
+// programName adds the tag where rows would otherwise read the same.
+func programName(rows []*ledger.Row) func(*ledger.Row) table.Value {
+	look := func(p *ledger.Row) [4]string { return [...]string{p.Name, p.Type, p.Attach, p.IDValue().Text} }
+	alike := map[[4]string]int{}
+	for _, p := range rows {
+		alike[look(p)]++
+	}
+	return func(p *ledger.Row) table.Value {
+		if alike[look(p)] > 1 {
+			return table.Name(p.Name + " (" + p.Tag + ")")
+		}
+		return table.Name(p.Name)
+	}
 }
 
 func (m *member) isMostlyLoading(p *ledger.Row) bool {
