@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -30,8 +31,9 @@ func newRoot(std *streams) *cobra.Command {
 source line and instruction that burn CPU. It takes perf's flags and files.`,
 		Example: `  bpfprof demo                          # see it work, on an example program
   bpfprof record -a -g -- sleep 10      # record the whole machine
-  bpfprof report --sort prog            # which program?
-  bpfprof annotate my_prog              # which line?`,
+  bpfprof report --sort prog            # what does each program cost?
+  bpfprof annotate my_prog              # which line?
+  bpfprof bench old.bpf.o new.bpf.o     # did my change help?`,
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -48,7 +50,36 @@ source line and instruction that burn CPU. It takes perf's flags and files.`,
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(std))
 	}
+	groupCommands(root)
 	return root
+}
+
+// tasks groups the commands in the help.
+var tasks = []struct {
+	title    string
+	commands []string
+}{
+	{"Start here:", []string{"demo", "doctor"}},
+	{"Measure:", []string{"record", "top", "stat", "agent", "list"}},
+	{"Find what is slow:", []string{"report", "annotate", "script", "prog"}},
+	{"Check a change:", []string{"bench", "diff"}},
+	{"Share a recording:", []string{"export", "archive"}},
+	{"Look up events and symbols:", []string{"evlist", "buildid-list", "buildid-cache", "kallsyms"}},
+}
+
+// groupCommands leaves out the groups that have no command on this platform.
+func groupCommands(root *cobra.Command) {
+	for _, task := range tasks {
+		for _, cmd := range root.Commands() {
+			if !slices.Contains(task.commands, cmd.Name()) {
+				continue
+			}
+			if !root.ContainsGroup(task.title) {
+				root.AddGroup(&cobra.Group{ID: task.title, Title: task.title})
+			}
+			cmd.GroupID = task.title
+		}
+	}
 }
 
 // exitError ends the program with a status. It prints err, if there is one.

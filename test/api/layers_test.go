@@ -65,6 +65,9 @@ func TestImportsPointDown(t *testing.T) {
 			if ours && layerOf(imported) > layerOf(pkg) {
 				t.Errorf("%s, in layer %d, imports %s, in layer %d", name, layerOf(pkg), imported, layerOf(imported))
 			}
+			if ours && path.Dir(pkg) == "internal/view" && path.Dir(imported) == "internal/view" {
+				t.Errorf("%s imports %s, which is another view", name, imported)
+			}
 		}
 		return nil
 	})
