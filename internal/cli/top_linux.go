@@ -42,6 +42,8 @@ tables for each interval.`,
 	}
 	f.addTo(cmd.Flags())
 	excludes(cmd, "tui", "stdio", "json", "iterations", "entries")
+	excludes(cmd, "hierarchy", "json", "children", "column-widths")
+	excludes(cmd, "json", "column-widths")
 	return cmd
 }
 
@@ -136,7 +138,7 @@ func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 		},
 	}
 	// Flags that shape the list of functions say which view is wanted.
-	if f.sort != "" && !f.sortsByProgram() || f.query.HideKernel || f.sampling.noBPF {
+	if f.sort != "" && !f.sortsByProgram() || f.hierarchy || f.widths != "" || f.query.HideKernel || f.sampling.noBPF {
 		view.Start = tui.Functions
 	}
 	return tui.Run(view)

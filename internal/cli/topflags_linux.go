@@ -33,14 +33,14 @@ type topFlags struct {
 	columns  hist.Columns     // of --sort
 	trees    report.CallGraph // what followed the method in --call-graph
 
-	callGraph, sort, syntax string
-	percentage              percentBase
-	sourceDirs              sourceDirs
-	delay, percentLimit     float64
-	iterations, entries     uint32
+	callGraph, sort, syntax, widths string
+	percentage                      percentBase
+	sourceDirs                      sourceDirs
+	delay, percentLimit             float64
+	iterations, entries             uint32
 
 	stacks, children, noInherit, noStats bool
-	stdio, json, allCgroups              bool
+	stdio, json, allCgroups, hierarchy   bool
 }
 
 func (f *topFlags) addTo(flags *pflag.FlagSet) {
@@ -65,6 +65,8 @@ func (f *topFlags) addTo(flags *pflag.FlagSet) {
 	f.percentage.add(flags)
 	percentFlag(flags, &f.percentLimit, "percent-limit", "hide rows below this `PERCENT`")
 	f.measures.add(flags)
+	flags.BoolVarP(&f.hierarchy, "hierarchy", "H", false, "put the rows of each sort key under those of the key before")
+	flags.StringVarP(&f.widths, "column-widths", "w", "", "give the columns of the functions these `WIDTHS`, as in 0,10,20; 0 fits the content")
 	f.symbols.add(flags)
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "write x86 instructions in `STYLE` att or intel")
 	f.sourceDirs.add(flags)
@@ -127,7 +129,12 @@ func (f *topFlags) liveOptions(flags *pflag.FlagSet) (o top.LiveOptions, err err
 	}
 	o.Measures = hist.MeasureColumns(f.columns.Measures()...).With(f.measures.columns()...)
 	o.Stacks = f.callGraph != "no" && f.callGraph != "none" && (f.stacks || f.callGraph != "" || o.Keys.Needs().Stacks)
-	o.Children = o.Stacks && f.children
+	o.Hierarchy = f.hierarchy
+	o.Children = o.Stacks && f.children && !f.hierarchy // the sums would count samples more than once
+	o.Widths, err = parseWidths(f.widths)
+	if err != nil {
+		return o, err
+	}
 	o.Resolve.Filter.AnyFrame = o.Children
 	if o.Builder.Syntax, err = disasm.ParseSyntax(f.syntax); err != nil {
 		return o, err

@@ -140,9 +140,20 @@ func (view *Functions) Columns(short bool) []table.Column[*Function] {
 			columns = append(columns, view.measureColumn(m))
 		}
 	}
-	first := len(columns)
+	if view.Hierarchy {
+		return append(columns, view.hierarchyColumn())
+	}
+	columns = append(columns, view.keyColumns(short)...)
+	for i, width := range view.widths[:min(len(view.widths), len(columns))] {
+		columns[i].Fixed = width
+	}
+	return columns
+}
+
+func (view *Functions) keyColumns(short bool) (columns []table.Column[*Function]) {
+	type row = *Function
 	cell := func(c table.Column[row]) table.Column[row] {
-		index := len(columns) - first
+		index := len(columns)
 		c.Value = func(r row) table.Value { return r.cells[index] }
 		return c
 	}

@@ -1,6 +1,8 @@
 package top
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/table"
@@ -18,14 +20,17 @@ type Functions struct {
 	Measures  hist.Columns // besides the shares
 	HasStacks bool
 	Children  bool       // Total includes callees
+	Hierarchy bool       // the rows are nested, and must stay in their order
 	Rows      []Function // heaviest first
 
+	widths       []int
 	scale, whole float64
 }
 
 // Function is a row of the functions view. With other sort keys than the
 // symbol, Frame and Thread are those of its heaviest stack.
 type Function struct {
+	Keys        keys.List // that tell it apart
 	Frame       Frame
 	Thread      Thread
 	Self, Total Share
@@ -35,7 +40,9 @@ type Function struct {
 }
 
 // Identity is equal for the same row of the next snapshot.
-func (f *Function) Identity() hist.Identity { return f.row.Identity() }
+func (f *Function) Identity() hist.Identity {
+	return f.row.Identity() + hist.Identity(strconv.Itoa(len(f.Keys)))
+}
 
 // Frame is a function in a row, a call tree or a flame graph.
 type Frame struct {
@@ -99,6 +106,9 @@ func (p *Profile) shape(q Query, hasStacks bool) Functions {
 		view.Children = hasStacks
 	case q.ByFunction:
 		view.Keys = FunctionKeys
+	default:
+		view.Hierarchy = p.opts.Hierarchy
+		view.widths = p.opts.Widths
 	}
 	if view.Keys.Needs().Locks {
 		view.Measures = view.Measures.With(hist.Column{Measure: hist.Locks})
@@ -132,23 +142,36 @@ func (p *Profile) histogram(q Query, forTrees bool) *histogram {
 		}
 	}
 	view.whole = p.whole(q, shown)
-	for _, row := range h.Rows() {
-		if q.keepsPlace(row.Location) && shareOf(row.Total, view.scale, view.whole).Percent >= p.opts.PercentLimit {
-			view.Rows = append(view.Rows, view.describe(row, h.reader))
-		}
+	rows := slices.DeleteFunc(h.Rows(), func(row *hist.Row) bool { return !q.keepsPlace(row.Location) })
+	reachesLimit := func(row *hist.Row) bool {
+		return shareOf(row.Total, view.scale, view.whole).Percent >= p.opts.PercentLimit
+	}
+	if view.Hierarchy {
+		view.nest(rows, h.reader, reachesLimit)
+	} else {
+		view.list(rows, h.reader, reachesLimit)
 	}
 	h.snapshot = view
 	p.cached = h
 	return h
 }
 
+func (view *Functions) list(rows []*hist.Row, reader *keys.Reader, keep func(*hist.Row) bool) {
+	view.Rows = make([]Function, 0, len(rows))
+	for _, row := range rows {
+		if keep(row) {
+			view.Rows = append(view.Rows, view.describe(row, reader, view.Keys))
+		}
+	}
+}
+
 // describe takes all that needs the session, so that a row can be drawn without it.
-func (view *Functions) describe(row *hist.Row, reader *keys.Reader) Function {
+func (view *Functions) describe(row *hist.Row, reader *keys.Reader, shown keys.List) Function {
 	f := Function{
-		row: row, Frame: frameAt(row.Location, &reader.Functions), Thread: Thread{Comm: row.Thread.Comm, PID: row.Thread.PID, TID: row.Thread.TID},
+		Keys: view.Keys, row: row, Frame: frameAt(row.Location, &reader.Functions), Thread: Thread{Comm: row.Thread.Comm, PID: row.Thread.PID, TID: row.Thread.TID},
 		Self: shareOf(row.Self, view.scale, view.whole), Total: shareOf(row.Total, view.scale, view.whole),
 	}
-	for _, key := range view.Keys {
+	for _, key := range shown {
 		value := row.Value(key)
 		f.cells = append(f.cells, table.Name(strings.TrimLeft(key.CellOf(value), " ")))
 		for _, detail := range key.Details {
@@ -194,7 +217,9 @@ func (h *histogram) rowOf(id hist.Identity) *hist.Row {
 	if h.byIdentity == nil {
 		h.byIdentity = map[hist.Identity]*hist.Row{}
 		for _, f := range h.snapshot.Rows {
-			h.byIdentity[f.Identity()] = f.row
+			if len(f.Keys) == len(h.snapshot.Keys) { // a sum of rows has no tree
+				h.byIdentity[f.Identity()] = f.row
+			}
 		}
 	}
 	return h.byIdentity[id]

@@ -28,6 +28,10 @@ type Options struct {
 	Values keys.Options
 	// Measures are shown besides the shares.
 	Measures hist.Columns
+	// Hierarchy puts the rows of each key under those of the key before. It excludes Children.
+	Hierarchy bool
+	// Widths are those of the columns of the functions view, left to right; 0 fits the content.
+	Widths []int
 	// Stacks keeps whole call stacks. Those within BPF programs are always kept.
 	Stacks bool
 	// Children charges a sample to the rows of its callers too.

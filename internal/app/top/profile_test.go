@@ -3,9 +3,11 @@ package top
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bpfprof/bpfprof/internal/app/demo"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
@@ -61,7 +63,7 @@ func TestReplayedRowsEqualThoseOfReport(t *testing.T) {
 				want = append(want, fmt.Sprint(row.Identity(), row.Self.Samples, row.Total.Samples, row.Total.Period))
 			}
 			for _, row := range p.Functions(Query{}).Rows {
-				got = append(got, fmt.Sprint(row.Identity(), uint64(row.Self.Samples), uint64(row.Total.Samples), uint64(row.Total.Period)))
+				got = append(got, fmt.Sprint(row.row.Identity(), uint64(row.Self.Samples), uint64(row.Total.Samples), uint64(row.Total.Period)))
 			}
 			slices.Sort(got)
 			if slices.Sort(want); len(want) == 0 || !slices.Equal(got, want) {
@@ -148,5 +150,25 @@ func TestAKnownStackAllocatesNothing(t *testing.T) {
 	})
 	if !checked {
 		t.Error("no sample was in BPF")
+	}
+}
+
+func TestAHierarchyHasEachRowUnderItsSum(t *testing.T) {
+	p := readDemo(t, Options{Keys: FunctionKeys, Hierarchy: true, PercentLimit: 20}, nil)
+	var out strings.Builder
+	if err := (&Log{Profile: p, Width: 200}).WriteText(&out, time.Time{}); err != nil {
+		t.Fatal(err)
+	}
+	nested := regexp.MustCompile(`Shared Object / Symbol\n(?s:.*)29\.6%  \[bpf\]\n +2\d\.\d%     \[k\] bpf_prog_\w+_checksum\n`)
+	if !nested.MatchString(out.String()) {
+		t.Error(out.String())
+	}
+}
+
+func TestWidthsCutNamesButNoFigures(t *testing.T) {
+	p := readDemo(t, Options{Keys: FunctionKeys, Widths: []int{2, 4}}, nil)
+	var out strings.Builder
+	if err := (&Log{Profile: p, Width: 200}).WriteText(&out, time.Time{}); err != nil || !strings.Contains(out.String(), "%  [ke…  [k] ") {
+		t.Error(out.String(), err)
 	}
 }

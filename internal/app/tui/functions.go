@@ -22,8 +22,8 @@ type functionsPage struct {
 	callersFirst bool
 	program      *top.Code // that it is zoomed into
 
-	keys      keys.List
 	hasStacks bool
+	nested    bool
 	trees     map[hist.Identity]*callTree // of the expanded rows
 	lines     []functionLine
 }
@@ -52,7 +52,9 @@ func (p *functionsPage) fetch(r request) func() {
 	view := r.profile.Functions(r.query) // last, since the replay for the trees serves it too
 	return func() {
 		p.show(view.Rows, view.Columns(p.zoom.InProgram()))
-		p.keys, p.hasStacks, p.trees = view.Keys, view.HasStacks, trees
+		p.hasStacks = view.HasStacks
+		p.nested = view.Hierarchy
+		p.trees = trees
 		p.searched()
 	}
 }
@@ -72,13 +74,16 @@ func (p *functionsPage) current() *functionLine {
 }
 
 func (p *functionsPage) nameAtCursor() string {
-	if line := p.current(); line != nil && (line.call != nil || p.keys.Has(keys.Symbol)) {
+	if line := p.current(); line != nil && (line.call != nil || line.row.Keys.Has(keys.Symbol)) {
 		return line.frame().Name
 	}
 	return ""
 }
 
 func (p *functionsPage) searched() {
+	if p.nested {
+		p.order = order{}
+	}
 	p.arrange(p.search)
 	p.layOut()
 }
@@ -117,7 +122,7 @@ func (p *functionsPage) press(b *browser, key string) bool {
 	line := p.current()
 	switch {
 	case p.scroll.press(key, len(p.lines)):
-	case p.pressSort(b, key):
+	case !p.nested && p.pressSort(b, key):
 		p.searched()
 	case p.view == Maps:
 		return false
@@ -128,7 +133,7 @@ func (p *functionsPage) press(b *browser, key string) bool {
 	case key == "enter" || key == "a":
 		p.moved = true
 		p.open(b, line)
-	case b.pressZoom(key, line.frame(), threadOf(line.row, p.keys)):
+	case b.pressZoom(key, line.frame(), threadOf(line.row, line.row.Keys)):
 	default:
 		return p.pressExpand(b, key, line)
 	}
@@ -137,17 +142,17 @@ func (p *functionsPage) press(b *browser, key string) bool {
 
 // open annotates a function. A row that is no function leads to what it is: its thread, or its object.
 func (p *functionsPage) open(b *browser, line *functionLine) {
-	if line.call != nil || p.keys.Zooms(keys.ZoomCode) {
+	if line.call != nil || line.row.Keys.Zooms(keys.ZoomCode) {
 		b.annotate(line.frame().Code)
 		return
 	}
 	zoom := p.zoom
 	var labels []string
-	if p.keys.Zooms(keys.ZoomCommand, keys.ZoomThread, keys.ZoomProcess) {
-		zoom.Thread = threadOf(line.row, p.keys)
+	if line.row.Keys.Zooms(keys.ZoomCommand, keys.ZoomThread, keys.ZoomProcess) {
+		zoom.Thread = threadOf(line.row, line.row.Keys)
 		labels = append(labels, threadLabel(zoom.Thread))
 	}
-	if p.keys.Zooms(keys.ZoomObject) {
+	if line.row.Keys.Zooms(keys.ZoomObject) {
 		zoom.Object, labels = line.row.Frame.Object, append(labels, line.row.Frame.Object)
 	}
 	if labels == nil {

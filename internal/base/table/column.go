@@ -61,6 +61,8 @@ type Column[R any] struct {
 	Value func(R) Value
 	// Least is the width that a figure has at least, or that text may be cut to.
 	Least int
+	// Fixed, if set, is the width whatever the content. Text is cut to it, and figures never are.
+	Fixed int
 	// Drop ranks columns for a narrow screen, which loses the highest first. 0 stays.
 	Drop int
 	// Optional leaves the column out of text if its value is unknown in every row.

@@ -36,6 +36,10 @@ func measure[R any](columns []Column[R], rows []R) []Fitted[R] {
 		for _, row := range rows {
 			width = max(width, Width(c.Value(row).shown()))
 		}
+		if c.Fixed > 0 && (!c.IsFigure() || c.Fixed > width) {
+			width = c.Fixed
+			c.Least = width
+		}
 		if c.IsFigure() || c.Least == 0 || c.Least > width {
 			c.Least = width
 		}
