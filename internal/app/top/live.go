@@ -43,9 +43,9 @@ type Live struct {
 	arrivals           int // programs that the recorder has described since lastRound
 }
 
-// NewLive waits for the header of a recording in pipe format.
+// NewLive starts the first interval, so call it once the recorder is sampling. It waits for the header of a recording in pipe format.
 func NewLive(stream *Stream, opts LiveOptions) (*Live, error) {
-	l := &Live{opts: opts, stream: stream, began: stream.created, lastRound: stream.created}
+	l := &Live{opts: opts, stream: stream, began: time.Now(), lastRound: time.Now()}
 	reader, err := perffile.NewReader(stream.reader)
 	if err != nil {
 		return nil, err

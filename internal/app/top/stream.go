@@ -8,9 +8,8 @@ import (
 
 // Stream is the pipe from a recorder to a Live profile. It knows when each part was written.
 type Stream struct {
-	reader  *io.PipeReader
-	writer  *io.PipeWriter
-	created time.Time
+	reader *io.PipeReader
+	writer *io.PipeWriter
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -24,9 +23,9 @@ type streamWrite struct {
 	time   time.Time
 }
 
-// NewStream starts the first interval: call it just before the recorder starts.
+// NewStream returns an empty Stream.
 func NewStream() *Stream {
-	s := &Stream{created: time.Now()}
+	s := &Stream{}
 	s.reader, s.writer = io.Pipe()
 	s.changed.L = &s.mu
 	return s

@@ -1,12 +1,9 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
-	"fmt"
 	"slices"
 
-	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/base/table"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/model/hist"
@@ -165,47 +162,6 @@ func ownerNames(p *ledger.Row) table.Value {
 }
 
 func attachPoints(p *ledger.Row) table.Value { return table.Name(p.Attach) }
-
-// writePrograms prints the table of BPF programs, and under it what some rows need said.
-func (r *Report) writePrograms(w *bufio.Writer, m *member) error {
-	rows := r.programRows(m)
-	columns := r.programColumns(m, rows)
-	const readable = 100
-	typeIsImplied := !slices.ContainsFunc(rows, func(p *ledger.Row) bool { return p.Attach == "" && !p.IsStandIn() && p.Percent > 0 })
-	if typeIsImplied && table.NewPerf(r.Style, columns, rows).Width() > readable {
-		columns = slices.DeleteFunc(columns, func(c table.Column[*ledger.Row]) bool { return c.Field == "type" })
-	}
-	if err := writeTable(w, r.Style, columns, rows); err != nil || r.Style.NoTitles {
-		return err
-	}
-	for i, remark := range m.remarks(rows) {
-		if i == 0 {
-			w.WriteString("#\n")
-		}
-		w.WriteString("# " + safetext.String(remark) + ".\n")
-	}
-	return nil
-}
-
-func (m *member) remarks(rows []*ledger.Row) (remarks []string) {
-	if slices.ContainsFunc(rows, func(p *ledger.Row) bool { return p.Source == ledger.Timed }) {
-		remarks = append(remarks, "Timed is the kernel's run time, as a share of all CPUs, of a program that was not sampled")
-	}
-	const most = 12
-	for _, p := range rows {
-		if chain := p.Chain(m.scope.HasRuns); chain != "" {
-			remarks = append(remarks, p.Name+" "+chain)
-		}
-		const noticeable = 1
-		if share := m.percent(p.Parts[resolve.PartLoad]); share >= noticeable && p.VerifiedInsns() > 0 {
-			remarks = append(remarks, fmt.Sprintf("To load %s, the verifier went through %s", p.Name, unit.Counted(uint64(p.VerifiedInsns()), "instruction")))
-		}
-	}
-	if len(remarks) > most {
-		return append(remarks[:most], fmt.Sprintf("--json has these facts for %d more", len(remarks)-most))
-	}
-	return remarks
-}
 
 // programRecords returns the columns of CSV, which has the later ones at its end.
 func (r *Report) programRecords(m *member) []table.Column[*ledger.Row] {
