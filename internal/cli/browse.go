@@ -107,7 +107,6 @@ func browseAnnotation(f *annotateFlags, a *annotation) error {
 		return err
 	}
 	defer r.close()
-	r.UseBPFObjects(a.objects)
 	request := a.request
 	view := tui.Options{Annotation: request.Options, Copies: top.MergeAll}
 	if len(f.show) == 0 && f.source && !f.rawBytes && request.Builder.Syntax == (listing.Builder{}).Syntax {

@@ -41,6 +41,15 @@ func (r *Report) ownerColumns(m *member) []table.Column[*ledger.OwnerRow] {
 	share := func(weight func(row) resolve.Weight) func(row) table.Value {
 		return func(o row) table.Value { return table.Percent(m.percent(weight(o))) }
 	}
+	// Samples say nothing of programs that a timer cannot see.
+	sampled := func(weight func(row) resolve.Weight) func(row) table.Value {
+		return func(o row) table.Value {
+			if o.Inside().Samples+o.Parts[resolve.PartHook].Samples == 0 {
+				return table.Value{}
+			}
+			return share(weight)(o)
+		}
+	}
 	timed := func(o row) table.Value {
 		switch {
 		case hasSource(o, ledger.Unknown):
@@ -52,15 +61,15 @@ func (r *Report) ownerColumns(m *member) []table.Column[*ledger.OwnerRow] {
 	}
 	return slices.Concat([]table.Column[row]{
 		shareColumn("Total", "total_percent", func(o row) table.Value { return table.Percent(m.ownerPercent(o)) }),
-		shareColumn("Programs", "programs_percent", share(func(o row) resolve.Weight { return o.Inside() })),
-		shareColumn("Hook", "hook_percent", share(func(o row) resolve.Weight { return o.Parts[resolve.PartHook] })),
+		shareColumn("Programs", "programs_percent", sampled(func(o row) resolve.Weight { return o.Inside() })),
+		shareColumn("Hook", "hook_percent", sampled(func(o row) resolve.Weight { return o.Parts[resolve.PartHook] })),
 		optional(shareColumn("Timed", "timed_percent", timed)),
 		shareColumn("Process", "process_percent", share(func(o row) resolve.Weight { return o.Process })),
 	}, countColumns(r.Named(), row.Whole), []table.Column[row]{
 		{Title: "Owner", Value: func(o row) table.Value { return table.Name(keys.OwnerText(o.Owner)) }},
 		{Field: "owner", Value: func(o row) table.Value { return table.Name(cmp.Or(o.Comm, keys.UnknownOwner)) }},
 		{Field: "owner_pid", Value: func(o row) table.Value { return table.Count(uint64(max(o.PID, 0))) }},
-		{Title: "Dearest program", Role: table.Primary, Value: func(o row) table.Value { return table.Name(ledger.Abridged(programNames(o), 1, "")) }},
+		{Title: "Costliest program", Role: table.Primary, Value: func(o row) table.Value { return table.Name(ledger.Abridged(programNames(o), 1, "")) }},
 	})
 }
 
