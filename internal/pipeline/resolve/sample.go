@@ -129,7 +129,13 @@ func (s *Session) count(sample *Sample) error {
 		s.waits.joinWall(sample)
 	}
 	s.totals.add(sample)
-	if s.handler.Sample == nil || s.filter.active && !s.filter.keeps(sample) {
+	if s.handler.Sample == nil {
+		return nil
+	}
+	if s.filter.active && !s.filter.keeps(sample) {
+		if s.handler.Rejected != nil {
+			s.handler.Rejected(sample)
+		}
 		return nil
 	}
 	return s.handler.Sample(sample)

@@ -62,6 +62,8 @@ const (
 type Handler struct {
 	// Sample gets the samples that pass the filter.
 	Sample func(*Sample) error
+	// Rejected gets the other samples that count in Totals.
+	Rejected func(*Sample)
 	// Record gets every other record, once the Session has applied it.
 	Record func(*perffile.Record) error
 	// Round is called each time the recorder has emptied its buffers, even if they held nothing.
