@@ -28,6 +28,7 @@ type profiles struct {
 	batch      *otlp.Batch
 	start, end uint64 // of the batch, on the monotonic clock
 	wallOffset int64
+	begun      bool     // there has been a sample
 	roundTimes []uint64 // of the latest rounds
 }
 
@@ -39,6 +40,11 @@ func newProfiles(exporter *otlp.Exporter, interval time.Duration, began *perffil
 }
 
 func (p *profiles) sample(s *resolve.Sample) {
+	if !p.begun && s.Time < p.start { // sampling starts before the recorder reads the clocks for its header
+		p.start = s.Time
+		p.end = s.Time + p.interval
+	}
+	p.begun = true
 	p.advance(s.Time)
 	if isIdle(s) {
 		return
