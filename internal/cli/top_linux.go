@@ -16,6 +16,7 @@ import (
 	"github.com/bpfprof/bpfprof/internal/model/hist"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder"
 	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
+	"github.com/bpfprof/bpfprof/internal/source/runprobe"
 )
 
 func init() { register(newTopCommand) }
@@ -134,7 +135,8 @@ func (s *topSession) browse(f *topFlags, target recorder.Target) error {
 		CallersFirst: f.trees.Order == "callee",
 		Live: &tui.Live{
 			Live: s.Live, RunStats: s.runStats, NoPrograms: whyNoPrograms(f),
-			Save: func() (string, error) { return saver.save(s.recorder) },
+			Save:     func() (string, error) { return saver.save(s.recorder) },
+			TimeRuns: func(id uint32) (tui.RunTimer, error) { return runprobe.Watch(id) },
 		},
 	}
 	// Flags that shape the list of functions say which view is wanted.

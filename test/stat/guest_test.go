@@ -140,13 +140,32 @@ user -a true 2>user.all || true
 user -b all true 2>user.programs || true
 `
 
+// topScript types into top's terminal, each key once the screen or the kernel has answered the last.
+const topScript = `
+runs pin $B
+mkdir -p /dev/pts && mount -t devpts devpts /dev/pts
+shown() { until grep -qs "$1" screen; do $2; sleep 0.2; done; }
+probed() { bpfprof prog | grep -q bpfprof_run_in; }
+{
+	shown uneven; printf d
+	shown p99.9 "runs run $B/uneven 100 1" >/dev/null
+	probed && touch probed
+	printf d
+	while probed; do sleep 0.2; done
+	printf q
+} | TERM=xterm /work/script -qfc 'stty cols 100 rows 30; bpfprof top -d 0.5 -F 20 --prog uneven' screen >/dev/null
+`
+
 func TestInAGuest(t *testing.T) {
 	t.Parallel()
 	guest := testenv.Guest{Kernel: "6.12", Arch: "amd64"}
 	guest.Need(t)
-	guest.Files = []string{testenv.Build(t, "test/stat/runs", guest.Arch), testenv.Perf612(t), testenv.Tool(t, "setpriv")}
-	r := guest.Run(t, programsScript+besidePerfScript)
+	guest.Files = []string{testenv.Build(t, "test/stat/runs", guest.Arch), testenv.Perf612(t), testenv.Tool(t, "setpriv"), testenv.Tool(t, "script")}
+	r := guest.Run(t, programsScript+topScript+besidePerfScript)
 	checkPrograms(t, r, guest)
+	if screen := r.File("screen"); r.File("probed") != "" || !strings.Contains(screen, "█") {
+		t.Errorf("top shows no histogram: %q", screen)
+	}
 
 	ours := countsIn(t, r.File("tracepoints.ours"))
 	for event, want := range countsIn(t, r.File("tracepoints.perf")) {

@@ -72,6 +72,8 @@ type browser struct {
 	queued                   []tea.KeyPressMsg
 	commands                 []tea.Cmd
 
+	timedPage *runTimesPage // the current page, if it is of that kind
+
 	paused, ended bool
 	failure       error
 }
@@ -191,6 +193,7 @@ func (b *browser) catchUp() {
 			key, wasOutdated := b.queued[0], b.outdated
 			b.queued, b.outdated = b.queued[1:], false
 			b.press(key)
+			b.followRunTimes()
 			needsFetch := b.outdated
 			if b.outdated = needsFetch || wasOutdated; !needsFetch {
 				continue

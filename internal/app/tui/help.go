@@ -93,6 +93,7 @@ q Ctrl-C   quit; q first leaves code and help
 f          pause and resume
 z          the last interval alone, or earlier ones too with decay
 w          save the last half minute as a recording
+d          on a program: the distribution of its run times, measured while shown
 `
 	viewKeys = titleMark + `Programs and functions
 a          annotate: the code of a whole program, or of a function

@@ -75,6 +75,9 @@ func (p *programsPage) press(b *browser, key string) bool {
 	case row != nil && key == "a":
 		p.moved = true
 		b.annotate(row.Code)
+	case row != nil && key == "d":
+		p.moved = true
+		b.showRunTimes(row)
 	default:
 		return false
 	}
@@ -85,7 +88,7 @@ func (p *programsPage) hints() []hint {
 	if len(p.all) == 0 {
 		return []hint{{"2", "functions"}}
 	}
-	return []hint{{"Enter", "functions"}, {"a", "code"}, {"/", "filter"}, {"<>", "sort"}, {"m", "merge copies"}}
+	return []hint{{"Enter", "functions"}, {"a", "code"}, {"/", "filter"}, {"<>", "sort"}, {"m", "merge copies"}, {"d", "run times"}}
 }
 
 func (p *programsPage) draw(b *browser, height int) []string {

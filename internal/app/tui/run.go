@@ -61,6 +61,8 @@ type Live struct {
 	NoPrograms string
 	// Save writes the recent past as a recording, and returns its name.
 	Save func() (string, error)
+	// TimeRuns starts timing a program. Its error says why the kernel refuses.
+	TimeRuns func(id uint32) (RunTimer, error)
 }
 
 // Run shows the browser until the user leaves it, a signal ends it or the live

@@ -2,6 +2,7 @@ package runprobe
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/cilium/ebpf"
 
@@ -11,10 +12,9 @@ import (
 
 // A Watcher times the runs of one program until it is closed. It leaves run statistics as they are.
 type Watcher struct {
-	Overhead *Overhead
-
-	meter *meter
-	probe *probe
+	overhead *Overhead
+	meter    *meter
+	probe    *probe
 }
 
 // Watch starts timing a loaded program, which takes some milliseconds. The error says why it cannot.
@@ -45,11 +45,11 @@ func (w *Watcher) start(target *ebpf.Program, about *bpfprog.Program) (err error
 	if err != nil {
 		return err
 	}
-	w.Overhead, err = measureOverhead(nil)
+	w.overhead, err = measureOverhead(nil)
 	if err != nil {
 		return err
 	}
-	return w.meter.set(control{On: 1, Floor: w.Overhead.Floor})
+	return w.meter.set(control{On: 1, Floor: w.overhead.Floor})
 }
 
 // Times returns the times of all runs so far.
@@ -60,6 +60,9 @@ func (w *Watcher) Times() (*histogram.Histogram, error) {
 	}
 	return &r.times, nil
 }
+
+// Added returns the time by which the probes slow each run.
+func (w *Watcher) Added() time.Duration { return time.Duration(w.overhead.Added) }
 
 // Close takes the probes off.
 func (w *Watcher) Close() {
