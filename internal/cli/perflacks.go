@@ -45,6 +45,9 @@ var perfFlags = map[string]string{
 		--prefix --prefix-strip --print-line --quiet --show-nr-samples --show-total-period --skip-empty
 		--skip-missing --source --stdio --stdio-color --stdio2 --symbol --symfs --tui --type-stat --verbose
 		--vmlinux`,
+	"buildid-cache": `-M -P -a -f -k -l -p -r -u -v --add --debuginfod --force --kcore --list --missing --purge --purge-all
+		--remove --target-ns --update --verbose`,
+	"kallsyms":     `-v --verbose`,
 	"buildid-list": `-H -f -i -k -m -v --force --input --kernel --kernel-maps --verbose --with-hits`,
 	"config":       `-l --list --system --user`,
 	"diff": `-C -D -F -S -b -c -d -f -m -o -p -q -s -t -v --baseline-only --comms --compute --cpu --cycles-hist
