@@ -36,11 +36,12 @@ a bounded queue. SIGTERM and SIGINT deliver what is left.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags.symbols.config = std.config
 			options, err := flags.options(cmd.Flags())
 			if err != nil {
 				return err
 			}
-			options.Log = func(line string) { say(cmd.ErrOrStderr(), line) }
+			options.Log = std.say
 			keepRuntimeSmall()
 			return runAgent(options)
 		},

@@ -27,6 +27,7 @@ type agentFlags struct {
 	interval           string
 	callGraph          string
 	compression        int
+	bpfStats           bool
 }
 
 func (f *agentFlags) addTo(flags *pflag.FlagSet) {
@@ -42,6 +43,7 @@ func (f *agentFlags) addTo(flags *pflag.FlagSet) {
 	f.sampling.addTo(flags, agent.DefaultFrequency)
 	flags.Lookup("event").Usage = "sample these `EVENTS` (default cpu-clock); see 'bpfprof list'"
 	flags.StringVar(&f.callGraph, "call-graph", "fp", "record call stacks by `METHOD`: fp[,DEPTH], dwarf[,SIZE] or lbr")
+	flags.BoolVar(&f.bpfStats, "bpf-stats", false, "count and time every run of every BPF program, which costs a little")
 	f.symbols.add(flags)
 }
 
@@ -55,6 +57,8 @@ func (f *agentFlags) options(flags *pflag.FlagSet) (o agent.Options, err error) 
 		return o, errors.New("--keep and -z need --dir")
 	case o.OTLP == nil && o.Dir == "" && o.Metrics == "":
 		return o, errors.New(noAgentDestination)
+	case f.bpfStats && o.Dir == "" && o.Metrics == "":
+		return o, errors.New("--bpf-stats is for --metrics and --dir; OTLP profiles have no run counts")
 	}
 	if name := firstGiven(flags, symbolFlagNames...); name != "" && o.OTLP == nil && o.Metrics == "" {
 		return o, fmt.Errorf("--%s is for --otlp and --metrics; give it to the command that reads the recordings of --dir", name)
@@ -84,6 +88,7 @@ func (f *agentFlags) chooseSampling(o *agent.Options, flags *pflag.FlagSet) (err
 		return err
 	}
 	o.Recorder.Cmdline, o.Recorder.Compression = withoutURLs(os.Args), f.compression
+	o.Recorder.BPFStats = f.bpfStats
 	// Unlike record, the agent does not sample every hit of a tracepoint unless told to with -c.
 	rate := &o.Recorder.Sampling
 	if rate.Frequency == 0 && rate.Period == 0 {

@@ -27,10 +27,15 @@ sh -c 'echo $$ >/sys/fs/cgroup/docker-$ID.scope/cgroup.procs; exec taskset 1 wor
 until grep -q ready /tmp/loaded; do sleep 0.1; done
 ./prlimit --rtprio=1 --memlock=unlimited ./setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs \
 	--bounding-set=-all,$CAPS --inh-caps=$CAPS --ambient-caps=$CAPS \
-	bpfprof agent -F 199 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
+	bpfprof agent --bpf-stats -F 199 --interval 1s --otlp http://127.0.0.1:4318 --dir /out/parts --metrics 127.0.0.1:9464 2>/out/log &
 agent=$!
 until grep -qs known_sub /out/*.otlp && [ -e /out/0003.otlp ] && [ $(ls /out/parts | wc -l) -gt 3 ]; do kill -0 $agent || { cat /out/log; exit 1; }; sleep 0.2; done
-wget -qO /out/metrics http://127.0.0.1:9464/metrics
+await() { until wget -qO /out/metrics http://127.0.0.1:9464/metrics && grep -q "$1" /out/metrics; do kill -0 $agent; sleep 0.5; done; }
+sh -c 'echo $$ >/sys/fs/cgroup/docker-$ID.scope/cgroup.procs; exec workload attach -for 0 kprobe' >/dev/null &
+await 'hook_seconds_total{program="on_kprobe"}'
+kill $!
+runs load uneven 100 >/dev/null
+await 'runs_total{program="uneven"} [1-9][0-9][0-9]'
 kill $agent
 wait $agent
 `
@@ -39,7 +44,7 @@ func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
 	t.Parallel()
 	guest := testenv.Guest{Kernel: "6.12", Arch: "amd64"}
 	guest.Need(t)
-	guest.Files = []string{testenv.Tool(t, "setpriv"), testenv.Tool(t, "prlimit"), testenv.Build(t, "test/agent/sink", guest.Arch)}
+	guest.Files = []string{testenv.Tool(t, "setpriv"), testenv.Tool(t, "prlimit"), testenv.Build(t, "test/agent/sink", guest.Arch), testenv.Build(t, "test/stat/runs", guest.Arch)}
 	r := guest.Run(t, fmt.Sprintf("export ID=%s CAPS=%s\n%s", container, unitCapabilities(t), wholeMachine))
 	log := r.File("log")
 	t.Log(log) // other notes depend on where samples happen to land
@@ -70,8 +75,12 @@ func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
 	if i := slices.IndexFunc(outside, func(s sample) bool { return strings.HasSuffix(s.stack[0].function, "safe_halt") }); i >= 0 {
 		t.Errorf("idle time was sent: %+v", outside[i])
 	}
-	if metrics := r.File("metrics"); !strings.Contains(metrics, `bpfprof_bpf_cpu_seconds_total{program="known"}`) {
-		t.Errorf("metrics:\n%s", metrics)
+	for _, series := range []string{
+		`cpu_seconds_total{program="known"}`, `runs_total{program="uneven"} 100` + "\n", `run_seconds_total{program="uneven"} 0.`, `map_memory_bytes{map="`,
+	} {
+		if !strings.Contains(r.File("metrics"), "bpfprof_bpf_"+series) {
+			t.Errorf("the metrics lack %s:\n%s", series, r.File("metrics"))
+		}
 	}
 	parts, _ := filepath.Glob(filepath.Join(r.Out, "parts", "*"))
 	if !slices.ContainsFunc(parts[1:], func(part string) bool {

@@ -28,6 +28,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"", url + "--interval 10", "--interval needs a duration"},
 		{"", url + "--interval 1ms", "at least 200ms"},
 		{"", url + "--label cluster", "KEY=VALUE"},
+		{"", url + "--bpf-stats", "is for --metrics and --dir"},
 		{"", url + "-F 0", "-F needs"},
 		{"", url + "-e no-such-event", "no-such-event"},
 		{"", "--dir parts --keep 100", "a size (500M, 2G) or an age"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 	"github.com/bpfprof/bpfprof/internal/view/otlp"
 )
 
@@ -124,19 +125,37 @@ func TestOnlyWaitingIsIdle(t *testing.T) {
 
 func TestCostsStayBoundedAndKeepTheTotal(t *testing.T) {
 	var c costs
-	now := time.Now()
+	second := bill{inside: time.Second, hook: time.Millisecond, runs: bpfprog.RunStats{Runs: 1}, lastSeen: time.Now()}
+	brief := second
+	brief.brief = true
 	for i := range 1000 {
-		c.add(fmt.Sprint("brief_", i), time.Second, true, now)
+		c.add(fmt.Sprint("brief_", i), brief)
 	}
 	for i := range 1000 {
-		c.add(fmt.Sprint("lasting_", i), time.Second, false, now)
+		c.add(fmt.Sprint("lasting_", i), second)
 	}
-	times := c.snapshot()
-	if len(times) != maxNames+1 || times["lasting_0"] != time.Second || times[otherPrograms] != (2000-maxNames)*time.Second {
-		t.Errorf("%d series, and %v for the rest", len(times), times[otherPrograms])
+	bills := c.snapshot()
+	const left = 2000 - maxNames
+	rest := bills[otherNames]
+	if len(bills) != maxNames+1 || bills["lasting_0"] != second || rest.inside != left*time.Second || rest.hook != left*time.Millisecond || rest.runs.Runs != left {
+		t.Errorf("%d series, and %v for the rest", len(bills), rest)
 	}
-	if c.expire([]string{"lasting_0", "never_sampled"}, now.Add(2*nameExpiry)); len(c.snapshot()) != 2 || c.snapshot()["lasting_0"] != time.Second {
-		t.Errorf("after the expiry: %v", c.snapshot())
+	c.expire([]string{"lasting_0", "never_sampled"}, second.lastSeen.Add(2*nameExpiry))
+	if bills := c.snapshot(); len(bills) != 2 || c.briefNames != 0 || bills["lasting_0"].inside != time.Second {
+		t.Errorf("after the expiry: %v", bills)
+	}
+}
+
+func TestTheLargestMapsHaveSeriesAndTheRestAddUp(t *testing.T) {
+	loaded := []bpfprog.Map{{Name: "map_0", Memory: 5000}}
+	for i := range maxNames + 3 {
+		loaded = append(loaded, bpfprog.Map{Name: fmt.Sprint("map_", i), Memory: uint64(i + 1)})
+	}
+	memory := memoryByKind(loaded)
+	first := memory[0]
+	last := memory[len(memory)-1]
+	if len(memory) != maxNames+1 || first.name != "map_0" || first.bytes != 5001 || last.name != otherNames || last.bytes != 2+3+4 {
+		t.Errorf("%d series, from %+v to %+v", len(memory), first, last)
 	}
 }
 

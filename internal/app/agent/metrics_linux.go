@@ -18,6 +18,7 @@ type metricsServer struct {
 	listener net.Listener
 	server   http.Server
 	costs    costs
+	maps     mapGauge
 }
 
 func listenForMetrics(address string) (*metricsServer, error) {
@@ -55,11 +56,8 @@ func (a *agent) metricsPage() string {
 	p.family("bpfprof_info", "gauge", "The agent's version and labels.")
 	p.series(1, infoLabels(a.Version, a.Labels))
 
-	p.family("bpfprof_bpf_cpu_seconds_total", "counter", "Sampled CPU time of BPF programs and of the helpers that they call, by program name.")
-	times := a.metrics.costs.snapshot()
-	for _, name := range slices.Sorted(maps.Keys(times)) {
-		p.series(times[name].Seconds(), map[string]string{"program": name})
-	}
+	a.writeBills(&p)
+	a.writeMaps(&p)
 	recorded := a.recorder.Stats()
 	p.counter("bpfprof_samples_total", "Samples taken.", recorded.Samples)
 	p.counter("bpfprof_samples_lost_total", "Samples that came faster than they could be read.", recorded.LostSamples)
@@ -78,6 +76,41 @@ func (a *agent) metricsPage() string {
 	p.family("bpfprof_otlp_batches_queued", "gauge", "Batches of profiles that wait to be delivered.")
 	p.series(float64(sent.Queued), nil)
 	return p.String()
+}
+
+// writeBills leaves out a program's series while it is zero.
+func (a *agent) writeBills(p *page) {
+	bills := a.metrics.costs.snapshot()
+	names := slices.Sorted(maps.Keys(bills))
+	write := func(metric, help string, value func(bill) float64) {
+		p.family(metric, "counter", help)
+		for _, name := range names {
+			if v := value(bills[name]); v != 0 || name == otherNames {
+				p.series(v, map[string]string{"program": name})
+			}
+		}
+	}
+	write("bpfprof_bpf_cpu_seconds_total", "Sampled CPU time of BPF programs and of the helpers that they call, by program name.",
+		func(b bill) float64 { return b.inside.Seconds() })
+	write("bpfprof_bpf_hook_seconds_total", "Sampled CPU time that the kernel spends getting to BPF programs and back, by program name.",
+		func(b bill) float64 { return b.hook.Seconds() })
+	if !a.Recorder.BPFStats {
+		return
+	}
+	write("bpfprof_bpf_runs_total", "Runs of BPF programs, as the kernel counts them, by program name.",
+		func(b bill) float64 { return float64(b.runs.Runs) })
+	write("bpfprof_bpf_run_seconds_total", "Time of those runs, with their helpers and tail calls, by program name.",
+		func(b bill) float64 { return b.runs.RunTime.Seconds() })
+}
+
+func (a *agent) writeMaps(p *page) {
+	if a.Recorder.NoBPF {
+		return
+	}
+	p.family("bpfprof_bpf_map_memory_bytes", "gauge", "Memory that the kernel charges for BPF maps, by map name and type.")
+	for _, m := range a.metrics.maps.read() {
+		p.series(float64(m.bytes), map[string]string{"map": m.name, "type": m.mapType})
+	}
 }
 
 // A page is metrics as text.

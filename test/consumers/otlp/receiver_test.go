@@ -144,12 +144,45 @@ func TestPrometheusParsesTheMetrics(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"bpfprof_bpf_cpu_seconds_total", "bpfprof_samples_lost_total", "bpfprof_otlp_batches_dropped_total"} {
+	for _, name := range []string{"bpfprof_bpf_cpu_seconds_total", "bpfprof_bpf_hook_seconds_total", "bpfprof_samples_lost_total", "bpfprof_otlp_batches_dropped_total"} {
 		if families[name].GetMetric()[0].GetCounter() == nil {
 			t.Errorf("%s is no counter", name)
 		}
 	}
+	var mapBytes float64
+	for _, metric := range families["bpfprof_bpf_map_memory_bytes"].GetMetric() {
+		mapBytes += metric.GetGauge().GetValue()
+	}
+	if mapBytes == 0 {
+		t.Error("the workload's maps take no memory")
+	}
 	if label := families["bpfprof_info"].GetMetric()[0].GetLabel()[0]; label.GetName() != "key_1st_name" || label.GetValue() != awkward {
 		t.Errorf("the label is %v", label)
+	}
+}
+
+// Run statistics are on only in a guest, so this page is one that the agent served there.
+func TestPrometheusParsesTheRunMetrics(t *testing.T) {
+	testenv.NeedAllGuests(t)
+	r := testenv.Guest{Kernel: "6.12", Arch: "amd64"}.Run(t, `set -e
+bpfprof agent --bpf-stats --metrics 127.0.0.1:9464 2>log &
+until grep -q serving log; do kill -0 $!; sleep 0.1; done
+workload known -runs 3000
+until wget -qO /out/metrics http://127.0.0.1:9464/metrics && grep -q 'runs_total{program="known"} 3000' /out/metrics; do sleep 0.5; done`)
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(r.File("metrics")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"bpfprof_bpf_runs_total", "bpfprof_bpf_run_seconds_total"} {
+		var known float64
+		for _, metric := range families[name].GetMetric() {
+			if metric.GetLabel()[0].GetValue() == "known" {
+				known = metric.GetCounter().GetValue()
+			}
+		}
+		if known == 0 {
+			t.Errorf("%s has no counter for known:\n%s", name, r.File("metrics"))
+		}
 	}
 }
