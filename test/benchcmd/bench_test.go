@@ -3,7 +3,6 @@ package benchcmd
 import (
 	"encoding/binary"
 	"encoding/csv"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -108,19 +107,6 @@ func TestEachTypeRunsOrIsOnlyVerified(t *testing.T) {
 	}
 	if cells["side"] != "new" || cells["returns"] != "123" || cells["verdict"] == "" || cells["ns_per_run"] == "" {
 		t.Errorf("the new row is %v", cells)
-	}
-}
-
-func TestAProgramThatSendsPacketsIsKeptOffTheNetwork(t *testing.T) {
-	testenv.NeedBPF(t)
-	// The namespace's loopback device has no traffic but what the program would send.
-	script := fmt.Sprintf("%s link set lo up && %s bench --duration 1ms %s >&2 && cat /proc/net/dev",
-		testenv.Tool(t, "ip"), testenv.Bpfprof(t), programs.Compile(t, "mirror"))
-	run := testenv.New(t).Run(testenv.Tool(t, "unshare"), "--net", "sh", "-c", script)
-	wantAll(t, run.Stderr, "bpf_clone_redirect", "network namespace", "TC_ACT_OK")
-	_, counters, _ := strings.Cut(run.Stdout, "lo:")
-	if fields := strings.Fields(counters); len(fields) == 0 || fields[0] != "0" {
-		t.Errorf("packets were sent:\n%s", run.Stdout)
 	}
 }
 

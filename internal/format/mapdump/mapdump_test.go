@@ -128,8 +128,13 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("key:\n01 00 00 00\nvalue (CPU 00): 00 00 00 00 00 00 00 00  00 00 00 00\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = encodeAll(text, record, 12)
-		_, _ = encodeAll(text, nil, 4)
+		typed, _ := encodeAll(text, record, 12)
+		untyped, _ := encodeAll(text, nil, 4)
+		for _, entry := range append(typed, untyped...) {
+			if strings.HasSuffix(entry, "=") {
+				t.Errorf("the entry %s has no value", entry)
+			}
+		}
 	})
 }
 

@@ -204,10 +204,11 @@ func (p *parser) atCharacter() bool {
 func (p *parser) quoted() (string, error) {
 	escaped := false
 	for i := 1; i < len(p.rest) && p.rest[i] != '\n'; i++ {
-		if p.rest[i] == '\\' {
+		switch p.rest[i] {
+		case '\\':
 			escaped = true
 			i++
-		} else if p.rest[i] == '"' {
+		case '"':
 			text := p.rest[1:i]
 			if escaped && json.Unmarshal([]byte(p.rest[:i+1]), &text) != nil {
 				return "", p.unexpected("a string with JSON's escapes")

@@ -49,8 +49,8 @@ type testRun struct {
 	dataInSize, dataOutSize uint32
 	dataIn, dataOut         *byte
 	repeat, duration        uint32
-	ctxInSize, ctxOutSize   uint32
-	ctxIn, ctxOut           *byte
+	ctxInSize, _            uint32
+	ctxIn                   *byte
 }
 
 func newTestRun(program *ebpf.Program, packet, context []byte) testRun {

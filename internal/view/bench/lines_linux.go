@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/pipeline/input"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 	"github.com/bpfprof/bpfprof/internal/source/bpfobj"
@@ -33,7 +34,10 @@ func (m *measurement) findLines(in *input.Input, windows []window, instances []*
 		origins, _, err := bpfobj.Explain(p, []*bpfobj.Object{debug})
 		return origins, err
 	})
-	ledgers := make([]lineSums, len(windows))
+	ledgers := make([]ledger.Ledger, len(windows))
+	for i := range ledgers {
+		ledgers[i].KeepLines = true
+	}
 	err = session.Run(resolve.Handler{Sample: func(s *resolve.Sample) error {
 		if i := slices.IndexFunc(windows, func(w window) bool { return w.Start <= s.Time && s.Time <= w.End }); i >= 0 {
 			ledgers[i].Add(s)
@@ -88,7 +92,7 @@ func (m *measurement) identify(instances []*testrun.Instance) (map[uint32]int, e
 }
 
 // setLines gives lines their shares of the side's time, which is not known yet.
-func (s *Side) setLines(lines []lineCost) {
+func (s *Side) setLines(lines []ledger.Line) {
 	var whole resolve.Weight
 	for _, line := range lines {
 		whole.Add(line.Total())
@@ -102,54 +106,4 @@ func (s *Side) setLines(lines []lineCost) {
 			Callee:  line.Callee,
 		})
 	}
-}
-
-type lineCost struct {
-	resolve.Line
-	Self, Helpers resolve.Weight
-	Callee        string
-}
-
-func (l *lineCost) Total() resolve.Weight {
-	w := l.Self
-	w.Add(l.Helpers)
-	return w
-}
-
-// lineSums has the cost of each line of each load.
-type lineSums map[*resolve.Load]map[resolve.Line]*lineCost
-
-func (l *lineSums) Add(s *resolve.Sample) {
-	if s.Caller == nil {
-		return
-	}
-	if *l == nil {
-		*l = lineSums{}
-	}
-	if (*l)[s.Load] == nil {
-		(*l)[s.Load] = map[resolve.Line]*lineCost{}
-	}
-	line, _ := s.Caller.Line()
-	if line.Function == "" && s.Caller.Function != nil {
-		line.Function = s.Caller.Function.ShortName()
-	}
-	costs := (*l)[s.Load]
-	if costs[line] == nil {
-		costs[line] = &lineCost{Line: line}
-	}
-	if s.Part == resolve.PartHelpers {
-		costs[line].Helpers.Add(s.Weight())
-	} else {
-		costs[line].Self.Add(s.Weight())
-	}
-}
-
-func (l lineSums) Lines(loads ...*resolve.Load) (lines []lineCost) {
-	for _, load := range loads {
-		for _, cost := range l[load] {
-			lines = append(lines, *cost)
-		}
-	}
-	slices.SortFunc(lines, func(a, b lineCost) int { return cmp.Compare(b.Total().Period, a.Total().Period) })
-	return lines
 }
