@@ -35,7 +35,8 @@ type group struct {
 	position map[*Load]int
 	// namesClass says that it is on a tracepoint whose class has the same name.
 	namesClass bool
-	turns      [2]uint // samples shared so far: among its loads, and with those of other groups
+	// turns counts its samples, and jointTurns those that it was first to share with other groups.
+	turns, jointTurns uint
 }
 
 // candidates are the groups of one kind of hook, from the likeliest to have
@@ -324,16 +325,25 @@ func (s *sharers) next() *Load {
 	for _, g := range s.groups[:s.count] {
 		total += len(g.loads)
 	}
-	turn := &s.groups[0].turns[min(s.count-1, 1)]
-	i := int(*turn % uint(total))
-	*turn++
+	first := s.groups[0]
+	i := 0
+	if s.count > 1 {
+		i = int(first.jointTurns % uint(total))
+		first.jointTurns++
+	}
 	for _, g := range s.groups[:s.count] {
 		if i < len(g.loads) {
-			return g.loads[i]
+			return g.next()
 		}
 		i -= len(g.loads)
 	}
 	return nil
+}
+
+func (g *group) next() *Load {
+	load := g.loads[g.turns%uint(len(g.loads))]
+	g.turns++
+	return load
 }
 
 // likeliest returns the payer of a sample that does not show its place. It takes
