@@ -61,7 +61,7 @@ func TestBesideOtherListeners(t *testing.T) {
 	})
 	t.Run("the recorder does not profile itself", func(t *testing.T) {
 		r := g.recording(t, "quiet")
-		r.wantNone(t, "in reading the kernel's symbols", func(s sample) bool { return strings.Contains(s.stack, "kernelsym.Read") })
+		r.wantNone(t, "in reading the kernel's symbols", func(s sample) bool { return strings.Contains(s.stack, ";update_iter;") })
 		if cpus, ok := r.session.WholeMachine(); cpus != 2 || !ok {
 			t.Errorf("the recording covers %d CPUs: %v", cpus, ok)
 		}

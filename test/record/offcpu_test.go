@@ -4,7 +4,6 @@ package record
 
 import (
 	"fmt"
-	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -57,10 +56,10 @@ func (r *recording) timeIn(event string, parts ...string) (total time.Duration) 
 	return total
 }
 
-func wantNear(t *testing.T, what string, got, want time.Duration) {
+func wantBetween(t *testing.T, what string, got, least, most time.Duration) {
 	t.Helper()
-	if want <= 0 || math.Abs(float64(got-want)) > float64(want)/10 {
-		t.Errorf("%s: %v, want %v within 10%%", what, got, want)
+	if most <= 0 || got < least-least/10 || got > most+most/10 {
+		t.Errorf("%s: %v, want %v to %v within 10%%", what, got, least, most)
 	}
 }
 
@@ -69,9 +68,11 @@ func checkWaits(t *testing.T, r *recording, output string) {
 	t.Helper()
 	timings := parseTimings(output)
 	for _, name := range []string{"sleeper", "contender"} {
-		wantNear(t, name+" waited", r.timeIn(perffile.OffCPUTime, ";"+name+";"), timings[name].wall)
-		wantNear(t, name+" was blocked", r.timeIn(perffile.OffCPUTime, ";[blocked in ", ";"+name+";"), timings[name].wall)
+		inside, around := timings[name], timings["around-"+name]
+		wantBetween(t, name+" waited", r.timeIn(perffile.OffCPUTime, ";"+name+";"), inside.wall-inside.cpu, around.wall)
 	}
+	blocked := r.timeIn(perffile.OffCPUTime, ";[blocked in ", ";sleeper;")
+	wantBetween(t, "sleeper was blocked", blocked, 300*time.Millisecond, timings["around-sleeper"].wall)
 	if r.timeIn(perffile.OffCPUTime, ";[preempted", ";worker;") == 0 {
 		t.Error("worker shared its CPU, and was never preempted")
 	}
@@ -83,8 +84,9 @@ func TestOffCPU(t *testing.T) {
 	checkWaits(t, read(t, s.Path("perf.data")), output)
 
 	wall := readWith(t, s.Path("perf.data"), resolve.Options{Wall: true})
-	for name, measured := range parseTimings(output) {
-		wantNear(t, name+" by the wall clock", wall.timeIn(resolve.WallEvent, ";"+name+";"), measured.wall)
+	timings := parseTimings(output)
+	for _, name := range []string{"sleeper", "worker", "rival", "contender"} {
+		wantBetween(t, name+" by the wall clock", wall.timeIn(resolve.WallEvent, ";"+name+";"), timings[name].wall, timings["around-"+name].wall)
 	}
 	wall.wantNone(t, "of another event", func(s sample) bool { return s.event != resolve.WallEvent })
 

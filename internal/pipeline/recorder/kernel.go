@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/diagnose"
@@ -23,6 +24,11 @@ const kernelName = "[kernel.kallsyms]"
 // when they are first needed, unless prefetch has started it.
 type kernel struct {
 	load func() *kernelImage
+
+	// checked has the pages outside the kernel's own code for which the modules
+	// have been looked at since checkedAt. Listing the modules is slow.
+	checked   map[uint64]bool
+	checkedAt time.Time
 }
 
 // A kernelImage is the kernel with one set of modules. It does not change.
@@ -86,10 +92,18 @@ func readModules() []module {
 // the table is partial or the modules have changed. It returns the modules that are new.
 func (k *kernel) update(sampled []uint64, jit jitPages) []module {
 	old := k.load()
-	outside := func(addr uint64) bool {
-		return (addr < old.start || addr >= old.end) && (old.partial || !jit.hold(addr))
+	if k.checked == nil || time.Since(k.checkedAt) > 900*time.Millisecond {
+		k.checked = map[uint64]bool{}
+		k.checkedAt = time.Now()
 	}
-	if old.table == nil || !slices.ContainsFunc(sampled, outside) || !old.partial && slices.Equal(readModules(), old.modules) {
+	before := len(k.checked)
+	for _, addr := range sampled {
+		if (addr < old.start || addr >= old.end) && (old.partial || !jit.hold(addr)) {
+			const pageShift = 12
+			k.checked[addr>>pageShift] = true
+		}
+	}
+	if old.table == nil || len(k.checked) == before || !old.partial && slices.Equal(readModules(), old.modules) {
 		return nil
 	}
 	image := readKernelImage(math.MaxInt)

@@ -32,6 +32,10 @@ func newLauncher(command *exec.Cmd, traced bool) (*launcher, error) {
 	if command.Err != nil {
 		return nil, commandError(command, command.Err)
 	}
+	// Go tries the kernel's process descriptors once, with a fork. This keeps that out of the samples.
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Release() // it never fails
+	}
 	l := &launcher{command: command, traced: traced, work: make(chan func())}
 	osthread.Go(func() {
 		for job := range l.work {

@@ -48,7 +48,7 @@ func explainOpening(err error, host *diagnose.Host, cpuWide bool, descriptorsNee
 
 // noteLimits says what this recording will lack. Where one cause hides several
 // things, only the largest is mentioned.
-func (s *starter) noteLimits() {
+func (s *starter) noteLimits() error {
 	note := func(topic string, check diagnose.Check) bool {
 		if !check.OK() {
 			s.notes.add(topic, check.String())
@@ -63,18 +63,19 @@ func (s *starter) noteLimits() {
 		refusal := whyRefused(s.host, s.host.Events(diagnose.KernelOfOwnProcesses))
 		refusal.Loss = "only user code is recorded: kernel and BPF code cannot be sampled"
 		note(perffile.TopicKernelSymbols, refusal)
-		return
+		return nil
 	}
 	hidden := s.samplesKernel() && note(perffile.TopicKernelSymbols, s.host.Addresses())
 	if s.bpfRefused != nil {
 		note(perffile.TopicBPFCode, *s.bpfRefused)
 	}
 	if s.options.NoBPF || !s.samplesKernel() || note(topicJIT, s.host.JIT()) || hidden {
-		return
+		return nil
 	}
 	if !note(topicJITNames, s.host.Hardening()) {
 		note(topicJITNames, s.host.JITSymbols())
 	}
+	return nil
 }
 
 func (s *starter) noteHiddenMappings(pids []int) {

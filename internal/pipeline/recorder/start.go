@@ -62,13 +62,12 @@ func Start(options Options) (*Recorder, error) {
 func (s *starter) start() error {
 	for _, step := range []func() error{
 		s.prepareEvents, s.prepareOutput, s.startCollecting, s.followBPF, s.openEvents,
-		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startCaching, s.settle, s.startSampling,
+		s.describe, s.beginOutputs, s.describeProcesses, s.describeCgroups, s.startCaching, s.noteLimits, s.settle, s.startSampling,
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	s.noteLimits()
 	return nil
 }
 

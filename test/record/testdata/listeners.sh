@@ -17,7 +17,7 @@ step older-perf perf record -N -B -a -F 500 -e cpu-clock,task-clock -o older-per
 record command -g -- $one
 
 # The recorder stays out of its own recording.
-record quiet -a -g -- sleep 1
+step quiet bpfprof record -F 500 -o quiet.data -a -g -- sleep 1
 
 step namespace /work/unshare --fork -T --monotonic 86400 --boottime 172800 bpfprof record -N -F 500 -o namespace.data -- $one
 step date date +%s

@@ -30,4 +30,4 @@ struct sched_ext_ops fifo = {
 	.name = "fifo",
 };
 
-char license[] SEC("license") = "Dual MIT/GPL";
+char _license[] SEC("license") = "Dual MIT/GPL";

@@ -1,5 +1,5 @@
-// Threads that wait and work for known times. Each function prints how long it took by the
-// wall clock and by its thread's CPU clock, in nanoseconds, since a busy machine stretches both.
+// Threads that wait and work for known times. A busy machine stretches those, so each function is timed
+// from inside and from outside, in nanoseconds by the wall clock and by its thread's CPU clock.
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -18,13 +18,14 @@ static long now(clockid_t clock)
 	return t.tv_sec * 1000000000L + t.tv_nsec;
 }
 
-#define TIMED(function)                                                                              \
-	do {                                                                                         \
-		long wall = now(CLOCK_MONOTONIC), cpu = now(CLOCK_THREAD_CPUTIME_ID);                \
-		function();                                                                          \
-		cpu = now(CLOCK_THREAD_CPUTIME_ID) - cpu;                                            \
-		printf(#function " %ld %ld\n", now(CLOCK_MONOTONIC) - wall, cpu);                    \
+#define TIMED(label, call)                                                              \
+	do {                                                                            \
+		long wall = now(CLOCK_MONOTONIC), cpu = now(CLOCK_THREAD_CPUTIME_ID);   \
+		call;                                                                   \
+		wall = now(CLOCK_MONOTONIC) - wall;                                     \
+		printf(label " %ld %ld\n", wall, now(CLOCK_THREAD_CPUTIME_ID) - cpu);   \
 	} while (0)
+#define AROUND(function) TIMED("around-" #function, function())
 
 static inline __attribute__((always_inline)) void spin(long nanoseconds)
 {
@@ -35,14 +36,14 @@ static inline __attribute__((always_inline)) void spin(long nanoseconds)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-APART void sleeper(void) { usleep(300000); }
-APART void worker(void) { spin(100000000); }
-APART void rival(void) { spin(100000000); }
-APART void contender(void) { pthread_mutex_lock(&lock); }
+APART void sleeper(void) { TIMED("sleeper", usleep(300000)); }
+APART void worker(void) { TIMED("worker", spin(100000000)); }
+APART void rival(void) { TIMED("rival", spin(100000000)); }
+APART void contender(void) { TIMED("contender", pthread_mutex_lock(&lock)); }
 APART void forever(void) { pause(); }
 
-static void *contend(void *unused) { TIMED(contender); return unused; }
-static void *compete(void *unused) { TIMED(rival); return unused; }
+static void *contend(void *unused) { AROUND(contender); return unused; }
+static void *compete(void *unused) { AROUND(rival); return unused; }
 
 static int ping[2], pong[2];
 
@@ -95,9 +96,9 @@ int main(int argc, char **argv)
 	} else {
 		pthread_mutex_lock(&lock);
 		pthread_create(&first, NULL, contend, NULL);
-		TIMED(sleeper);
+		AROUND(sleeper);
 		pthread_create(&second, NULL, compete, NULL); // on the one CPU, so each preempts the other
-		TIMED(worker);
+		AROUND(worker);
 		pthread_mutex_unlock(&lock);
 		pthread_join(first, NULL);
 		pthread_join(second, NULL);
