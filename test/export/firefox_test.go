@@ -1,102 +1,123 @@
 package export
 
 import (
+	"encoding/json"
 	"maps"
-	"regexp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
+	"github.com/bpfprof/bpfprof/internal/testenv"
 )
 
-// The types and rules below are those of src/types/gecko-profile.ts and
-// src/profile-logic/process-profile.ts in the Firefox Profiler.
+// The types and rules below are those of src/types/profile.ts in the Firefox Profiler.
 
-type geckoTable struct {
-	Schema map[string]int
-	Data   [][]any
+type firefoxThread struct {
+	Name    string
+	TID     int
+	Samples struct {
+		Stack        []int
+		Time, Weight []float64
+		WeightType   string
+	}
+	StackTable struct {
+		Prefix []*int
+		Frame  []int
+	}
+	FrameTable struct{ Func, Category []int }
+	FuncTable  struct{ Name []int }
+	Markers    struct {
+		Name      []int
+		StartTime []float64
+		Data      []map[string]string
+	}
+	StringArray []string
 }
 
-type geckoThread struct {
-	Name                                     string
-	TID                                      int
-	Samples, StackTable, FrameTable, Markers geckoTable
-	StringTable                              []string
-}
-
-type geckoProfile struct {
+type firefoxProfile struct {
 	Meta struct {
 		Interval     float64
 		Categories   []struct{ Name, Color string }
 		MarkerSchema []struct {
-			Name string
-			Data []struct{ Key string }
+			Name   string
+			Fields []struct{ Key string }
 		}
 	}
-	Threads []geckoThread
+	Threads []firefoxThread
 }
 
-func (table geckoTable) index(row int, column string) int {
-	return int(table.Data[row][table.Schema[column]].(float64))
-}
+type jsonObject = map[string]json.RawMessage
 
-func assertKeys(t *testing.T, object any, required string) {
+func assertKeys[V any](t *testing.T, object map[string]V, required string) {
 	t.Helper()
 	for key := range strings.FieldsSeq(required) {
-		if _, found := object.(map[string]any)[key]; !found {
-			t.Errorf("no %s among %v", key, slices.Sorted(maps.Keys(object.(map[string]any))))
+		if _, found := object[key]; !found {
+			t.Errorf("no %s among %v", key, slices.Sorted(maps.Keys(object)))
 		}
 	}
 }
 
-func (table geckoTable) check(t *testing.T, columns string) {
-	t.Helper()
-	want := map[string]int{}
-	for i, name := range strings.Fields(columns) {
-		want[name] = i
-	}
-	assertEqual(t, "schema", table.Schema, want)
-	for _, row := range table.Data {
-		if len(row) != len(want) {
-			t.Fatalf("%v does not have %s", row, columns)
-		}
-	}
+var firefoxTables = map[string]string{
+	"samples":       "stack time",
+	"markers":       "name startTime endTime phase category data",
+	"stackTable":    "prefix frame",
+	"frameTable":    "func category subcategory address inlineDepth innerWindowID nativeSymbol line column",
+	"funcTable":     "name resource isJS relevantForJS fileName lineNumber columnNumber",
+	"resourceTable": "name type lib host",
+	"nativeSymbols": "libIndex address name functionSize",
 }
 
-func (thread geckoThread) check(t *testing.T) {
+// exportFirefox returns an export after checking its form.
+func exportFirefox(t *testing.T, s *testenv.Sandbox, args ...string) firefoxProfile {
 	t.Helper()
-	thread.Samples.check(t, "stack time responsiveness")
-	thread.StackTable.check(t, "prefix frame")
-	thread.FrameTable.check(t, "location relevantForJS innerWindowID implementation line column category subcategory")
-	thread.Markers.check(t, "name startTime endTime phase category data")
-	for i, row := range thread.StackTable.Data {
-		if row[0] != nil && thread.StackTable.index(i, "prefix") >= i || thread.StackTable.index(i, "frame") >= len(thread.FrameTable.Data) {
-			t.Fatalf("stack %d is %v", i, row)
+	text := s.Bpfprof(append([]string{"export", "--format", "firefox"}, args...)...)
+	loose := decode[struct {
+		Meta    jsonObject
+		Threads []jsonObject
+	}](t, text)
+	assertKeys(t, loose.Meta, "version preprocessedProfileVersion startTime categories markerSchema interval stackwalk processType product")
+	for _, thread := range loose.Threads {
+		assertKeys(t, thread, "name pid tid isMainThread processType processStartupTime registerTime pausedRanges stringArray")
+		for name, columns := range firefoxTables {
+			table := decode[jsonObject](t, string(thread[name]))
+			for column := range strings.FieldsSeq(columns) {
+				assertEqual(t, name+"."+column, len(decode[[]json.RawMessage](t, string(table[column]))), decode[int](t, string(table["length"])))
+			}
 		}
 	}
-	if !slices.IsSortedFunc(thread.Samples.Data, func(a, b []any) int { return int(1e6 * (a[1].(float64) - b[1].(float64))) }) {
-		t.Error("the samples are out of order")
+	p := decode[firefoxProfile](t, text)
+	for _, thread := range p.Threads {
+		for row, prefix := range thread.StackTable.Prefix {
+			if prefix != nil && *prefix >= row {
+				t.Fatalf("stack %d has the prefix %d", row, *prefix)
+			}
+		}
+		if !slices.IsSorted(thread.Samples.Time) {
+			t.Error("the samples are out of order")
+		}
 	}
+	return p
+}
+
+func (thread *firefoxThread) leaf(stack int) string {
+	return thread.StringArray[thread.FuncTable.Name[thread.FrameTable.Func[thread.StackTable.Frame[stack]]]]
 }
 
 func TestFirefoxFormat(t *testing.T) {
 	s := newSandbox(t)
-	text := s.Bpfprof("export", "-i", "hostile.data", "--format", "firefox")
-	loose, p := decode[map[string]any](t, text), decode[geckoProfile](t, text)
-	assertKeys(t, loose, "meta libs threads pausedRanges processes")
-	assertKeys(t, loose["meta"], "version startTime shutdownTime categories markerSchema interval stackwalk debug gcpoison asyncstack processType")
-	assertKeys(t, loose["threads"].([]any)[0], "name registerTime unregisterTime processType tid pid markers samples frameTable stackTable stringTable")
+	p := exportFirefox(t, s, "-i", "hostile.data")
 	assertEqual(t, "the default category's colour", p.Meta.Categories[0].Color, "grey")
 
 	byThread, byFunction, byCategory := map[string]uint64{}, map[string]uint64{}, map[string]uint64{}
-	native := regexp.MustCompile(`^(.*) \(in ([^)]*)\)$`)
 	for _, thread := range p.Threads {
-		thread.check(t)
-		byThread[strconv.Itoa(thread.TID)] = uint64(len(thread.Samples.Data))
-		for i := range thread.Samples.Data {
-			frame := thread.StackTable.index(thread.Samples.index(i, "stack"), "frame")
-			byCategory[p.Meta.Categories[thread.FrameTable.index(frame, "category")].Name]++
-			if name := native.FindStringSubmatch(thread.StringTable[thread.FrameTable.index(frame, "location")])[1]; name[0] != '[' {
+		assertEqual(t, "weights of equal periods", len(thread.Samples.Weight), 0)
+		byThread[strconv.Itoa(thread.TID)] += uint64(len(thread.Samples.Stack))
+		for _, stack := range thread.Samples.Stack {
+			byCategory[p.Meta.Categories[thread.FrameTable.Category[thread.StackTable.Frame[stack]]].Name]++
+			if name := thread.leaf(stack); name[0] != '[' {
 				byFunction[name]++
 			}
 		}
@@ -108,23 +129,52 @@ func TestFirefoxFormat(t *testing.T) {
 	assertEqual(t, "interval", p.Meta.Interval, float64(want.Period/want.Samples)/1e6)
 }
 
+func TestFirefoxWeighsByPeriod(t *testing.T) {
+	t.Parallel()
+	const softwareEvent, cpuClock, pageFaults = 1, 0, 2
+	for config, want := range map[uint64]struct {
+		kind  string
+		total float64
+	}{cpuClock: {"tracing-ms", 12}, pageFaults: {"samples", 4}} {
+		s := testenv.New(t)
+		b := perffiletest.New()
+		b.Event.Attr.Type = softwareEvent
+		b.Event.Attr.Config = config
+		b.Load(1, "often", 0xffffffffc0000000, 0x10)
+		b.Load(2, "long", 0xffffffffc0001000, 0x10)
+		b.Event.Attr.Period = 1e6
+		for range 3 {
+			b.Sample(0xffffffffc0000000)
+		}
+		b.Event.Attr.Period = 9e6
+		b.Sample(0xffffffffc0001000)
+		s.Write("perf.data", b.Bytes(t))
+
+		samples := exportFirefox(t, s, "-i", "perf.data").Threads[0].Samples
+		assertEqual(t, "the type of weights", samples.WeightType, want.kind)
+		for i, share := range []float64{1. / 12, 1. / 12, 1. / 12, 9. / 12} {
+			if math.Abs(samples.Weight[i]-share*want.total) > 1e-5 {
+				t.Errorf("the weights are %v %s", samples.Weight, want.kind)
+			}
+		}
+	}
+}
+
 func TestFirefoxHasTheStacksOfFolded(t *testing.T) {
 	s := newSandbox(t)
 	inputs := []string{"known.data", "rebuilt.data", "known.data"}
 	got, want := map[string]uint64{}, map[string]uint64{}
-	for _, thread := range decode[geckoProfile](t, s.Bpfprof(append([]string{"export", "--format", "firefox"}, inputs...)...)).Threads {
-		thread.check(t)
+	for _, thread := range exportFirefox(t, s, inputs...).Threads {
 		var paths []string
-		for row, cells := range thread.StackTable.Data {
+		for row, prefix := range thread.StackTable.Prefix {
 			path := ""
-			if cells[thread.StackTable.Schema["prefix"]] != nil {
-				path = paths[thread.StackTable.index(row, "prefix")]
+			if prefix != nil {
+				path = paths[*prefix]
 			}
-			location := thread.StringTable[thread.FrameTable.index(thread.StackTable.index(row, "frame"), "location")]
-			paths = append(paths, path+";"+location[:strings.LastIndex(location, " (in ")])
+			paths = append(paths, path+";"+strings.TrimSuffix(thread.leaf(row), " (inlined)"))
 		}
-		for i := range thread.Samples.Data {
-			got[paths[thread.Samples.index(i, "stack")]]++
+		for _, stack := range thread.Samples.Stack {
+			got[paths[stack]]++
 		}
 	}
 	for stack, count := range folded(t, s, inputs...) {
@@ -135,17 +185,15 @@ func TestFirefoxHasTheStacksOfFolded(t *testing.T) {
 
 func TestFirefoxMarksLoadsAndUnloads(t *testing.T) {
 	s := newSandbox(t)
-	p := decode[geckoProfile](t, s.Bpfprof("export", "-i", "two.data", "-i", "known.data", "--prog", "timed,known", "--format", "firefox"))
+	p := exportFirefox(t, s, "-i", "two.data", "-i", "known.data", "--prog", "timed,known")
 	markers := map[float64]string{}
 	for _, thread := range p.Threads {
-		thread.check(t)
-		for i, row := range thread.Markers.Data {
-			data := row[5].(map[string]any)
-			assertEqual(t, "marker type", data["type"].(string), p.Meta.MarkerSchema[0].Name)
-			for _, field := range p.Meta.MarkerSchema[0].Data {
+		for i, data := range thread.Markers.Data {
+			assertEqual(t, "marker type", data["type"], p.Meta.MarkerSchema[0].Name)
+			for _, field := range p.Meta.MarkerSchema[0].Fields {
 				assertKeys(t, data, field.Key)
 			}
-			markers[row[1].(float64)] = thread.StringTable[thread.Markers.index(i, "name")] + " " + data["program"].(string)
+			markers[thread.Markers.StartTime[i]] = thread.StringArray[thread.Markers.Name[i]] + " " + data["program"]
 		}
 	}
 	var inOrder []string

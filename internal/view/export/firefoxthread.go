@@ -2,126 +2,193 @@ package export
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
-	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-// geckoThread writes one thread after another. Each has tables of its own, which
-// can run to millions of rows, so they are written as text at once.
-type geckoThread struct {
+// firefoxThread writes one thread after another. Each has tables of its own, which are stored
+// column by column and can run to millions of rows, so they are written as text at once.
+type firefoxThread struct {
 	*stacks.Profile
-	names []string // by frame
-	out   *bufio.Writer
+	names    []string // by frame
+	weighing weighing
+	out      *bufio.Writer
 
-	track     *track
-	frames    []int32      // by row, as indexes into Frames
-	frameRows []int32      // the reverse, plus 1
-	stackOf   []int32      // the row of each entry's stack
-	rows      int          // rows so far
-	latest    []geckoStack // the latest stack and its prefixes, from the root on
+	track       *track
+	frames      []int32    // by row, as indexes into Frames; a frame and its function have the same row
+	frameRows   []int32    // the reverse, plus 1
+	stackOf     []int32    // the row of each entry's stack
+	stackFrames []int32    // by stack, the row of its frame
+	latest      []stackRow // the latest stack and its prefixes, from the root on
+	texts       numbering  // the thread's strings
 }
 
-type geckoStack struct{ row, frame int32 }
+type stackRow struct{ row, frame int32 }
+
+func newFirefoxThread(p *stacks.Profile, w weighing, out *bufio.Writer) *firefoxThread {
+	return &firefoxThread{
+		Profile: p, names: frameNames(p.Frames), weighing: w, out: out,
+		stackOf: make([]int32, p.Len()), frameRows: make([]int32, len(p.Frames)),
+	}
+}
 
 // quote returns a name as a JSON string.
-func quote(name string) string {
-	quoted, _ := json.Marshal(safetext.String(name)) // cannot fail for a string
-	return string(quoted)
-}
+func quote(name string) []byte { return safetext.AppendJSON(nil, safetext.String(name)) }
 
-// begin writes as far as the rows of the table of stacks.
-func (g *geckoThread) begin(t *track, processName string) {
-	for _, frame := range g.frames {
-		g.frameRows[frame] = 0
+// begin writes as far as the first column of the table of stacks.
+func (f *firefoxThread) begin(t *track, processName string) {
+	for _, frame := range f.frames {
+		f.frameRows[frame] = 0
 	}
-	g.track, g.frames, g.rows, g.latest = t, g.frames[:0], 0, g.latest[:0]
-	fmt.Fprintf(g.out, `{"name":%s,"processName":%s,"processType":"default","pid":%d,"tid":%d,"registerTime":0,"unregisterTime":null`,
-		quote(t.name), quote(processName), t.pid, t.tid)
-	g.out.WriteString(`,"stackTable":{"schema":{"prefix":0,"frame":1},"data":[`)
+	f.track = t
+	f.frames = f.frames[:0]
+	f.stackFrames = f.stackFrames[:0]
+	f.latest = f.latest[:0]
+	f.texts = numbering{}
+	fmt.Fprintf(f.out, `{"name":%s,"processName":%s,"pid":"%d","tid":%d,"isMainThread":%t,`, quote(t.name), quote(processName), t.pid, t.tid, t.pid == t.tid)
+	f.out.WriteString(`"processType":"default","processStartupTime":0,"processShutdownTime":null,"registerTime":0,"unregisterTime":null,` +
+		`"pausedRanges":[],"nativeSymbols":{"length":0,"libIndex":[],"address":[],"name":[],"functionSize":[]},"stackTable":{"prefix":[`)
 }
 
 // addStack writes the rows that the stack of some entries does not share with the one before.
-func (g *geckoThread) addStack(frames, entries []int32) {
+func (f *firefoxThread) addStack(frames, entries []int32) {
 	for depth, frame := range frames {
-		if depth < len(g.latest) && g.latest[depth].frame == frame {
+		if depth < len(f.latest) && f.latest[depth].frame == frame {
 			continue
 		}
-		if g.frameRows[frame] == 0 {
-			g.frames = append(g.frames, frame)
-			g.frameRows[frame] = int32(len(g.frames))
+		if f.frameRows[frame] == 0 {
+			f.frames = append(f.frames, frame)
+			f.frameRows[frame] = int32(len(f.frames))
 		}
-		row := g.row(g.rows)
+		row := len(f.stackFrames)
 		if depth == 0 {
-			row = append(row, "null"...)
+			f.out.Write(append(f.item(row), "null"...))
 		} else {
-			row = strconv.AppendInt(row, int64(g.latest[depth-1].row), 10)
+			f.out.Write(strconv.AppendInt(f.item(row), int64(f.latest[depth-1].row), 10))
 		}
-		g.out.Write(append(strconv.AppendInt(append(row, ','), int64(g.frameRows[frame]-1), 10), ']'))
-		g.latest = append(g.latest[:depth], geckoStack{int32(g.rows), frame})
-		g.rows++
+		f.latest = append(f.latest[:depth], stackRow{int32(row), frame})
+		f.stackFrames = append(f.stackFrames, f.frameRows[frame]-1)
 	}
 	for _, entry := range entries {
-		g.stackOf[entry] = g.latest[len(frames)-1].row
+		f.stackOf[entry] = f.latest[len(frames)-1].row
 	}
 }
 
-// end writes the other tables.
-func (g *geckoThread) end() {
-	g.out.WriteString(`]},"samples":{"schema":{"stack":0,"time":1,"responsiveness":2},"data":[`)
-	for i, tick := range g.track.ticks.All() {
-		row := append(strconv.AppendInt(g.row(i), int64(g.stackOf[tick.Entry]), 10), ',')
-		g.out.Write(append(strconv.AppendFloat(row, milliseconds(tick.Time), 'f', -1, 64), ",0]"...))
-	}
+// end writes the rest of the thread.
+func (f *firefoxThread) end() {
+	fmt.Fprintf(f.out, `],"length":%d`, len(f.stackFrames))
+	f.numbers("frame", len(f.stackFrames), func(i int) int { return int(f.stackFrames[i]) })
+	f.writeSamples()
+	f.writeFrames()
+	f.writeMarkers()
+	f.out.WriteByte('}')
+	f.column("stringArray", len(f.texts.texts), func(b []byte, i int) []byte { return append(b, quote(f.texts.texts[i])...) })
+	f.out.WriteByte('}')
+}
 
-	g.out.WriteString(`]},"frameTable":{"schema":{"location":0,"relevantForJS":1,"innerWindowID":2,` +
-		`"implementation":3,"line":4,"column":5,"category":6,"subcategory":7},"data":[`)
-	var texts []string
-	for i, frame := range g.frames {
-		l := g.Frames[frame]
-		g.out.Write(fmt.Appendf(g.row(i), "%d,false,0,null,null,null,%d,0]", i, ident.CategoryOf(l)))
-		texts = append(texts, geckoLocation(l, g.names[frame]))
-	}
-
-	g.out.WriteString(`]},"markers":{"schema":{"name":0,"startTime":1,"endTime":2,"phase":3,"category":4,"data":5},"data":[`)
-	for i, m := range g.track.markers {
-		name := slices.Index(texts[len(g.frames):], m.name)
-		if name < 0 {
-			name, texts = len(texts)-len(g.frames), append(texts, m.name)
+func (f *firefoxThread) writeSamples() {
+	ticks := &f.track.ticks
+	column := func(name string, value func([]byte, stacks.Tick) []byte) {
+		f.out.WriteString(`,"` + name + `":[`)
+		for i, tick := range ticks.All() {
+			f.out.Write(value(f.item(i), tick))
 		}
-		const instant = 0
-		g.out.Write(fmt.Appendf(g.row(i), `%d,%f,null,%d,%d,{"type":"BPFProgram","program":%s,"id":"%d","tag":%s,"programType":%s,"attach":%s}]`,
-			len(g.frames)+name, milliseconds(m.time), instant, ident.CategoryBPF,
-			quote(m.load.Name()), m.load.ID, quote(m.load.Tag), quote(m.load.Type()), quote(m.load.Attach())))
+		f.out.WriteByte(']')
 	}
-
-	for i, text := range texts {
-		texts[i] = quote(text)
+	f.nextTable("samples", ticks.Len())
+	column("stack", func(b []byte, t stacks.Tick) []byte { return strconv.AppendInt(b, int64(f.stackOf[t.Entry]), 10) })
+	column("time", func(b []byte, t stacks.Tick) []byte { return strconv.AppendFloat(b, milliseconds(t.Time), 'f', -1, 64) })
+	f.out.WriteString(`,"weightType":"` + f.weighing.kind + `"`)
+	if f.weighing.one == 0 {
+		f.out.WriteString(`,"weight":null`)
+		return
 	}
-	g.out.WriteString(`]},"stringTable":[` + strings.Join(texts, ",") + "]}")
+	const digits = 7
+	column("weight", func(b []byte, t stacks.Tick) []byte {
+		return strconv.AppendFloat(b, float64(t.Period)/f.weighing.one, 'g', digits, 64)
+	})
 }
 
-// row starts row i of a table.
-func (g *geckoThread) row(i int) []byte {
+func (f *firefoxThread) writeFrames() {
+	rows := len(f.frames)
+	f.nextTable("frameTable", rows)
+	f.numbers("func", rows, func(i int) int { return i })
+	f.numbers("category", rows, func(i int) int { return int(ident.CategoryOf(f.Frames[f.frames[i]])) })
+	f.constants(rows, "-1", "address")
+	f.constants(rows, "0", "subcategory", "inlineDepth", "innerWindowID")
+	f.constants(rows, "null", "nativeSymbol", "line", "column")
+
+	var objects numbering
+	f.nextTable("funcTable", rows)
+	f.numbers("name", rows, func(i int) int { return f.texts.of(f.functionName(f.frames[i])) })
+	f.numbers("resource", rows, func(i int) int { return objects.of(f.Frames[f.frames[i]].Object.Name) })
+	f.constants(rows, "false", "isJS", "relevantForJS")
+	f.constants(rows, "null", "fileName", "lineNumber", "columnNumber")
+
+	const library = "1"
+	rows = len(objects.texts)
+	f.nextTable("resourceTable", rows)
+	f.numbers("name", rows, func(i int) int { return f.texts.of(objects.texts[i]) })
+	f.constants(rows, library, "type")
+	f.constants(rows, "null", "lib", "host")
+}
+
+func (f *firefoxThread) functionName(frame int32) string {
+	if function := f.Frames[frame].Function; function != nil && function.Inlined {
+		return f.names[frame] + " (inlined)"
+	}
+	return f.names[frame]
+}
+
+func (f *firefoxThread) writeMarkers() {
+	const instant = "0"
+	markers := f.track.markers
+	rows := len(markers)
+	f.nextTable("markers", rows)
+	f.numbers("name", rows, func(i int) int { return f.texts.of(markers[i].name) })
+	f.numbers("category", rows, func(int) int { return int(ident.CategoryBPF) })
+	f.constants(rows, instant, "phase")
+	f.constants(rows, "null", "endTime")
+	f.column("startTime", rows, func(b []byte, i int) []byte { return fmt.Appendf(b, "%f", milliseconds(markers[i].time)) })
+	f.column("data", rows, func(b []byte, i int) []byte {
+		load := markers[i].load
+		return fmt.Appendf(b, `{"type":"BPFProgram","program":%s,"id":"%d","tag":%s,"programType":%s,"attach":%s}`,
+			quote(load.Name()), load.ID, quote(load.Tag), quote(load.Type()), quote(load.Attach()))
+	})
+}
+
+// nextTable ends a table and begins another.
+func (f *firefoxThread) nextTable(name string, rows int) {
+	fmt.Fprintf(f.out, `},"%s":{"length":%d`, name, rows)
+}
+
+func (f *firefoxThread) column(name string, rows int, appendValue func(b []byte, row int) []byte) {
+	f.out.WriteString(`,"` + name + `":[`)
+	for i := range rows {
+		f.out.Write(appendValue(f.item(i), i))
+	}
+	f.out.WriteByte(']')
+}
+
+func (f *firefoxThread) numbers(name string, rows int, value func(row int) int) {
+	f.column(name, rows, func(b []byte, i int) []byte { return strconv.AppendInt(b, int64(value(i)), 10) })
+}
+
+// constants writes columns that have the same value in every row.
+func (f *firefoxThread) constants(rows int, value string, names ...string) {
+	for _, name := range names {
+		f.column(name, rows, func(b []byte, _ int) []byte { return append(b, value...) })
+	}
+}
+
+// item starts item i of a list.
+func (f *firefoxThread) item(i int) []byte {
 	if i == 0 {
-		return append(g.out.AvailableBuffer(), '[')
+		return f.out.AvailableBuffer()
 	}
-	return append(g.out.AvailableBuffer(), ",["...)
+	return append(f.out.AvailableBuffer(), ',')
 }
-
-// geckoLocation spells a frame as the profiler's parser expects native code.
-func geckoLocation(l *resolve.Location, name string) string {
-	if l.Function != nil && l.Function.Inlined {
-		name += " (inlined)"
-	}
-	return name + " (in " + squareBrackets.Replace(l.Object.Name) + ")"
-}
-
-var squareBrackets = strings.NewReplacer("(", "[", ")", "]")

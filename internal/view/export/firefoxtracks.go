@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,32 +54,43 @@ func interval(event *stacks.Event, tracks []*track) uint64 {
 // untimedInterval spaces out the samples of a recording that has no times.
 const untimedInterval = 1e6
 
-// tracks returns the threads that have samples, each under its last name.
+// allTracks returns a track for each thread that has samples, and for each name that it had.
 func allTracks(p *stacks.Profile, event *stacks.Event) []*track {
-	var tracks []*track
 	byKey := map[trackKey]*track{}
+	trackOf := map[int32]*track{} // by context
 	var homeless []marker
 	for _, r := range p.Recordings {
-		own := tracksOf(p, r, event)
+		latest := map[int32]*track{} // by thread id
+		for i, tick := range r.Ticks.All() {
+			entry := p.At(tick.Entry)
+			if p.EventOf(entry) != event {
+				continue
+			}
+			t := trackOf[entry.Context]
+			if t == nil {
+				thread := p.Contexts[entry.Context].Thread
+				key := trackKey{thread.PID, thread.TID, thread.Comm}
+				t = cmp.Or(byKey[key], &track{trackKey: key})
+				t.contexts = append(t.contexts, entry.Context)
+				byKey[key] = t
+				trackOf[entry.Context] = t
+			}
+			tick.Time = r.Elapsed(tick.Time)
+			if r.End == 0 {
+				tick.Time += uint64(i) * untimedInterval
+			}
+			t.ticks.Append(tick)
+			latest[t.tid] = t
+		}
 		for _, m := range markersOf(r) {
-			if loader := m.load.Loader; loader != nil && own[trackKey{pid: loader.PID, tid: loader.TID}] != nil {
-				t := own[trackKey{pid: loader.PID, tid: loader.TID}]
-				t.markers = append(t.markers, m)
+			if loader := m.load.Loader; loader != nil && latest[loader.TID] != nil {
+				latest[loader.TID].markers = append(latest[loader.TID].markers, m)
 			} else {
 				homeless = append(homeless, m)
 			}
 		}
-		for _, t := range own {
-			if known := byKey[t.trackKey]; known != nil {
-				known.contexts, known.markers = append(known.contexts, t.contexts...), append(known.markers, t.markers...)
-				for _, tick := range t.ticks.All() {
-					known.ticks.Append(tick)
-				}
-			} else {
-				tracks, byKey[t.trackKey] = append(tracks, t), t
-			}
-		}
 	}
+	tracks := slices.Collect(maps.Values(byKey))
 	slices.SortFunc(tracks, func(a, b *track) int {
 		return cmp.Or(cmp.Compare(a.pid, b.pid), cmp.Compare(a.tid, b.tid), strings.Compare(a.name, b.name))
 	})
@@ -87,30 +99,6 @@ func allTracks(p *stacks.Profile, event *stacks.Event) []*track {
 	for _, t := range tracks {
 		t.ticks.SortByTime()
 		slices.SortStableFunc(t.markers, func(a, b marker) int { return cmp.Compare(a.time, b.time) })
-	}
-	return tracks
-}
-
-// tracks returns the recording's threads by their ids alone.
-func tracksOf(p *stacks.Profile, r *stacks.Recording, event *stacks.Event) map[trackKey]*track {
-	tracks := map[trackKey]*track{}
-	trackOf := map[int32]*track{} // by context
-	for i, tick := range r.Ticks.All() {
-		entry := p.At(tick.Entry)
-		if p.EventOf(entry) != event {
-			continue
-		}
-		thread, t := p.Contexts[entry.Context].Thread, trackOf[entry.Context]
-		if t == nil {
-			key := trackKey{pid: thread.PID, tid: thread.TID}
-			t = cmp.Or(tracks[key], &track{trackKey: key})
-			tracks[key], trackOf[entry.Context], t.contexts = t, t, append(t.contexts, entry.Context)
-		}
-		if tick.Time = r.Elapsed(tick.Time); r.End == 0 {
-			tick.Time += uint64(i) * untimedInterval
-		}
-		t.name = thread.Comm
-		t.ticks.Append(tick)
 	}
 	return tracks
 }

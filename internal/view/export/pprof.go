@@ -63,7 +63,7 @@ func writePprof(w io.Writer, job *Job) error {
 	}
 	e := pprofEncoder{
 		Job: job, out: bufio.NewWriterSize(zip, bufferSize), names: frameNames(job.Frames),
-		strings: map[string]uint64{}, functions: map[pprofFunction]uint64{}, locationIDs: make([]uint64, len(job.Frames)),
+		functions: map[pprofFunction]uint64{}, locationIDs: make([]uint64, len(job.Frames)),
 	}
 	e.text("")
 	e.header()
@@ -82,7 +82,7 @@ type pprofEncoder struct {
 	out   *bufio.Writer
 	names []string // by frame
 
-	strings     map[string]uint64
+	strings     numbering
 	functions   map[pprofFunction]uint64
 	locationIDs []uint64 // by frame; 0 for one that only other events have
 	located     []int32  // the frames, by id - 1
@@ -100,13 +100,12 @@ func (e *pprofEncoder) putNumber(field protowire.Number, value uint64) {
 }
 
 func (e *pprofEncoder) text(s string) uint64 {
-	index, known := e.strings[s]
-	if !known {
-		index = uint64(len(e.strings))
-		e.strings[s] = index
+	known := len(e.strings.texts)
+	index := e.strings.of(s)
+	if index == known {
 		e.put(profileString, []byte(safetext.String(s)))
 	}
-	return index
+	return uint64(index)
 }
 
 func (e *pprofEncoder) periodType(event *stacks.Event) []byte {
