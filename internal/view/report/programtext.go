@@ -26,6 +26,11 @@ func (r *Report) writePrograms(w *bufio.Writer, m *member) error {
 	if typeIsImplied && tooWide() {
 		columns = without(columns, "Type")
 	}
+	if tooWide() {
+		for i := range columns {
+			columns[i].Least = 0
+		}
+	}
 	var err error
 	if tooWide() {
 		err = r.writeOnTwoLines(w, without(columns, "Type", "Loads", "Runs", "Owner", "Attach"), rows)
@@ -52,9 +57,6 @@ func without[R any](columns []table.Column[R], titles ...string) []table.Column[
 func (r *Report) writeOnTwoLines(w *bufio.Writer, columns []table.Column[*ledger.Row], rows []*ledger.Row) error {
 	name := columns[slices.IndexFunc(columns, func(c table.Column[*ledger.Row]) bool { return c.Title == "Program" })]
 	columns = append(without(columns, name.Title), name)
-	for i := range columns {
-		columns[i].Least = min(columns[i].Least, len("100.00%"))
-	}
 	layout := table.NewPerf(r.Style, columns, rows)
 	layout.WriteTitles(w)
 	for i, p := range rows {
@@ -62,7 +64,7 @@ func (r *Report) writeOnTwoLines(w *bufio.Writer, columns []table.Column[*ledger
 			return err
 		}
 		if !p.IsStandIn() {
-			w.WriteString(table.Spaces(shareWidth+4) + safetext.String(factsOf(p)) + "\n")
+			w.WriteString(table.Spaces(len("  10.00%  ")) + safetext.String(factsOf(p)) + "\n")
 		}
 	}
 	return nil
