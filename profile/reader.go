@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"iter"
@@ -16,6 +18,8 @@ type Options struct {
 	Symfs    string // a directory that stands for the recorded machine's root
 	// NoStacks leaves only the innermost frame, which is much faster. Sample.Program is still set.
 	NoStacks bool
+	// Inline gives stacks a Frame for each inlined function, which takes reading DWARF.
+	Inline bool
 	// Live lets go of processes and programs that have ended, so that an
 	// endless stream takes flat memory.
 	Live bool
@@ -23,6 +27,7 @@ type Options struct {
 
 // A Reader reads a recording once. Only Close may be called from another goroutine.
 type Reader struct {
+	ctx     context.Context
 	input   *input.Input
 	session *resolve.Session
 	started bool
@@ -30,31 +35,72 @@ type Reader struct {
 
 // Open opens a recording or a bundle by name. A recording names files that are then read.
 func Open(path string, opts Options) (*Reader, error) {
-	in, err := input.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return newReader(in, opts)
+	return OpenContext(context.Background(), path, opts)
+}
+
+// OpenContext is Open with a context for the Reader's whole life. When it is cancelled,
+// opening and the loop over Samples end with its error, also while they wait for a pipe.
+func OpenContext(ctx context.Context, path string, opts Options) (*Reader, error) {
+	return newReader(ctx, func() (*input.Input, error) { return input.Open(path) }, opts)
 }
 
 // NewReader reads a recording from r, which it never closes. It waits for the header.
 func NewReader(r io.Reader, opts Options) (*Reader, error) {
-	in, err := input.New(r)
+	return NewReaderContext(context.Background(), r, opts)
+}
+
+// NewReaderContext is NewReader with a context, as in [OpenContext]. A call of
+// r.Read that is under way at the cancellation is left to end by itself.
+func NewReaderContext(ctx context.Context, r io.Reader, opts Options) (*Reader, error) {
+	return newReader(ctx, func() (*input.Input, error) { return input.New(r) }, opts)
+}
+
+func newReader(ctx context.Context, open func() (*input.Input, error), opts Options) (*Reader, error) {
+	in, err := openUntilDone(ctx, open)
 	if err != nil {
 		return nil, err
 	}
-	return newReader(in, opts)
-}
-
-func newReader(in *input.Input, opts Options) (*Reader, error) {
-	o := resolve.Options{NoStacks: opts.NoStacks, Live: opts.Live, Inline: resolve.InlineNever, AsRecorded: true}
-	o.Kernel.Kallsyms, o.Kernel.Symfs, o.User.Symfs = opts.Kallsyms, opts.Symfs, opts.Symfs
-	session, err := in.LibrarySession(o)
+	reading := resolve.Options{NoStacks: opts.NoStacks, Live: opts.Live, Inline: resolve.InlineNever, AsRecorded: true}
+	if opts.Inline {
+		reading.Inline = resolve.InlineAlways
+	}
+	reading.Kernel.Kallsyms = opts.Kallsyms
+	reading.Kernel.Symfs = opts.Symfs
+	reading.User.Symfs = opts.Symfs
+	session, err := in.LibrarySession(reading)
 	if err != nil {
 		in.Close()
 		return nil, err
 	}
-	return &Reader{input: in, session: session}, nil
+	return &Reader{ctx: ctx, input: in, session: session}, nil
+}
+
+// openUntilDone does not wait for open once ctx is done, since nothing can interrupt a silent pipe.
+func openUntilDone(ctx context.Context, open func() (*input.Input, error)) (*input.Input, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	type result struct {
+		in  *input.Input
+		err error
+	}
+	opened := make(chan result)
+	go func() {
+		in, err := open()
+		select {
+		case opened <- result{in, err}:
+		case <-ctx.Done():
+			if err == nil {
+				in.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-opened:
+		return r.in, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 var (
@@ -73,14 +119,22 @@ func (r *Reader) Samples() iter.Seq2[*Sample, error] {
 			return
 		}
 		r.started = true
+		defer context.AfterFunc(r.ctx, r.input.CloseRecording)()
 		var sample Sample
 		err := r.session.Run(resolve.Handler{Sample: func(s *resolve.Sample) error {
-			if sample.set(s); !yield(&sample, nil) {
+			if err := r.ctx.Err(); err != nil {
+				return err
+			}
+			sample.set(s, r.session)
+			if !yield(&sample, nil) {
 				return errBreak
 			}
 			return nil
 		}})
-		if err != nil && !errors.Is(err, errBreak) {
+		if errors.Is(err, errBreak) {
+			return
+		}
+		if err := cmp.Or(r.ctx.Err(), err); err != nil {
 			yield(nil, err)
 		}
 	}

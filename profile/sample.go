@@ -14,9 +14,12 @@ type Sample struct {
 	Event  string // such as "cpu-clock"
 	Time   uint64 // in nanoseconds on the recording's clock
 	Period uint64 // the events that the sample stands for; nanoseconds for a timer
+	Unit   string // of Period: "nanoseconds" or "count"
 	// PID, TID and CPU are -1 where they were not recorded.
 	PID, TID, CPU int
 	Comm          string
+	// Cgroup is the path of the thread's control group, or "" without record --all-cgroups.
+	Cgroup string
 	// Program is the BPF program that was running or had called the code that
 	// was, as far as it was known at the time, or nil. An interrupt belongs to
 	// no program that it merely landed on.
@@ -33,6 +36,8 @@ type Frame struct {
 	// Object is a binary's path, a module, "[kernel.kallsyms]", "[bpf]" or "[unknown]".
 	Object string
 	Kind   Kind
+	// Inlined marks a function that was compiled into the next frame's. See Options.Inline.
+	Inlined bool
 
 	location *resolve.Location
 }
@@ -65,15 +70,34 @@ func (f Frame) Line() (ksym.Line, bool) {
 	return ksym.Line{File: line.File, Number: line.Number, Text: line.Text}, ok
 }
 
-func (s *Sample) set(from *resolve.Sample) {
+// BuildID returns the GNU build id of the binary, kernel or module in
+// hexadecimal, or "" if it is unknown or the code has no file.
+func (f Frame) BuildID() string {
+	if f.location == nil || !f.location.Object.BuildID.Known() {
+		return ""
+	}
+	return f.location.Object.BuildID.String()
+}
+
+// FileOffset returns where IP lies in the file that Object names. Only user code from a file has one.
+func (f Frame) FileOffset() (offset uint64, ok bool) {
+	if f.Kind != User || f.location == nil || !f.location.Object.IsFile() {
+		return 0, false
+	}
+	return f.location.Offset(), true
+}
+
+func (s *Sample) set(from *resolve.Sample, session *resolve.Session) {
 	*s = Sample{
 		Event: from.Event.Name, Time: from.Time, Period: from.Period, Comm: from.Thread.Comm,
+		Unit: resolve.UnitOf(from.Event).String(), Cgroup: session.Cgroup(from.Cgroup),
 		PID: int(from.PID), TID: int(from.TID), CPU: int(from.CPU), Program: programOf(from.Load, s.Program), Stack: s.Stack[:0],
 	}
 	for _, frame := range from.Frames() {
 		f := Frame{IP: frame.IP, Object: frame.Object.Path, Kind: kinds[frame.Object.Kind], location: frame.Location}
 		if frame.Function != nil {
 			f.Function = frame.Function.ShortName()
+			f.Inlined = frame.Function.Inlined
 		}
 		s.Stack = append(s.Stack, f)
 	}

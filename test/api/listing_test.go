@@ -47,6 +47,22 @@ func TestExportedAPIIsAsListed(t *testing.T) {
 	}
 }
 
+func TestEveryReleasedNameIsStillThere(t *testing.T) {
+	listed := map[string][]string{}
+	for _, name := range []string{"released.txt", "api.txt"} {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		listed[name] = strings.Split(string(text), "\n")
+	}
+	for _, line := range listed["released.txt"] {
+		if !slices.Contains(listed["api.txt"], line) {
+			t.Errorf("gone or changed: %s", line)
+		}
+	}
+}
+
 // A lister writes a line for each exported name of a file.
 type lister struct {
 	t       *testing.T

@@ -2,7 +2,6 @@ package report
 
 import (
 	"encoding/json"
-	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,7 +26,6 @@ type billedProgram struct {
 	Hook         struct{ Samples int }
 	Runs         uint64
 	TimedPercent float64 `json:"timed_percent"`
-	RunTime      float64 `json:"run_time_ns"`
 }
 
 func billedPrograms(t *testing.T, s *testenv.Sandbox, args ...string) []billedProgram {
@@ -63,8 +61,7 @@ func TestAProgramThatATimerCannotSeeIsNeverFree(t *testing.T) {
 	s := testenv.New(t)
 	timed, untimed := probeRecordings(t)
 	first := billedPrograms(t, s, "-i", timed)[0]
-	const recorded, cpus = 2e9, 2
-	if first.Name != "sched_switch" || first.Source != "timed" || math.Abs(first.TimedPercent/(100*first.RunTime/recorded/cpus)-1) > 0.5 {
+	if first.Name != "sched_switch" || first.Source != "timed" || first.TimedPercent < 1 || first.Runs != 12964 {
 		t.Errorf("the costliest program is %+v", first)
 	}
 	assertOutputs(t, s, map[string]string{

@@ -108,3 +108,9 @@ func (s *Session) InlineBPFFrames(sample *Sample) {
 
 // String returns the part's name in labels and attributes.
 func (p Part) String() string { return [...]string{"", "self", "helpers", "hook", "load"}[p] }
+
+// IsFile reports whether a user object was mapped from a file, whether or not that can be found.
+func (o *Object) IsFile() bool {
+	_, mapped := o.source.(*fileSource)
+	return mapped
+}
