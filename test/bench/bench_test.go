@@ -42,6 +42,7 @@ func TestRowsAgreeOnASmallRecording(t *testing.T) {
 		dir: t.TempDir(), samples: 2000, functions: 100,
 		self: tool{"bpfprof", testenv.Bpfprof(t)}, peers: []tool{{"perf-6.12", testenv.Perf612(t)}},
 	}
+	b.recorder = b.peers[0]
 	selected, err := selectRows(strings.Fields("children script annotate-bpf scale-flat"))
 	if err != nil {
 		t.Fatal(err)

@@ -31,6 +31,7 @@ type bench struct {
 	reuse     bool
 	self      tool
 	peers     []tool
+	recorder  tool // the oldest perf, whose files every tool can read
 }
 
 type tool struct{ name, path string }
@@ -57,6 +58,8 @@ func run() error {
 	flag.StringVar(&b.self.path, "bpfprof", "", "the binary to measure (default: build this checkout)")
 	flag.StringVar(&b.peers[0].path, "perf-6.1", "/usr/bin/perf", "Debian 12's perf; empty to leave it out")
 	flag.StringVar(&b.peers[1].path, "perf-6.12", filepath.Join(cache, "perf-6.12/build/perf"), "from scripts/build-perf; empty to leave it out")
+	baseline := flag.String("baseline", "", "compare with this other `binary` of bpfprof, in place of perf")
+	plain := flag.String("plain", "", "compare with a build that has a plain version of this `package`: intmap or prefetch")
 	names := flag.String("rows", strings.Join(rowNames(), ","), "the rows to measure")
 	recordOnly := flag.Bool("record-only", false, "make the rows' recordings, print their paths and stop")
 	flag.Parse()
@@ -80,6 +83,20 @@ func run() error {
 	if err := b.prepare(); err != nil {
 		return err
 	}
+	b.recorder = b.peers[0]
+	switch {
+	case *baseline != "" && *plain != "":
+		return errors.New("takes -baseline or -plain, not both")
+	case *baseline != "":
+		b.peers = []tool{{name: "baseline"}}
+		b.peers[0].path, err = filepath.Abs(*baseline)
+	case *plain != "":
+		b.peers = make([]tool, 1)
+		b.peers[0], err = b.buildPlain(*plain)
+	}
+	if err != nil {
+		return err
+	}
 	var failures []error
 	for _, r := range selected {
 		if err := b.runRow(r, *recordOnly); err != nil {
@@ -100,10 +117,8 @@ func (b *bench) prepare() (err error) {
 		b.self.path, err = filepath.Abs(b.self.path)
 		return err
 	}
-	b.self.path = b.path("bpfprof")
-	build := exec.Command("go", "build", "-o", b.self.path, "github.com/bpfprof/bpfprof/cmd/bpfprof")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	return quietly(build)
+	b.self, err = b.build("bpfprof")
+	return err
 }
 
 func (b *bench) path(name string) string {

@@ -81,7 +81,7 @@ func (b *bench) recording(r recipe) (string, error) {
 		program := os.NewFile(uintptr(fd), "known")
 		defer program.Close()
 
-		recorder := b.peers[0]
+		recorder := b.recorder
 		if r.byBpfprof {
 			recorder = b.self
 		}
