@@ -154,7 +154,7 @@ func (b *Builder) branch(n *Node, cursors []cursor) {
 
 // groupByLabel tells each cursor its group. The first group has those that have ended.
 func groupByLabel(cursors []cursor) []group {
-	groups := make([]group, 1, 8)
+	groups := make([]group, 1, min(len(cursors)+1, 8))
 	var groupOf intmap.Map[int32]
 	for i := range cursors {
 		c := &cursors[i]

@@ -56,6 +56,11 @@ func ScopeOf(session *resolve.Session, event *perffile.Event, filter *resolve.Fi
 	return scope
 }
 
+// IsAllSampled reports whether no row can be Timed or Unknown.
+func (s *Scope) IsAllSampled() bool {
+	return !s.Timer || !s.HasRuns && !slices.ContainsFunc(s.Loads, (*resolve.Load).RunsUnseen)
+}
+
 // TimedRanges returns, in order and without overlaps, the parts of some times
 // that a session's run statistics cover. No times stand for all.
 func TimedRanges(session *resolve.Session, times []resolve.TimeRange) (ranges []resolve.TimeRange) {

@@ -48,7 +48,7 @@ type Sample struct {
 }
 
 // IsFull reports whether the batch is worth waking another core for.
-func (b *Batch) IsFull() bool { return len(b.Frames) >= 32<<10 }
+func (b *Batch) IsFull() bool { return len(b.Frames) >= 32<<10 || len(b.Samples) >= 4<<10 }
 
 // Reset empties the batch, and keeps its memory.
 func (b *Batch) Reset() {

@@ -26,6 +26,9 @@ func (t *Ticks) Append(tick Tick) {
 	t.last = tick
 }
 
+// Reset empties the list, and keeps its memory.
+func (t *Ticks) Reset() { *t = Ticks{packed: t.packed[:0]} }
+
 // Len returns the number of ticks.
 func (t *Ticks) Len() int { return t.count }
 

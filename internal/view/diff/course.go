@@ -12,7 +12,7 @@ const (
 	// exactSamples is how many samples a course keeps one by one.
 	exactSamples = 1 << 16
 	// mostStretches is far above sliceCount, so that summing up blurs a slice but little.
-	mostStretches = 1024
+	mostStretches = 512
 )
 
 // course is how the samples of an event spread over a recording. It sums the older
@@ -58,10 +58,10 @@ func (c *course) add(t stacks.Tick) {
 		open.to = over.to
 		open.sums = append(open.sums, sum)
 		if i%size == size-1 {
-			c.older = append(c.older, summedStretch{open.stretch, summed(open.sums)})
+			c.older = append(c.older, summedStretch{open.stretch, slices.Clone(summed(open.sums))})
 		}
 	}
-	c.latest = stacks.Ticks{}
+	c.latest.Reset()
 	if len(c.older) >= mostStretches {
 		c.halve()
 	}
@@ -70,10 +70,13 @@ func (c *course) add(t stacks.Tick) {
 // halve joins the stretches in pairs.
 func (c *course) halve() {
 	var joined []summedStretch
+	var both []entrySum
 	for pair := range slices.Chunk(c.older, 2) {
 		first, last := pair[0], pair[len(pair)-1]
 		if len(pair) == 2 {
-			first = summedStretch{stretch{first.from, last.to}, summed(slices.Concat(first.sums, last.sums))}
+			both = append(append(both[:0], first.sums...), last.sums...)
+			first.to = last.to
+			first.sums = append(first.sums[:0], summed(both)...)
 		}
 		joined = append(joined, first)
 	}
@@ -81,7 +84,7 @@ func (c *course) halve() {
 	c.doublings++
 }
 
-// summed returns a new list with each entry once. It reorders sums.
+// summed shortens a list, in place, to one that has each entry once.
 func summed(sums []entrySum) []entrySum {
 	slices.SortFunc(sums, func(a, b entrySum) int { return cmp.Compare(a.entry, b.entry) })
 	last := 0
@@ -95,7 +98,7 @@ func summed(sums []entrySum) []entrySum {
 			sums[last] = sum
 		}
 	}
-	return slices.Clone(sums[:last+1])
+	return sums[:last+1]
 }
 
 // all yields every sample, alone or in a sum, with the stretch that it lies in.

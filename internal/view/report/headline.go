@@ -20,6 +20,9 @@ type bill struct {
 
 func (r *Report) billOf(m *member) bill {
 	b := bill{member: m}
+	if m.scope.IsAllSampled() {
+		return b
+	}
 	rows := m.ledger.Rows(&m.scope, ledger.ByProgram)
 	b.unsampled = ledger.UnsampledPercent(rows, &m.scope)
 	for _, row := range rows {
