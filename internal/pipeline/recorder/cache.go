@@ -23,21 +23,23 @@ const topicKept = "kept-files"
 // it is first sampled, and a perf map or jitdump when its process or the
 // recording ends. It works in the background.
 type cacher struct {
-	dir    buildcache.Dir
-	notes  *notebook
-	clock  int32
-	holder *holder
-	watch  *mappingWatch
-	queue  chan sampledBatch
-	done   chan struct{}
+	dir     buildcache.Dir
+	notes   *notebook
+	clock   int32
+	cpuWide bool
+	holder  *holder
+	watch   *mappingWatch
+	queue   chan sampledBatch
+	done    chan struct{}
 
 	// These belong to the goroutine that makes batches.
 	queued    map[object]bool // those with a build id
 	withoutID map[sampledObject]bool
 
 	// These belong to the one that copies.
-	keeper *buildcache.Keeper
-	kept   map[object]fileStamp
+	keeper    *buildcache.Keeper
+	kept      map[object]fileStamp
+	postponed []postponedCopy
 }
 
 // A sampledBatch is what the samples of a batch touched.
@@ -56,7 +58,7 @@ func (s *starter) startCaching() error {
 		return nil
 	}
 	c := &cacher{
-		dir: dir, notes: s.notes, clock: s.source.clock, holder: newHolder(),
+		dir: dir, notes: s.notes, clock: s.source.clock, cpuWide: s.source.coverage.cpuWide, holder: newHolder(),
 		queue: make(chan sampledBatch, maxKnownFiles), done: make(chan struct{}),
 		queued: map[object]bool{}, withoutID: map[sampledObject]bool{},
 		keeper: dir.NewKeeper(buildcache.RecordingOf(&s.format.header), buildcache.KeptLimit), kept: map[object]fileStamp{},
@@ -152,59 +154,62 @@ func (c *cacher) run() {
 		for _, o := range work.objects {
 			c.save(o)
 		}
+		c.copyPostponed(work.began, false)
 		c.keepGenerators(c.holder.sweep(work.began, false))
 	}
+	c.copyPostponed(time.Now(), true)
 	c.keepGenerators(c.holder.sweep(time.Now(), true))
 }
 
 func (c *cacher) save(o sampledObject) {
-	switch m := o.mapped(); {
-	case m.IsAnonymous() || m.IsJITDump():
+	if m := o.mapped(); m.IsAnonymous() || m.IsJITDump() {
 		if !c.holder.noteGenerated(&m) {
 			c.notes.add(topicKept, "too many processes generate code at once for all their perf maps and jitdumps to be kept; run 'bpfprof archive' while those files exist")
 		}
-	case len(m.BuildID) > 0:
-		// A binary that is gone is named by the report, if it is needed.
-		if err := c.addBuild(o); err != nil && !errors.Is(err, buildcache.ErrGone) {
-			c.notes.add(topicCache, fmt.Sprintf("sampled binaries could not be copied to %s, so their symbols are lost if they change (%v); -N turns the copying off", c.dir, err))
-		}
-	case strings.HasPrefix(m.Path, "/") && m.Inode != 0:
-		c.noteNotKept(m.Path, c.keepBinary(o.object, &m))
+	} else if !c.postpone(o) {
+		c.saveBinary(o, c.holder.take(o.object))
 	}
 }
 
-func (c *cacher) addBuild(o sampledObject) error {
-	info := o.object.Value()
-	if info.path == procfile.VDSO {
+// saveBinary copies a binary, and closes held, which may be nil.
+func (c *cacher) saveBinary(o sampledObject, held *heldBinary) {
+	defer held.close()
+	switch m := o.mapped(); {
+	case len(m.BuildID) > 0:
+		// A binary that is gone is named by the report, if it is needed.
+		if err := c.addBuild(&m, held); err != nil && !errors.Is(err, buildcache.ErrGone) {
+			c.notes.add(topicCache, fmt.Sprintf("sampled binaries could not be copied to %s, so their symbols are lost if they change (%v); -N turns the copying off", c.dir, err))
+		}
+	case strings.HasPrefix(m.Path, "/") && m.Inode != 0:
+		c.noteNotKept(m.Path, c.keepBinary(&m, held))
+	}
+}
+
+func (c *cacher) addBuild(m *perffile.Mmap, held *heldBinary) error {
+	if m.Path == procfile.VDSO {
 		_, err := c.dir.AddVDSO()
 		return err
 	}
-	id := elfobj.BuildID(info.buildID)
 	// A running process is the better source, since it may have a debug file too.
-	err := c.dir.Add(info.path, int(o.pid), id)
-	held := c.holder.takeBuild(info.path, id)
-	if held == nil {
-		return err
-	}
-	defer held.file.Close()
-	if errors.Is(err, buildcache.ErrGone) {
-		path, _ := procfile.CutDeleted(info.path)
-		return c.dir.AddFile(path, id, held.file)
+	err := c.dir.Add(m.Path, int(m.PID), m.BuildID)
+	if held != nil && errors.Is(err, buildcache.ErrGone) {
+		path, _ := procfile.CutDeleted(m.Path)
+		return c.dir.AddFile(path, m.BuildID, held.file)
 	}
 	return err
 }
 
 // keepBinary copies a binary that has no build id.
-func (c *cacher) keepBinary(o object, m *perffile.Mmap) (err error) {
+func (c *cacher) keepBinary(m *perffile.Mmap, held *heldBinary) (err error) {
+	o := objectOf(m)
 	first, known := c.kept[o]
-	held := c.holder.takeBinary(o)
 	if held == nil && !known && isRunning(m.PID) {
 		held = openBinary(m)
+		defer held.close()
 	}
 	if held == nil {
 		return nil
 	}
-	defer held.file.Close()
 	name := buildcache.KeptBinary(m.Major, m.Minor, m.Inode, m.Generation)
 	if !known {
 		if len(c.kept) >= maxKnownFiles {

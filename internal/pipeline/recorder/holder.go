@@ -116,19 +116,25 @@ func (h *holder) removeBinary(matches func(*heldBinary) bool) *heldBinary {
 	return held
 }
 
-// takeBinary hands over the open file of an object, or nil.
-func (h *holder) takeBinary(o object) *heldBinary {
+// take hands over the open file of an object, or nil.
+func (h *holder) take(o object) *heldBinary {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.removeBinary(func(b *heldBinary) bool { return b.object == o })
+	wanted := o.Value()
+	return h.removeBinary(func(b *heldBinary) bool {
+		if wanted.buildID == "" {
+			return b.object == o
+		}
+		// The record of the held file may have had an inode in place of the id.
+		return b.object.Value().path == wanted.path && b.buildID().Matches(elfobj.BuildID(wanted.buildID))
+	})
 }
 
-// takeBuild hands over an open file that has a path and a build id, or nil. Its
-// own record may have had an inode in place of the id.
-func (h *holder) takeBuild(path string, id elfobj.BuildID) *heldBinary {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.removeBinary(func(b *heldBinary) bool { return b.object.Value().path == path && id.Matches(b.buildID()) })
+// close does nothing for nil.
+func (b *heldBinary) close() {
+	if b != nil {
+		b.file.Close()
+	}
 }
 
 // buildIDOf returns the build id of a mapping's file, if that is held. h may be nil.

@@ -164,7 +164,7 @@ func (k *Keeper) trimTo(size int64) {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil {
-			links := max(1, int64(info.Sys().(*syscall.Stat_t).Nlink)) //nolint:unconvert // its type varies
+			links := max(1, int64(info.Sys().(*syscall.Stat_t).Nlink))
 			charge := max(info.Size()/links, leastCharge)
 			all = append(all, keptFile{name, info.ModTime(), charge})
 			k.used += charge
