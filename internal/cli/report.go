@@ -25,22 +25,26 @@ type reportFlags struct {
 	header headerFlags
 	flags  *pflag.FlagSet
 
-	stdio, json, csv, stats bool
-	symbolFilter, syntax    string
-	color                   colorChoice
-	sort, fields, callGraph string
-	inverted, group         bool
-	widths                  string
-	skipEmpty               bool
-	percentage              percentBase
-	measures                measureFlags
-	parent, ignoreCallees   patternValue
-	excludeOther            bool
-	options                 report.Options
+	stdio, json, csv          bool
+	stats, tasks, mmaps, dump bool
+	symbolFilter, syntax      string
+	color                     colorChoice
+	sort, fields, callGraph   string
+	inverted, group           bool
+	widths                    string
+	skipEmpty                 bool
+	percentage                percentBase
+	measures                  measureFlags
+	parent, ignoreCallees     patternValue
+	excludeOther              bool
+	options                   report.Options
 }
 
 // textOnlyFlags ask for what the browser cannot show.
 var textOnlyFlags = []string{"stdio", "stdio-color", "hierarchy", "column-widths", "verbose", "field-separator", "group", "quiet"}
+
+// listingFlags ask about a recording's records, and not about where its samples are.
+var listingFlags = []string{"stats", "tasks", "mmaps", "dump-raw-trace", "header-only"}
 
 // rowFlags choose samples or shape rows.
 var rowFlags = []string{
@@ -77,6 +81,9 @@ TEXT is the same as --symbol-filter.`,
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.BoolVar(&f.csv, "csv", false, "print CSV")
 	flags.BoolVar(&f.stats, "stats", false, "count the records of each type")
+	flags.BoolVar(&f.tasks, "tasks", false, "list the threads, each under its parent")
+	flags.BoolVar(&f.mmaps, "mmaps", false, "list the threads, and the mappings of each process")
+	flags.BoolVarP(&f.dump, "dump-raw-trace", "D", false, "print each record, as bytes and decoded")
 	flags.StringVarP(&f.sort, "sort", "s", "", "tell rows apart by `KEYS`: "+hist.KeyNames()+" (default comm,dso,sym)")
 	flags.StringVarP(&f.fields, "fields", "F", "", "show and order by these `COLUMNS`: "+hist.MeasureNames()+", and the sort keys")
 	flags.StringVarP(&f.callGraph, "call-graph", "g", "", "show call graphs in this `STYLE`: graph|fractal|flat|folded|none,THRESHOLD[,LIMIT],caller|callee,function|srcline|address,percent|period|count")
@@ -103,10 +110,12 @@ TEXT is the same as --symbol-filter.`,
 	flags.BoolVar(&f.options.Values.FullPaths, "full-source-path", false, "keep the whole path in srcline and srcfile")
 	flags.StringVar(&f.symbolFilter, "symbol-filter", "", "only functions with `TEXT` in their name")
 	flags.StringVarP(&f.syntax, "disassembler-style", "M", "", "in the browser, write x86 instructions in `STYLE` att or intel")
-	atMostOneOf(cmd, "tui", "json", "csv", "stats", "header-only")
+	atMostOneOf(cmd, "tui", "json", "csv", "stats", "tasks", "dump-raw-trace", "header-only")
+	excludes(cmd, "mmaps", "tui", "json", "csv", "stats", "dump-raw-trace", "header-only")
 	excludes(cmd, "hierarchy", "fields", "field-separator", "column-widths")
-	excludes(cmd, "stats", rowFlags...) // it counts records, not samples
-	excludes(cmd, "header-only", rowFlags...)
+	for _, flag := range listingFlags {
+		excludes(cmd, flag, rowFlags...)
+	}
 	excludes(cmd, "tui", textOnlyFlags...)
 	for _, data := range []string{"json", "csv"} {
 		excludes(cmd, data, "hierarchy", "column-widths", "verbose", "header", "show-info", "field-separator", "group", "stdio-color")
@@ -129,7 +138,7 @@ func (f *reportFlags) run(args []string) error {
 	if f.syntax != "" {
 		f.std.say("-M is for the code that the browser shows; for code as text, run 'bpfprof annotate --stdio'")
 	}
-	if f.stats || f.header.only {
+	if f.showsRecords() {
 		return f.describeRecording()
 	}
 	return f.print()
@@ -186,7 +195,7 @@ func (f *reportFlags) usesBrowser() (bool, error) {
 		return false, errors.New("--tui shows call graphs as whole trees, in percent; the other styles, values and limits of -g are for text")
 	}
 	return useBrowser(f.std, f.flags, graphAsText || firstGiven(f.flags, textOnlyFlags...) != "" ||
-		f.stdio || f.json || f.csv || f.stats || f.header.wanted() || f.fields != "")
+		f.stdio || f.json || f.csv || f.showsRecords() || f.header.wanted() || f.fields != "")
 }
 
 func (f *reportFlags) sayWhyEmpty(r *recording) {
@@ -195,28 +204,4 @@ func (f *reportFlags) sayWhyEmpty(r *recording) {
 		reason += fmt.Sprintf("; %q is taken for part of a function's name, and a recording is named with -i", f.symbolFilter)
 	}
 	f.std.say(reason)
-}
-
-func (f *reportFlags) describeRecording() error {
-	r, err := f.input.open(resolve.Options{NoStacks: true})
-	if err != nil {
-		return err
-	}
-	defer r.close()
-	if f.header.only {
-		sayHeaderNotes(r)
-		return f.output.write(func(w io.Writer) error { return f.header.write(w, r) })
-	}
-	if err := r.run(resolve.Handler{}); err != nil {
-		return err
-	}
-	sayFileNotes(r)
-	return f.output.write(func(w io.Writer) error {
-		if f.header.wanted() {
-			if err := f.header.write(w, r); err != nil {
-				return err
-			}
-		}
-		return report.WriteStats(w, r.Session)
-	})
 }

@@ -35,6 +35,7 @@ var sideBandFlags = [...]struct {
 	{"switch", "context switches", []perffile.RecordType{perffile.RecordSwitch, perffile.RecordSwitchCPUWide}},
 	{"lost", "losses", []perffile.RecordType{perffile.RecordLost, perffile.RecordLostSamples}},
 	{"cgroup", "new control groups", []perffile.RecordType{perffile.RecordCgroup}},
+	{"namespace", "the namespaces of tasks", []perffile.RecordType{perffile.RecordNamespaces}},
 	{"round", "the end of each round", []perffile.RecordType{perffile.RecordFinishedRound}},
 }
 

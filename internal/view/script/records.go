@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
@@ -32,10 +33,8 @@ func (p *scriptPrinter) record(rec *perffile.Record) error {
 	if rec.Event != nil {
 		id = rec.Event.ParseSampleID(rec)
 	}
-	details, subject := p.describeRecord(rec)
-	if subject == nil {
-		subject = p.session.Thread(id.PID, id.TID)
-	}
+	details, about := describeRecord(rec, task{id.PID, id.TID})
+	subject := p.session.Thread(about.pid, about.tid)
 	if !p.Filter.KeepsThread(subject) || id.Time != 0 && !p.Filter.InTimes(id.Time) {
 		return nil
 	}
@@ -51,22 +50,24 @@ func (p *scriptPrinter) record(rec *perffile.Record) error {
 	return p.out.flushIfFull()
 }
 
+type task struct{ pid, tid int32 }
+
 // describeRecord returns what follows a record's type, and the task that it is
-// about, if any. The session has already dropped records that do not decode.
-func (p *scriptPrinter) describeRecord(rec *perffile.Record) (details string, subject *resolve.Thread) {
+// about, which is its cause unless it names another. What does not decode is zero.
+func describeRecord(rec *perffile.Record, cause task) (details string, about task) {
 	switch rec.Type {
 	case perffile.RecordMmap, perffile.RecordMmap2:
 		m, _ := rec.Mmap()
-		return describeMapping(m, rec.Type), p.session.Thread(max(m.PID, 0), m.TID)
+		return describeMapping(m, rec.Type), task{max(m.PID, 0), m.TID}
 	case perffile.RecordComm:
 		c, _ := rec.Comm()
 		if details = fmt.Sprintf(": %s:%d/%d", c.Name, c.PID, c.TID); c.Exec {
 			details = " exec" + details
 		}
-		return details, p.session.Thread(c.PID, c.TID)
+		return details, task{c.PID, c.TID}
 	case perffile.RecordFork, perffile.RecordExit:
 		t, _ := rec.Task()
-		return fmt.Sprintf("(%d:%d):(%d:%d)", t.PID, t.TID, t.ParentPID, t.ParentTID), p.session.Thread(t.PID, t.TID)
+		return fmt.Sprintf("(%d:%d):(%d:%d)", t.PID, t.TID, t.ParentPID, t.ParentTID), task{t.PID, t.TID}
 	case perffile.RecordKsymbol:
 		k, _ := rec.Ksymbol()
 		flags := "0x0"
@@ -85,8 +86,19 @@ func (p *scriptPrinter) describeRecord(rec *perffile.Record) (details string, su
 		details = fmt.Sprintf(" cgroup: %d %s", g.ID, g.Path)
 	case perffile.RecordSwitch, perffile.RecordSwitchCPUWide:
 		details = describeSwitch(rec)
+	case perffile.RecordNamespaces:
+		n, _ := rec.Namespaces()
+		return describeNamespaces(n), task{n.PID, n.TID}
 	}
-	return details, nil
+	return details, cause
+}
+
+func describeNamespaces(n perffile.Namespaces) string {
+	var links []string
+	for i, link := range n.Links {
+		links = append(links, fmt.Sprintf("%d/%s: %d/%#x", i, perffile.NamespaceKinds[i], link.Device, link.Inode))
+	}
+	return fmt.Sprintf(" %d/%d - nr_namespaces: %d [%s]", n.PID, n.TID, len(links), strings.Join(links, ", "))
 }
 
 func describeMapping(m perffile.Mmap, typ perffile.RecordType) string {
@@ -96,17 +108,15 @@ func describeMapping(m perffile.Mmap, typ perffile.RecordType) string {
 		}
 		return fmt.Sprintf("%#x", n)
 	}
-	letter := func(bits, bit uint32, letters string) byte { return letters[min(bits&bit, 1)] }
 	start := fmt.Sprintf(" %d/%d: [%s(%s) @ %s", m.PID, m.TID, hex(m.Addr), hex(m.Len), hex(m.Offset))
 	if typ == perffile.RecordMmap {
-		return fmt.Sprintf("%s]: %c %s", start, letter(m.Prot, perffile.ProtExec, "rx"), m.Path)
+		return fmt.Sprintf("%s]: %c %s", start, "rx"[min(m.Prot&perffile.ProtExec, 1)], m.Path)
 	}
 	file := fmt.Sprintf("%02x:%02x %d %d", m.Major, m.Minor, m.Inode, m.Generation)
 	if m.BuildID != nil {
 		file = fmt.Sprintf("<%x>", m.BuildID)
 	}
-	return fmt.Sprintf("%s %s]: %c%c%c%c %s", start, file, letter(m.Prot, perffile.ProtRead, "-r"), letter(m.Prot, perffile.ProtWrite, "-w"),
-		letter(m.Prot, perffile.ProtExec, "-x"), letter(m.Flags, perffile.MapShared, "ps"), m.Path)
+	return fmt.Sprintf("%s %s]: %s %s", start, file, m.Permissions(), m.Path)
 }
 
 func describeSwitch(rec *perffile.Record) string {

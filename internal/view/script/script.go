@@ -176,8 +176,8 @@ func (p *scriptPrinter) fraction() string {
 }
 
 func (p *scriptPrinter) timeOfDay(t uint64) time.Time {
-	clock := p.session.Header().Clock
-	return time.Unix(0, int64(clock.WallTimeNS+t-clock.ClockNS))
+	wall, _ := p.session.Header().WallTime(t) // layout has checked
+	return wall
 }
 
 func (p *scriptPrinter) shownTime(t uint64) uint64 {
