@@ -40,7 +40,6 @@ program is shown, or the hottest function if there is none.`,
 // annotation is what the flags ask for.
 type annotation struct {
 	request annotate.Request
-	objects bpfObjects
 }
 
 func runAnnotate(stderr io.Writer, flags *annotateFlags, args []string) error {

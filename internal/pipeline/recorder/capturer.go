@@ -21,7 +21,9 @@ const maxUnwritten = 50_000
 type capturer struct {
 	loaded chan struct{} // hastens the next refresh
 	stop   chan struct{}
-	done   chan struct{}
+
+	pauses     []time.Duration // between refreshes
+	refreshing sync.WaitGroup
 
 	// These belong to the goroutine that makes batches.
 	objects *objectFinder
@@ -45,12 +47,10 @@ type knownProgram struct {
 }
 
 func newCapturer(runs *runCounter, objects *objectFinder, notes *notebook, refreshPauses []time.Duration) *capturer {
-	c := &capturer{
-		loaded: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
+	return &capturer{
+		loaded: make(chan struct{}, 1), stop: make(chan struct{}), pauses: refreshPauses,
 		known: map[uint32]*knownProgram{}, runs: runs, objects: objects, notes: notes,
 	}
-	go c.keepRefreshing(refreshPauses)
-	return c
 }
 
 // adopt reads the program behind fd, unless that has been done, and disposes of fd.
@@ -164,9 +164,9 @@ func (c *capturer) takeGathered(b *batch, kernel *kernel) {
 // keepRefreshing looks for attach points, which are made after a program's load
 // and vanish with its owner: several times soon after a load, then at leisure.
 // Under a steady stream of loads, only some of them get that haste.
-func (c *capturer) keepRefreshing(pauses []time.Duration) {
+func (c *capturer) keepRefreshing() {
 	const hasteEvery, hasteBurst = 10 * time.Second, 16
-	defer close(c.done)
+	pauses := c.pauses
 	timer := time.NewTimer(pauses[0])
 	defer timer.Stop()
 	paidUntil := time.Now()
@@ -189,13 +189,14 @@ func (c *capturer) keepRefreshing(pauses []time.Duration) {
 }
 
 // begin makes the slow searches for the programs that are loaded already, so
-// that they are not among the samples.
+// that they are not among the samples. It then starts the refreshes.
 func (c *capturer) begin() {
 	c.gatherNews(c.fetcher.RefreshAll)
 	c.mu.Lock()
 	programs := slices.Clone(c.unwritten)
 	c.mu.Unlock()
 	c.findObjects(programs)
+	c.refreshing.Go(c.keepRefreshing)
 }
 
 // refresh looks everywhere once more, before the last take.
@@ -217,7 +218,7 @@ func (c *capturer) gatherNews(refresh func() []byte) {
 
 func (c *capturer) close() {
 	close(c.stop)
-	<-c.done
+	c.refreshing.Wait()
 	if c.runs != nil {
 		c.runs.close()
 	}

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/cilium/ebpf"
 
@@ -66,5 +68,18 @@ func BenchmarkFetch(b *testing.B) {
 		p, _, err := new(Fetcher).Fetch(fd)
 		must(b, err)
 		p.Payload()
+	}
+}
+
+func TestSpentBudgetDoesNotStopTheLastSearch(t *testing.T) {
+	testenv.NeedBPF(t)
+	holder := testenv.New(t).StartWorkload("hold", "-n", "1", "-for", "0")
+	var f Fetcher
+	p, _, err := f.FetchID(holder.Loaded()[0].ID)
+	must(t, err)
+	f.watch.slowBudget.spend(time.Now().Add(-time.Minute))
+	f.RefreshAll()
+	if owners := f.OwnersOf(p); !slices.Contains(owners, Owner{PID: holder.PID, Comm: "workload"}) {
+		t.Errorf("the owners are %+v", owners)
 	}
 }

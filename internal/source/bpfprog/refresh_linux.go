@@ -98,7 +98,8 @@ func (w *watcher) prune() {
 // each slot of a program array.
 func (f *Fetcher) Refresh() []byte { return f.refresh(false) }
 
-// RefreshAll is Refresh for the last time: it also looks where a search is not yet due.
+// RefreshAll is Refresh for the first and the last time: it also looks where a
+// search is not yet due, whatever earlier ones have cost.
 func (f *Fetcher) RefreshAll() []byte { return f.refresh(true) }
 
 // refreshRound is the state of one Refresh.

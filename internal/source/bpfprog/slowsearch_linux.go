@@ -54,7 +54,7 @@ func (b *slowBudget) spend(start time.Time) {
 func (r *refreshRound) searchSlowPlaces(all bool) {
 	w := &r.watch
 	start := time.Now()
-	if !w.slowBudget.allows(start) {
+	if !all && !w.slowBudget.allows(start) {
 		return
 	}
 	defer w.slowBudget.spend(start)
