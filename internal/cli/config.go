@@ -19,7 +19,7 @@ type configFlags struct {
 	list, user, system bool
 }
 
-func newConfigCommand(std *streams) *cobra.Command {
+func newConfigCommand(*streams) *cobra.Command {
 	var f configFlags
 	cmd := &cobra.Command{
 		Use:   "config [KEY[=VALUE]]...",

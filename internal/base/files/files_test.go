@@ -74,7 +74,7 @@ func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 	path := filepath.Join(dir, "out")
 	must(t, os.Symlink("out", path+".link"), put(path+".link", Options{}, "first"), put(path, Options{KeepOld: true}, "second"))
 	failure := errors.New("failed")
-	err := Replace(path, Options{KeepOld: true}, func(w io.Writer) error {
+	err := Replace(path, Options{KeepOld: true}, func(io.Writer) error {
 		if entries, _ := os.ReadDir(dir); runtime.GOOS == "linux" && len(entries) != 3 {
 			t.Errorf("a signal would now leave %v", entries)
 		}

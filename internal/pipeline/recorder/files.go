@@ -15,7 +15,6 @@ import (
 type file struct {
 	*sink
 	output  *outputFile
-	opened  time.Time
 	opening int64 // the bytes that restate what came before
 }
 
@@ -26,7 +25,7 @@ func (f *format) begin(output *outputFile) (*file, error) {
 		output.Close()
 		return nil, files.WriteError(output.path, err)
 	}
-	return &file{sink: s, output: output, opened: time.Now()}, nil
+	return &file{sink: s, output: output}, nil
 }
 
 // beginAt starts a file that stands alone from the given state on.
@@ -72,7 +71,7 @@ type series struct {
 // due lets a part grow past a small Size rather than consist mostly of its opening.
 func (s *series) due() bool {
 	f := s.current
-	return s.Every > 0 && time.Since(f.opened) >= s.Every || s.Size > 0 && f.writer.Size() >= max(s.Size, 2*f.opening)
+	return s.Size > 0 && f.writer.Size() >= max(s.Size, 2*f.opening)
 }
 
 func (s *series) size() int64 {

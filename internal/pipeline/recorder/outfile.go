@@ -4,8 +4,6 @@ package recorder
 
 import "github.com/bpfprof/bpfprof/internal/base/files"
 
-const temporaryName = ".bpfprof-*"
-
 // An outputFile is a recording being written. It has no name until commit, so
 // that a recording that fails to start harms no earlier one.
 type outputFile struct {
