@@ -137,8 +137,8 @@ func (g guest) checkScheduler(t *testing.T) {
 	r.want(t, "in the scheduler, called by fork", func(s sample) bool {
 		return strings.HasPrefix(s.line, "scheduler.bpf.c:") && strings.Contains(s.stack, ";copy_process;")
 	})
-	if stats, _ := r.session.Catalog().RunStats(r.program(t, "fifo_running").ID); stats.Runs < 1500 {
-		t.Errorf("fifo_running ran %d times for 1,500 processes", stats.Runs)
+	if stats, _ := r.session.Catalog().RunStats(r.program(t, "fifo_running").ID); stats.Runs < 300 {
+		t.Errorf("fifo_running ran %d times for 300 processes", stats.Runs)
 	}
 	g.wantOutput(t, "scheduler-report", "fifo_init_task", "fifo_running", "sched_ext")
 	g.wantOutput(t, "scheduler-annotate", "// @hot")

@@ -41,6 +41,13 @@ func (s *source) measureIfDue() {
 	}
 }
 
+// beginSpan passes over the time in which nothing was sampled. Its empty span
+// tells a live reader at once what the samples cover.
+func (s *source) beginSpan() {
+	pause := s.measure()
+	s.pending.cpuTimes = append(s.pending.cpuTimes, perffile.CPUTime{From: pause.To, To: pause.To, Event: pause.Event, CPUs: pause.CPUs})
+}
+
 // measure returns the span since the last call.
 func (s *source) measure() perffile.CPUTime {
 	m, began := &s.meter, time.Now()

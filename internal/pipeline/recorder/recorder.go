@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,10 +25,9 @@ type Recorder struct {
 	stream  *sink      // nil until the first batch for a Stream
 	history *history   // nil without a History
 
-	first    *batch          // made before sampling began; nil once it is written
-	ownFiles []sampledObject // not yet given to the cacher
-	dumped   Stats           // of what Overwrite has written
-	userTime atomic.Int64    // of a Command that has ended, if the samples span its life
+	first    *batch       // made before sampling began; nil once it is written
+	dumped   Stats        // of what Overwrite has written
+	userTime atomic.Int64 // of a Command that has ended, if the samples span its life
 
 	stats       atomic.Pointer[Stats]
 	stopping    atomic.Bool
@@ -148,28 +145,9 @@ func (r *Recorder) nextBatch(last bool) *batch {
 		b.cpuTimes[n-1].User = uint64(r.userTime.Load())
 	}
 	if r.cacher != nil {
-		r.cacher.takeBatch(r.postponeOwnFiles(b, last), &r.editor.state.processes)
+		r.cacher.takeBatch(b, &r.editor.state.processes)
 	}
 	return b
-}
-
-// postponeOwnFiles returns a batch as the cacher is to see it. Copying the recorder's own
-// binary would fill a recording of whole CPUs, and that one is still there at the end.
-func (r *Recorder) postponeOwnFiles(b *batch, last bool) *batch {
-	self := int32(os.Getpid())
-	forCacher := *b
-	forCacher.objects = nil
-	for _, o := range b.objects {
-		if o.pid != self {
-			forCacher.objects = append(forCacher.objects, o)
-		} else if !slices.Contains(r.ownFiles, o) {
-			r.ownFiles = append(r.ownFiles, o)
-		}
-	}
-	if last {
-		forCacher.objects = append(forCacher.objects, r.ownFiles...)
-	}
-	return &forCacher
 }
 
 // step writes one batch to every output, and after the last closes them.

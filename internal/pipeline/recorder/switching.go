@@ -53,7 +53,7 @@ func (s *source) endSampling() error {
 func (s *source) expectExec() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.measure()
+	s.beginSpan()
 	s.enabled = slices.Clone(s.events)
 }
 
@@ -61,7 +61,7 @@ func (s *source) isEnabled(e *perfevent.Event) bool { return slices.Contains(s.e
 
 func (s *source) enable(events []*perfevent.Event) (err error) {
 	if len(s.enabled) == 0 {
-		s.measure() // the span of a pause is nobody's
+		s.beginSpan()
 	}
 	events = slices.DeleteFunc(slices.Clone(events), s.isEnabled)
 	if slices.Contains(events, s.waitEvent) {

@@ -140,3 +140,38 @@ func TestScale(t *testing.T) {
 		}
 	}
 }
+
+// FuzzWaits reads any records as those of a recording with waits, made by us or by perf.
+func FuzzWaits(f *testing.F) {
+	seed := newWaitBuilder(perffile.OffCPUSwitches, perffile.SoftwareContextSwitches)
+	seed.leave(0)
+	seed.Add(perffile.Namespaces{PID: 1}, perffile.Ksymbol{Name: "name"}, perffile.Mmap{BuildID: []byte{1, 2}})
+	seed.switched(0)
+	seed.Sample(0x1000)
+	f.Add(seed.Records, false, true)
+	f.Add(seed.Records, true, false)
+	f.Fuzz(func(t *testing.T, records []byte, byPerf, wall bool) {
+		b := newWaitBuilder(perffile.OffCPUSwitches, perffile.SoftwareContextSwitches)
+		if byPerf {
+			b = newWaitBuilder(perffile.OffCPUTime, perffile.SoftwareBPFOutput)
+			b.waits.Attr.SampleType |= perffile.SampleRaw
+		}
+		b.Records = records
+		s, err := NewSession(b.Open(t), Options{Wall: wall})
+		if err != nil {
+			return
+		}
+		_ = s.Run(Handler{ // damage may be an error
+			Record: func(rec *perffile.Record) error {
+				_, _ = rec.Namespaces()
+				return nil
+			},
+			Sample: func(sample *Sample) error {
+				if IsWaits(sample.Event) && !byPerf && !wall && !sample.Leaf.IsWait() {
+					t.Errorf("a wait has the leaf %s", sample.Leaf.Name())
+				}
+				return nil
+			},
+		})
+	})
+}

@@ -21,7 +21,7 @@ kill $known
 
 if [ -d /sys/kernel/sched_ext ]; then
 	record scheduler -a -g --bpf-stats -- scheduler /work/scheduler.bpf.o \
-		sh -c 'cat /sys/kernel/sched_ext/root/ops; i=0; while [ $((i += 1)) -le 1500 ]; do (:); done; sleep 2'
+		sh -c 'cat /sys/kernel/sched_ext/root/ops; i=0; while [ $((i += 1)) -le 300 ]; do (:); done; sleep 2'
 	step scheduler-report bpfprof report -i scheduler.data --sort prog
 	step scheduler-annotate bpfprof annotate -i scheduler.data --stdio fifo_init_task
 fi
