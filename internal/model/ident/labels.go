@@ -21,6 +21,7 @@ type FunctionLabels struct {
 
 type functionGroup struct {
 	members []*resolve.Location
+	has     map[Function]bool          // nil while there is one member
 	labels  map[Function]functionLabel // nil until asked for
 }
 
@@ -57,10 +58,16 @@ func (n *FunctionLabels) Add(l *resolve.Location) {
 		return
 	}
 	id := FunctionOf(l)
-	if !slices.ContainsFunc(group.members, func(m *resolve.Location) bool { return m.Function == l.Function || FunctionOf(m) == id }) {
-		group.members = append(group.members, l)
-		group.labels = nil
+	first := FunctionOf(group.members[0])
+	if id == first || group.has[id] {
+		return
 	}
+	if group.has == nil {
+		group.has = map[Function]bool{}
+	}
+	group.has[id] = true
+	group.members = append(group.members, l)
+	group.labels = nil
 }
 
 // Label returns the name that a view has for a location's function, with what
@@ -92,8 +99,9 @@ func (g *functionGroup) label() {
 	bySignature := split(g.members, signature)
 	for _, overload := range bySignature {
 		tellApart(overload, []func(*resolve.Location) string{program, sourceFile}, nil, func(alike []*resolve.Location, parts []string) {
+			numbers := ordinals(alike)
 			for _, l := range alike {
-				label := functionLabel{suffix: inParentheses(parts) + ordinal(l, alike)}
+				label := functionLabel{suffix: inParentheses(parts) + numbers[l]}
 				if len(bySignature) > 1 {
 					label.signature = signature(l)
 				}
@@ -103,9 +111,9 @@ func (g *functionGroup) label() {
 	}
 }
 
-// Describe returns a function's name with all that could tell it from its namesakes,
-// so that the result can be compared with that of another recording.
-func Describe(l *resolve.Location, name string, namesakes []*resolve.Location) string {
+// Describe returns the name of each of some namesakes with all that could tell it from the
+// others, so that the result can be compared with that of another recording.
+func Describe(name string, namesakes []*resolve.Location) map[*resolve.Location]string {
 	describe := func(l *resolve.Location) string {
 		text := name
 		if l.Object.Kind == resolve.KindUser && l.Function.Signature() != l.Function.Name {
@@ -116,9 +124,15 @@ func Describe(l *resolve.Location, name string, namesakes []*resolve.Location) s
 		}
 		return text
 	}
-	text := describe(l)
-	alike := slices.DeleteFunc(slices.Clone(namesakes), func(other *resolve.Location) bool { return describe(other) != text })
-	return text + ordinal(l, alike)
+	described := map[*resolve.Location]string{}
+	for _, alike := range split(namesakes, describe) {
+		text := describe(alike[0])
+		numbers := ordinals(alike)
+		for _, l := range alike {
+			described[l] = text + numbers[l]
+		}
+	}
+	return described
 }
 
 func sourceFile(l *resolve.Location) string {
@@ -131,23 +145,31 @@ func sourceFile(l *resolve.Location) string {
 	return ""
 }
 
-// ordinal numbers, in the order of their addresses, the functions of one binary or
+// ordinals numbers, in the order of their addresses, the functions of one binary or
 // load that nothing else tells apart. Those of different builds are one function.
-func ordinal(l *resolve.Location, alike []*resolve.Location) string {
-	count, before := 0, 0
-	for _, other := range alike {
-		together := other.Object == l.Object || l.Object.Load != nil && other.Object.Load == l.Object.Load
-		if together && other.Function.ShortName() == l.Function.ShortName() {
-			count++
-			if other.Function.Start < l.Function.Start {
-				before++
-			}
+func ordinals(alike []*resolve.Location) map[*resolve.Location]string {
+	type home struct {
+		binary *resolve.Object
+		load   *resolve.Load
+		name   string
+	}
+	homeOf := func(l *resolve.Location) home {
+		if l.Object.Load != nil {
+			return home{load: l.Object.Load, name: l.Function.ShortName()}
+		}
+		return home{binary: l.Object, name: l.Function.ShortName()}
+	}
+	numbers := map[*resolve.Location]string{}
+	for _, together := range split(alike, homeOf) {
+		if len(together) == 1 {
+			continue
+		}
+		slices.SortStableFunc(together, func(a, b *resolve.Location) int { return cmp.Compare(a.Function.Start, b.Function.Start) })
+		for i, l := range together {
+			numbers[l] = " #" + strconv.Itoa(i+1)
 		}
 	}
-	if count == 1 {
-		return ""
-	}
-	return " #" + strconv.Itoa(before+1)
+	return numbers
 }
 
 // ProgramLabels returns the name of each program, with what tells it from its
@@ -185,8 +207,8 @@ func tellApart[T any](things []T, traits []func(T) string, parts []string, found
 }
 
 // split groups things by a trait, in the order in which its values first occur.
-func split[T any](things []T, trait func(T) string) (groups [][]T) {
-	index := map[string]int{}
+func split[T any, V comparable](things []T, trait func(T) V) (groups [][]T) {
+	index := map[V]int{}
 	for _, thing := range things {
 		value := trait(thing)
 		if _, known := index[value]; !known {

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"hash/maphash"
 	"math"
 
 	"github.com/bpfprof/bpfprof/internal/base/intmap"
@@ -13,8 +14,11 @@ type Tuples struct {
 	reader *Reader
 	keys   List
 
-	nodes   []tuple
-	numbers map[tuple]uint32
+	nodes []*tuple
+	// numbers finds a tuple by its hash or, if another has that, by the next free one. A
+	// map of whole tuples would take three times the memory.
+	numbers intmap.Map[uint32]
+	seed    maphash.Seed
 	// steps has, for each key, the tuple that a shorter one and a sample's number lead to.
 	steps []intmap.Map[uint32]
 	// large shortens the numbers of samples that take more than 31 bits.
@@ -30,7 +34,7 @@ type tuple struct {
 // NewTuples returns the numbering for keys that are all of samples, or all of frames.
 func NewTuples(r *Reader, keys List) *Tuples {
 	return &Tuples{
-		reader: r, keys: keys, nodes: []tuple{{}}, numbers: map[tuple]uint32{}, steps: make([]intmap.Map[uint32], len(keys)),
+		reader: r, keys: keys, nodes: []*tuple{{}}, seed: maphash.MakeSeed(), steps: make([]intmap.Map[uint32], len(keys)),
 	}
 }
 
@@ -84,12 +88,16 @@ func (t *Tuples) OfFrame(l *resolve.Location) (n uint32) {
 
 func (t *Tuples) extend(shorter uint32, last ID) uint32 {
 	node := tuple{shorter, last}
-	n := t.numbers[node]
-	if n == 0 {
-		n = uint32(len(t.nodes))
-		t.nodes = append(t.nodes, node)
-		t.numbers[node] = n
+	hash := maphash.Comparable(t.seed, node)
+	for n := t.numbers.Get(hash); n != 0; n = t.numbers.Get(hash) {
+		if *t.nodes[n] == node {
+			return n
+		}
+		hash++
 	}
+	n := uint32(len(t.nodes))
+	t.nodes = append(t.nodes, new(node))
+	t.numbers.Put(hash, n)
 	return n
 }
 

@@ -161,9 +161,9 @@ func (n *names) label(name string, sides *[2][]*resolve.Location) {
 	described := map[*resolve.Function]string{}
 	for i := range sides {
 		for _, own := range byHolder(sides[i]) {
-			for _, l := range own {
-				described[l.Function] = ident.Describe(l, name, own)
-				labels[i][described[l.Function]] = true
+			for l, text := range ident.Describe(name, own) {
+				described[l.Function] = text
+				labels[i][text] = true
 			}
 		}
 	}
