@@ -40,6 +40,7 @@ and a histogram. -e then counts events inside those programs.`,
 	excludes(cmd, "cgroup", "for-each-cgroup")
 	excludes(cmd, "output", "log-fd")
 	excludes(cmd, "all-cpus", "pid", "tid")
+	excludes(cmd, "cpu", "pid", "tid") // time on other CPUs would pass for multiplexing
 	runsWorkload(cmd)
 	return cmd
 }

@@ -123,6 +123,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"--interval-count 2 true":    "needs -I",
 		"-x, -j true":                "exclude each other",
 		"-b x -p 1":                  "exclude each other",
+		"-C 0 -p 1":                  "exclude each other",
 		"-b a,,b":                    "-b needs",
 		"-o no/such true":            "cannot write",
 		"--log-fd 99 true":           "--log-fd 99",

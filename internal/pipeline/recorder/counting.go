@@ -16,7 +16,7 @@ import (
 
 // CountOptions say what to count, and for whom.
 type CountOptions struct {
-	// Target is as for a recording, except that each group names its own cgroup.
+	// Target is as for a recording, except that each group names its own cgroup, and that threads count on every CPU.
 	Target Target
 	Groups []CountedGroup
 	// Settings gives the privilege levels, and whether new threads and children count.
@@ -123,7 +123,7 @@ func (c *Counting) openGroups() error {
 }
 
 func (c *Counting) cpusOf(group perfevent.CounterGroup) ([]int, error) {
-	if !c.coverage.cpuWide && !isShared(group) && c.coverage.cpus == nil {
+	if !c.coverage.cpuWide && !isShared(group) {
 		return []int{perfevent.AnyCPU}, nil
 	}
 	online, err := perfevent.OnlineCPUs()

@@ -31,7 +31,9 @@ func (s *survey) writeText() error {
 	if len(shown) > 0 {
 		_ = table.Plain[*runprobe.Figures]{Columns: s.columns(), Indent: " "}.Write(&b, shown) // a Builder takes everything
 	}
-	if idle := len(s.figures) - len(shown); s.Interval == 0 && idle > 0 || len(shown) == 0 {
+	if idle := len(s.figures) - len(shown); len(s.figures) == 0 {
+		b.WriteString(" No selected program is loaded.\n")
+	} else if s.Interval == 0 && idle > 0 || len(shown) == 0 {
 		fmt.Fprintf(&b, " %s did not run.\n", unit.Counted(uint64(idle), "loaded program"))
 	}
 	for _, f := range shown {
