@@ -31,7 +31,8 @@ until grep -q ready /tmp/loaded; do sleep 0.1; done
 agent=$!
 until grep -qs known_sub /out/*.otlp && [ -e /out/0003.otlp ] && [ $(ls /out/parts | wc -l) -gt 3 ]; do kill -0 $agent || { cat /out/log; exit 1; }; sleep 0.2; done
 await() { until wget -qO /out/metrics http://127.0.0.1:9464/metrics && grep -q "$1" /out/metrics; do kill -0 $agent; sleep 0.5; done; }
-sh -c 'echo $$ >/sys/fs/cgroup/docker-$ID.scope/cgroup.procs; exec workload attach -for 0 kprobe' >/dev/null &
+ln workload hooked
+hooked attach -for 0 kprobe >/dev/null &
 await 'hook_seconds_total{program="on_kprobe"}'
 kill $!
 runs load uneven 100 >/dev/null

@@ -20,6 +20,8 @@ const (
 	maxNames      = 500
 	maxBriefNames = 100
 	briefLife     = time.Second
+	// heldForCounts is the most that the recorder prolongs a life, to read its last run statistics.
+	heldForCounts = 4 * time.Second
 	// nameExpiry is how long a name outlives its last program: several scrapes.
 	nameExpiry = 5 * time.Minute
 	// otherNames stands for those without room. No program or map can have this name.
@@ -151,6 +153,9 @@ func (c *costCounter) chargeSamples(now time.Time) {
 
 func (c *costCounter) charge(load *resolve.Load, more bill) {
 	life := time.Duration(cmp.Or(load.UnloadedAt, monotonicNow()) - load.LoadedAt)
+	if c.session.Catalog().RunStatsOn() {
+		life -= heldForCounts
+	}
 	more.brief = load.LoadedAt != 0 && life < briefLife
 	c.costs.add(load.Name(), more)
 }
