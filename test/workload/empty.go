@@ -9,6 +9,7 @@ import (
 	"io"
 	"log"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -153,11 +154,20 @@ func timeTrigger(h emptyHook, duration time.Duration) (programs.Phase, error) {
 	before := threadCPU()
 	err := useCPU(duration, func() error {
 		phase.Batches++
+		breakStep()
 		return h.trigger()
 	})
 	phase.CPU = threadCPU() - before
 	phase.End = monotonic()
 	return phase, err
+}
+
+// breakStep spends a random moment. On a clock that counts instructions, a loop
+// would otherwise fall into step with the sampling and show only some of its code.
+func breakStep() {
+	for range rand.N(1024) {
+		spinResult++
+	}
 }
 
 func monotonic() time.Duration {

@@ -86,6 +86,23 @@ func TestLoadingIsChargedToTheProgramThatFollows(t *testing.T) {
 	expect(t, slices.Compact(got), "-")
 }
 
+func TestLoadWhoseRecordNamesNoThread(t *testing.T) {
+	b := newBuilder()
+	b.Event.Attr.Flags |= perffile.FlagBPFEvent
+	loader := b.PID
+	for id, name := range []string{"A", "B"} {
+		if name == "A" {
+			b.Sample(progCheck, progLoad, userCode)
+		}
+		b.PID = -1
+		b.Load(byte(id+1), name, jit+0x100*uint64(id), 0x40)
+		b.PID = loader
+		b.Sample(loadRecord, progLoad, userCode)
+		b.Sample(userCode)
+	}
+	expectPayers(t, b, "A load", "A load", "-", "B load", "-")
+}
+
 func TestLoadsWithoutRecordsAreNotCalledRejected(t *testing.T) {
 	b := newBuilder()
 	b.Event.Attr.Flags &^= perffile.FlagBPFEvent

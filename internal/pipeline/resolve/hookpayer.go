@@ -158,7 +158,7 @@ func findInFunction(found *sharers, h *hookIndex, hooks hookSet, f *Function) {
 // siteAddress returns the address that tells a hook from others of its kind.
 func (s *Session) siteAddress(sample *Sample, path *hookPath) (uint64, bool) {
 	if path.hooks&^syscallHooks == 0 {
-		_, offset, ok := userPosition(sample) // all system calls have the same kernel frames
+		_, offset, ok := s.userPosition(sample) // all system calls have the same kernel frames
 		return offset, ok
 	}
 	// One function calls the network's and cgroups' programs for all devices and groups.
@@ -326,7 +326,7 @@ func (s *Session) noteOtherProbe(sample *Sample, frames []*Location) {
 	h := &s.marker.hooks
 	path := readHookPath(frames)
 	h.others |= path.hooks
-	if name, offset, ok := userPosition(sample); ok && path.hooks&^uprobeHooks == 0 && !path.returns {
+	if name, offset, ok := s.userPosition(sample); ok && path.hooks&^uprobeHooks == 0 && !path.returns {
 		h.otherSites[place{uprobeHook, name, offset}] = true
 	}
 }

@@ -57,9 +57,26 @@ func (s *Session) markLoadSample(sample *Sample, frames []*Location) {
 	sample.charge(PartLoad, s.programs.standInFor(unknownLoadStandIn))
 	sample.inVerifier = frames[len(frames)-1].rule().role == verifier
 	isAfter := slices.ContainsFunc(frames, func(l *Location) bool { return l.rule().role == afterLoad })
-	if last := sample.Thread.history().lastLoad; isAfter && last != nil {
+	if last := s.lastLoadBy(sample); isAfter && last != nil {
 		sample.Payer = last
 	}
+}
+
+// loadMargin bounds what a load does before it notes its time, and after it announces its program.
+const loadMargin = uint64(2 * time.Millisecond)
+
+// lastLoadBy returns the program that a sample's thread loaded last, or nil.
+// Where records name no thread, only one that was loaded just before can be it.
+func (s *Session) lastLoadBy(sample *Sample) *Load {
+	if last := sample.Thread.history().lastLoad; last != nil && last.Loader != nil {
+		return last
+	}
+	if all := s.programs.all; len(all) > 0 {
+		if last := all[len(all)-1]; last.Loader == nil && sample.Time-last.LoadedAt < loadMargin {
+			return last
+		}
+	}
+	return nil
 }
 
 // awaitsLoad reports whether a sample has yet to learn which program it was loading.
@@ -155,14 +172,12 @@ func (s *Session) endAttempt(tid int32, load *Load) error {
 // payerOfLoad returns who pays for a sample in a load. next is the program that
 // its thread announced next, or nil if the thread went on without one.
 func (s *Session) payerOfLoad(sample *Sample, next *Load) *Load {
-	// Outside the verifier, a load does a little before it notes the time and after it announces the program.
-	const margin = uint64(2 * time.Millisecond)
-	last := sample.Thread.history().lastLoad
+	last := s.lastLoadBy(sample)
 	switch {
 	case next != nil && sample.Time >= s.verifierStart(sample.Event, next):
 		return next
 	case sample.inVerifier:
-	case last != nil && sample.Time-last.LoadedAt < margin:
+	case last != nil && sample.Time-last.LoadedAt < loadMargin:
 		return last
 	case next != nil:
 		return next

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"math/bits"
 	"path"
 	"strings"
 
@@ -29,16 +30,29 @@ type uprobeSite struct {
 // isUprobePage reports whether a mapping is one that the kernel makes for uprobes.
 func isUprobePage(name string) bool { return strings.HasPrefix(name, "[uprobes") }
 
-// userPosition returns the file and offset at which a sample's thread is in user code.
-func userPosition(sample *Sample) (name string, offset uint64, ok bool) {
-	ip := sample.IP
-	if sample.Mode() != perffile.ModeUser {
-		user := sample.Callchain[len(kernelPart(sample.Callchain)):]
-		if len(user) < 2 {
-			return "", 0, false
-		}
-		ip = user[1]
+// userAddress returns where a sample's thread is in user code, or 0 if the sample does not say.
+func (s *Session) userAddress(sample *Sample) uint64 {
+	if sample.Mode() == perffile.ModeUser {
+		return sample.IP
 	}
+	if user := sample.Callchain[len(kernelPart(sample.Callchain)):]; len(user) > 1 {
+		return user[1]
+	}
+	const ipOnX86, pcOnARM = 1 << 8, 1 << 32 // in the mask of registers
+	var register uint64 = ipOnX86
+	if s.programs.onARM {
+		register = pcOnARM
+	}
+	mask := sample.Event.Attr.UserRegs
+	if i := bits.OnesCount64(mask & (register - 1)); mask&register != 0 && i < len(sample.UserRegs) {
+		return sample.UserRegs[i]
+	}
+	return 0
+}
+
+// userPosition returns userAddress as a file's base name and an offset in it.
+func (s *Session) userPosition(sample *Sample) (name string, offset uint64, ok bool) {
+	ip := s.userAddress(sample)
 	m := sample.Thread.process.find(ip)
 	switch {
 	case m == nil:
@@ -84,7 +98,7 @@ func (s *Session) uprobePayer(sample *Sample, path *hookPath) *Load {
 	path.hooks &= uprobeHooks
 	history := &sample.Thread.history().uprobes
 	site := history.entered
-	name, offset, hasPosition := userPosition(sample)
+	name, offset, hasPosition := s.userPosition(sample)
 	switch {
 	case !hasPosition:
 	case isUprobePage(name) && s.isReturnSlot(offset) && name == "[uprobes]":
@@ -153,7 +167,7 @@ func (s *Session) siteOfTrap(history *uprobeHistory, name string, offset uint64,
 
 // learnUprobe notes the offset at which a sample shows its program.
 func (s *Session) learnUprobe(sample *Sample, path *hookPath) {
-	name, offset, ok := userPosition(sample)
+	name, offset, ok := s.userPosition(sample)
 	if !ok || isUprobePage(name) {
 		return
 	}
