@@ -117,7 +117,9 @@ func judgeBystander(t *testing.T, s scenes) {
 func judgeOtherProbes(t *testing.T, s scenes) {
 	for _, scene := range []string{"others", "flat-others"} {
 		b := s.of(t, s.read(t, scene), "trigger")
-		if !slices.ContainsFunc(b.charges, func(c charge) bool { return strings.Contains(c.leaf, "ring_buffer") || strings.HasPrefix(c.leaf, "rb_") }) {
+		if !slices.ContainsFunc(b.charges, func(c charge) bool {
+			return strings.Contains(c.leaf, "ring_buffer") || strings.HasPrefix(c.leaf, "rb_")
+		}) {
 			t.Errorf("%s has no sample in ftrace's buffer", scene)
 		}
 		if payers := b.payers(running...); len(payers) > 0 {

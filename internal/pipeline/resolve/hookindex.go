@@ -81,7 +81,10 @@ func (h *hookIndex) init() {
 // each yields the kinds in a set.
 func (s hookSet) each() iter.Seq[hookSet] {
 	return func(yield func(hookSet) bool) {
-		for rest := s; rest != 0 && yield(rest&-rest); rest &= rest - 1 {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if lowest := rest & -rest; !yield(lowest) {
+				return
+			}
 		}
 	}
 }
