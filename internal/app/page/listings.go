@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
-	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
-	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -16,72 +15,35 @@ import (
 const (
 	maxListings     = 300
 	maxInstructions = 100_000
-	maxCallees      = 6
 )
 
-// annotator counts samples by BPF instruction. The zero value is ready to use.
-type annotator struct {
-	collectors map[*perffile.Event]*listing.Collector // of the recording that is being read
-	byShape    map[shapeKey]*codeListing
-	all        map[*stacks.Event][]*codeListing
-}
-
-type shapeKey struct {
-	event *stacks.Event
-	shape string
-}
-
-func (a *annotator) add(r *stacks.Recording, s *resolve.Sample) {
-	if s.Load == nil {
-		return
-	}
-	if a.collectors == nil {
-		a.collectors = map[*perffile.Event]*listing.Collector{}
-	}
-	if a.collectors[s.Event] == nil {
-		a.collectors[s.Event] = listing.NewCollector(r.Session)
-	}
-	a.collectors[s.Event].Add(s)
-}
-
-// cost is in periods.
-type cost struct {
-	Total uint64 `json:"total,omitempty"`
-	Self  uint64 `json:"self,omitempty"`
-}
-
-func costOf(c listing.Cost) cost { return cost{c.Total.Period, c.Self.Period} }
-
-func (c *cost) add(other cost) { c.Total, c.Self = c.Total+other.Total, c.Self+other.Self }
-
+// codeListing is a program's code, without costs.
 type codeListing struct {
-	Program int    `json:"program"` // index + 1
-	Samples uint64 `json:"samples"`
-	cost
 	Notes     []text             `json:"notes"`
 	Functions []*listingFunction `json:"functions"`
+
+	samples uint64
+	number  int // 0 unless it is on the page
 }
 
 type listingFunction struct {
-	Name      text `json:"name"`
-	Signature text `json:"signature,omitempty"`
-	cost
-	Lines []*listingLine `json:"lines"`
+	Name      text           `json:"name"`
+	Signature text           `json:"signature,omitempty"`
+	Lines     []*listingLine `json:"lines"`
+
+	lineAt map[listing.Position]int
+	code   []placedInstruction // by offset
 }
 
 // listingLine is a source line or, without a number, the code that has none.
 type listingLine struct {
-	File   text `json:"file,omitempty"`
-	Number int  `json:"number,omitempty"`
-	Text   text `json:"text,omitempty"`
-	cost
-	Callees []callee      `json:"callees,omitempty"`
+	File    text          `json:"file,omitempty"`
+	Number  int           `json:"number,omitempty"`
+	Text    text          `json:"text,omitempty"`
+	Inlined text          `json:"inlined,omitempty"` // the inlined function that it is a line of
 	Code    []instruction `json:"code,omitempty"`
-}
 
-type callee struct {
-	Name  text   `json:"name"`
-	Total uint64 `json:"total"`
+	samples uint64
 }
 
 type instruction struct {
@@ -89,52 +51,36 @@ type instruction struct {
 	At       uint64 `json:"at"` // a slot, or an offset into the function's machine code
 	Text     text   `json:"text"`
 	Comment  text   `json:"comment,omitempty"`
-	cost
 }
 
-// finish annotates a recording's programs. The same code in several recordings is one listing.
-func (a *annotator) finish(r *stacks.Recording, programs *programTable) {
-	if a.all == nil {
-		a.all = map[*stacks.Event][]*codeListing{}
-		a.byShape = map[shapeKey]*codeListing{}
-	}
-	for event, collector := range a.collectors {
-		subjects := slices.DeleteFunc(collector.Hottest(), func(s *listing.Subject) bool { return len(s.Loads) == 0 })
-		for _, subject := range subjects[:min(len(subjects), maxListings)] {
-			l := newListing(collector, subject)
-			l.Program = programs.numberOf(subject.Loads[0])
-			key := shapeKey{r.EventOf(event), l.shape()}
-			if a.byShape[key] != nil {
-				a.byShape[key].merge(l)
-			} else {
-				a.byShape[key] = l
-				a.all[key.event] = append(a.all[key.event], l)
-			}
-		}
-	}
-	a.collectors = nil
+// place is where in a function's listing some code is. An index is -1 if unknown.
+type place struct {
+	Line        int         `json:"line"`
+	Instruction int         `json:"instruction"` // in the line's code
+	Through     []inlinedAt `json:"through,omitempty"`
 }
 
-// listings returns the annotated code of an event's programs, heaviest first.
-func (a *annotator) listings(event *stacks.Event) []*codeListing {
-	all := append([]*codeListing{}, a.all[event]...)
-	slices.SortStableFunc(all, func(a, b *codeListing) int { return cmp.Compare(b.Total, a.Total) })
-	all = all[:min(len(all), maxListings)]
-	room := maxInstructions
-	for _, l := range all {
-		room -= l.trim(room)
-	}
-	return all
+var nowhere = place{Line: -1, Instruction: -1}
+
+// inlinedAt is a line at which a function was inlined.
+type inlinedAt struct {
+	Line   int  `json:"line"`
+	Callee text `json:"callee"`
+}
+
+type placedInstruction struct {
+	offset uint64
+	place
 }
 
 func newListing(c *listing.Collector, s *listing.Subject) *codeListing {
-	l := &codeListing{Samples: s.Weight.Samples, cost: cost{Total: s.Weight.Period}, Functions: []*listingFunction{}}
+	l := &codeListing{Functions: []*listingFunction{}}
 	built, err := (&listing.Builder{HideAddresses: true}).Build(c, s)
 	if err != nil {
 		l.Notes = texts(strings.Split(err.Error(), "\n"))
 		return l
 	}
-	l.cost, l.Notes = costOf(built.Cost), texts(built.Notes)
+	l.Notes = texts(built.Notes)
 	for _, f := range built.Functions {
 		l.Functions = append(l.Functions, newFunction(built, f))
 	}
@@ -142,47 +88,76 @@ func newListing(c *listing.Collector, s *listing.Subject) *codeListing {
 }
 
 func newFunction(of *listing.Listing, f *listing.Function) *listingFunction {
-	out := &listingFunction{Name: text(f.Name), Signature: text(f.Signature), cost: costOf(f.Cost), Lines: []*listingLine{}}
-	byPosition := map[listing.Position]*listingLine{}
-	for _, line := range f.Lines {
-		byPosition[line.Position] = &listingLine{File: text(of.FileName(line.File)), Number: line.Number, Text: text(line.Text)}
-		out.Lines = append(out.Lines, byPosition[line.Position])
+	out := &listingFunction{Name: text(f.Name), Signature: text(f.Signature), Lines: []*listingLine{}, lineAt: map[listing.Position]int{}}
+	for i, line := range f.Lines {
+		own := &listingLine{File: text(of.FileName(line.File)), Number: line.Number, Text: text(line.Text)}
+		if len(line.Inlines) > 0 {
+			own.Inlined = text(line.Inlines[0].Function)
+		}
+		out.lineAt[line.Position] = i
+		out.Lines = append(out.Lines, own)
 	}
-	var unplaced *listingLine
-	for _, block := range f.Blocks {
-		line := byPosition[block.Position]
-		if line == nil && unplaced == nil {
-			unplaced = &listingLine{}
-			out.Lines = append(out.Lines, unplaced)
-		}
-		line = cmp.Or(line, unplaced)
-		line.add(costOf(block.Cost))
-		for _, c := range block.Callees {
-			line.addCallee(callee{text(c.Name), c.Weight.Period})
-		}
-		for _, step := range block.Steps {
-			for _, in := range step.Bytecode {
-				line.Code = append(line.Code, instruction{Bytecode: true, At: uint64(in.Index), Text: text(in.Text), Comment: text(in.Comment)})
-			}
-			for _, in := range step.Insts {
-				line.Code = append(line.Code, instruction{At: in.Offset, Text: text(in.Text), Comment: text(in.Comment), cost: costOf(in.Cost)})
-			}
-		}
+	for i := range f.Blocks {
+		out.addBlock(&f.Blocks[i])
 	}
 	return out
 }
 
-func (l *listingLine) addCallee(c callee) {
-	if i := slices.IndexFunc(l.Callees, func(known callee) bool { return known.Name == c.Name }); i >= 0 {
-		l.Callees[i].Total += c.Total
-	} else {
-		l.Callees = append(l.Callees, c)
+func (f *listingFunction) addBlock(block *listing.Block) {
+	position := block.Position
+	if position.Number == 0 {
+		position = listing.Position{}
 	}
+	if _, known := f.lineAt[position]; !known {
+		f.lineAt[position] = len(f.Lines)
+		f.Lines = append(f.Lines, &listingLine{})
+	}
+	at := place{Line: f.lineAt[position]}
+	for _, call := range block.Inlines {
+		f.addInlinedCall(&at, listing.Position{File: call.CallFile, Number: call.CallLine}, call.Function)
+	}
+	line := f.Lines[at.Line]
+	for _, step := range block.Steps {
+		for _, in := range step.Bytecode {
+			line.Code = append(line.Code, instruction{Bytecode: true, At: uint64(in.Index), Text: text(in.Text), Comment: text(in.Comment)})
+		}
+		for _, in := range step.Insts {
+			at.Instruction = len(line.Code)
+			f.code = append(f.code, placedInstruction{in.Offset, at})
+			line.Code = append(line.Code, instruction{At: in.Offset, Text: text(in.Text), Comment: text(in.Comment)})
+		}
+	}
+}
+
+func (f *listingFunction) addInlinedCall(at *place, position listing.Position, callee string) {
+	line, known := f.lineAt[position]
+	isCounted := line == at.Line || slices.ContainsFunc(at.Through, func(other inlinedAt) bool { return other.Line == line })
+	if known && position.Number > 0 && !isCounted {
+		at.Through = append(at.Through, inlinedAt{line, text(callee + listing.InlinedSuffix)})
+	}
+}
+
+func (f *listingFunction) placeOf(l *resolve.Location, offset uint64) place {
+	if after := sort.Search(len(f.code), func(i int) bool { return f.code[i].offset > offset }); after > 0 {
+		return f.code[after-1].place
+	}
+	// There is no machine code to go by.
+	at := nowhere
+	lines := l.Lines()
+	for i, line := range lines {
+		position := listing.Position{File: line.File, Number: line.Number}
+		if i > 0 {
+			f.addInlinedCall(&at, position, lines[i-1].Function)
+		} else if index, known := f.lineAt[position]; known {
+			at.Line = index
+		}
+	}
+	return at
 }
 
 // shape is equal for listings that can be merged line by line and instruction by instruction.
 func (l *codeListing) shape() string {
-	shape := fmt.Appendln(nil, l.Program)
+	var shape []byte
 	for _, f := range l.Functions {
 		shape = fmt.Appendf(shape, "%q\n", f.Name)
 		for _, line := range f.Lines {
@@ -195,44 +170,47 @@ func (l *codeListing) shape() string {
 	return string(shape)
 }
 
-func (l *codeListing) merge(other *codeListing) {
-	l.Samples += other.Samples
-	l.add(other.cost)
+// keepWhatIsCommon takes out the operands that differ in a listing of the same shape, such as its maps.
+func (l *codeListing) keepWhatIsCommon(other *codeListing) {
 	for i, f := range other.Functions {
-		l.Functions[i].add(f.cost)
 		for j, line := range f.Lines {
-			own := l.Functions[i].Lines[j]
-			own.add(line.cost)
-			for _, c := range line.Callees {
-				own.addCallee(c)
-			}
 			for k, in := range line.Code {
-				own.Code[k].add(in.cost)
+				own := &l.Functions[i].Lines[j].Code[k]
+				own.Text = commonWords(own.Text, in.Text)
+				if own.Comment != in.Comment {
+					own.Comment = ""
+				}
 			}
 		}
 	}
 }
 
-// trim keeps the heaviest callees, and the instructions of as many lines as
-// there is room for, heaviest first. It returns how many instructions it kept.
+func commonWords(a, b text) text {
+	if a == b {
+		return a
+	}
+	end := 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i] == ' ' || a[i] == ',' {
+			end = i + 1
+		}
+	}
+	return a[:end] + "…"
+}
+
+// trim keeps the instructions of as many lines as there is room for, heaviest first.
+// It returns how many instructions it kept.
 func (l *codeListing) trim(room int) (kept int) {
 	var lines []*listingLine
 	for _, f := range l.Functions {
 		lines = append(lines, f.Lines...)
 	}
-	slices.SortStableFunc(lines, func(a, b *listingLine) int { return cmp.Compare(b.Total, a.Total) })
+	slices.SortStableFunc(lines, func(a, b *listingLine) int { return cmp.Compare(b.samples, a.samples) })
 	cut := false
 	for _, line := range lines {
-		slices.SortStableFunc(line.Callees, func(a, b callee) int { return cmp.Compare(b.Total, a.Total) })
-		if len(line.Callees) > maxCallees {
-			others := callee{Name: text(fmt.Sprintf("(%d others)", len(line.Callees)-maxCallees+1))}
-			for _, c := range line.Callees[maxCallees-1:] {
-				others.Total += c.Total
-			}
-			line.Callees = append(line.Callees[:maxCallees-1], others)
-		}
 		if kept+len(line.Code) > room {
-			line.Code, cut = nil, true
+			line.Code = nil
+			cut = true
 		}
 		kept += len(line.Code)
 	}

@@ -5,23 +5,13 @@ package page
 
 import (
 	"bufio"
-	"crypto/sha256"
-	"embed"
-	"encoding/base64"
 	"encoding/json"
 	"html"
 	"io"
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
-	"github.com/bpfprof/bpfprof/internal/model/ident"
 )
-
-//go:embed assets/*.js assets/*.css assets/page.html
-var assets embed.FS
-
-// scripts are joined in this order.
-var scripts = []string{"dom", "profile", "tree", "palette", "flame", "timeline", "tables", "source", "changes", "main"}
 
 // text is a name from a recording. It is shown as a terminal would show it.
 type text string
@@ -38,65 +28,77 @@ func texts(names []string) []text {
 	return list
 }
 
+// page is the data of a page. Its parts refer to each other by index, and where
+// the reference is optional by number, which is the index plus 1.
 type page struct {
 	Title    text       `json:"title"`
 	Facts    [][2]text  `json:"facts"`
+	Filters  []text     `json:"filters"`
 	Notes    []text     `json:"notes"`
 	Frames   []frame    `json:"frames"`
+	Contexts []context  `json:"contexts"`
 	Programs []*program `json:"programs"`
 	Views    []view     `json:"views"`
-	Duration uint64     `json:"duration"`
-	Changes  *changes   `json:"changes,omitempty"`
+
+	// A page has one of these.
+	Recording *recording `json:"recording,omitempty"`
+	Changes   *changes   `json:"changes,omitempty"`
 }
 
-// frame is what a label of a path stands for.
-type frame struct {
-	Name     text           `json:"name"`
-	Symbol   text           `json:"symbol,omitempty"` // where it differs from the name
-	Object   text           `json:"object,omitempty"` // none for a thread's name
-	Category ident.Category `json:"category"`
-	Program  int            `json:"program,omitempty"`  // index + 1
-	Function text           `json:"function,omitempty"` // where the frame is a line, the function that has it
-	Inlined  bool           `json:"inlined,omitempty"`
-	Idle     bool           `json:"idle,omitempty"`
-}
-
-// unnamedFrame returns the name of a frame for an object's unnamed code.
-func unnamedFrame(object string) text {
-	if strings.HasPrefix(object, "[") {
-		return "[unknown]"
-	}
-	return text("[" + object + "]")
+// context is what a path has besides its frames.
+type context struct {
+	Thread  int    `json:"thread"`
+	Program int    `json:"program,omitempty"` // the number of the one that pays
+	Part    string `json:"part,omitempty"`
+	Owner   int    `json:"owner,omitempty"` // the number of the owner of the load that pays
 }
 
 // view is the samples of one event.
 type view struct {
-	Event    text           `json:"event"`
-	IsClock  bool           `json:"isClock"`
-	Recorded uint64         `json:"recorded"` // the period, with what the filters rejected
-	Stacks   []byte         `json:"stacks"`
-	Listings []*codeListing `json:"listings"`
+	Event     text   `json:"event"`
+	Unit      string `json:"unit"`
+	HasStacks bool   `json:"hasStacks"`
+	Stacks    []byte `json:"stacks"`
+
+	// A comparison has none of the rest.
+	Sites        []byte         `json:"sites,omitempty"`
+	Rejected     [][2]uint64    `json:"rejected,omitempty"` // for each bucket, the samples and period that the filters rejected
+	Scale        float64        `json:"scale,omitempty"`    // turns a timer's periods into CPU time
+	Waits        bool           `json:"waits,omitempty"`
+	WholeMachine bool           `json:"wholeMachine,omitempty"`
+	Sources      map[int]string `json:"sources,omitempty"` // by number, the programs that samples do not show
 }
 
-func (p *page) fact(label, value string) {
-	if value != "" {
-		p.Facts = append(p.Facts, [2]text{text(label), text(value)})
-	}
+// numbering gives each distinct value an index. The zero value is empty.
+type numbering[T comparable] struct {
+	values  []T
+	indexes map[T]int
 }
+
+func (n *numbering[T]) indexOf(value T) int {
+	if index, known := n.indexes[value]; known {
+		return index
+	}
+	if n.indexes == nil {
+		n.indexes = map[T]int{}
+	}
+	n.indexes[value] = len(n.values)
+	n.values = append(n.values, value)
+	return len(n.values) - 1
+}
+
+// list returns the values. It is never nil, which JSON would make null.
+func (n *numbering[T]) list() []T { return append([]T{}, n.values...) }
 
 func (p *page) write(w io.Writer) error {
-	var script strings.Builder
-	script.WriteString("'use strict';\n")
-	for _, name := range scripts {
-		script.WriteString(asset(name + ".js"))
-	}
+	script := joinModules("main.js")
 	style := asset("page.css")
 	// The policy lets only this script and style run, and nothing load.
 	head, tail, _ := strings.Cut(asset("page.html"), "{{data}}")
 	fill := strings.NewReplacer(
 		"{{title}}", html.EscapeString(safetext.String(string(p.Title))),
 		"{{style}}", style, "{{style-hash}}", hashOf(style),
-		"{{script}}", script.String(), "{{script-hash}}", hashOf(script.String()),
+		"{{script}}", script, "{{script-hash}}", hashOf(script),
 	)
 	out := bufio.NewWriter(w)
 	out.WriteString(fill.Replace(head))
@@ -105,17 +107,4 @@ func (p *page) write(w io.Writer) error {
 	}
 	out.WriteString(fill.Replace(tail))
 	return out.Flush()
-}
-
-func asset(name string) string {
-	content, err := assets.ReadFile("assets/" + name)
-	if err != nil {
-		panic(err) // it is embedded
-	}
-	return strings.ReplaceAll(string(content), "\r\n", "\n") // as the browser does before it checks the hash
-}
-
-func hashOf(content string) string {
-	sum := sha256.Sum256([]byte(content))
-	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }

@@ -4,98 +4,166 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/model/ident"
+	"github.com/bpfprof/bpfprof/internal/model/keys"
+	"github.com/bpfprof/bpfprof/internal/model/ledger"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/source/bpfprog"
 )
 
-// program is all loads of one BPF program, or a trampoline. The page adds up
-// its samples, for whichever stretch of time is selected.
+// program is a row of the ledger, in all recordings. It has no costs: the
+// script adds those up, for whatever the reader selects.
 type program struct {
-	Name    text     `json:"name"`
-	Type    text     `json:"type,omitempty"`
-	Tag     text     `json:"tag,omitempty"`
-	IDs     []uint32 `json:"ids,omitempty"` // the first few
-	Loads   int      `json:"loads,omitempty"`
-	Attach  []text   `json:"attach,omitempty"`
-	Runs    uint64   `json:"runs,omitempty"`
-	RunTime int64    `json:"runTime,omitempty"`
+	Name          text     `json:"name"`  // told from its namesakes
+	Frame         int32    `json:"frame"` // its main function's, or one that stands for it
+	Type          text     `json:"type,omitempty"`
+	Tag           text     `json:"tag,omitempty"`
+	StandIn       bool     `json:"standIn,omitempty"`
+	IDs           []uint32 `json:"ids,omitempty"` // the first few
+	Loads         int      `json:"loads,omitempty"`
+	Attach        []text   `json:"attach,omitempty"`
+	Owners        []int    `json:"owners,omitempty"` // numbers
+	Chain         text     `json:"chain,omitempty"`
+	VerifiedInsns uint32   `json:"verifiedInsns,omitempty"`
+	HookHoldsRuns bool     `json:"hookHoldsRuns,omitempty"`
+	Runs          runs     `json:"runs,omitzero"`
 	// Lives are the times from load to unload, on the profile's clock.
 	Lives [][2]uint64 `json:"lives,omitempty"`
 	// Transient says that it was loaded or unloaded during the recording.
 	Transient bool `json:"transient,omitempty"`
+
+	id        ident.Program
+	number    int      // 0 while nothing on the page refers to it
+	survivors []uint32 // the sorted ids of the loads that outlasted the latest recording
 }
 
-type programKey struct{ name, tag string }
+type owner struct {
+	PID  int  `json:"pid"`
+	Name text `json:"name"`
+}
 
-// programTable numbers programs from 1.
+// programTable joins the ledgers of recordings. The zero value is empty.
 type programTable struct {
-	programs []*program
-	byKey    map[programKey]int
-	byLoad   map[*resolve.Load]int
+	byID     map[ident.Program]*program
+	numbered []*program
+	owners   numbering[owner]
+	// capacity has, as its time, that of all CPUs while runs were counted.
+	capacity runs
+	// untimed says that some run statistics are totals, which no stretch can be cut from.
+	untimed bool
 }
 
-func (t *programTable) number(key programKey, typ string) int {
-	if t.byKey == nil {
-		t.byKey, t.byLoad = map[programKey]int{}, map[*resolve.Load]int{}
+func (t *programTable) of(id ident.Program) *program {
+	if t.byID[id] == nil {
+		if t.byID == nil {
+			t.byID = map[ident.Program]*program{}
+		}
+		t.byID[id] = &program{id: id, Type: text(id.Type), Tag: text(id.Tag), Frame: -1}
 	}
-	if t.byKey[key] == 0 {
-		t.programs = append(t.programs, &program{Name: text(key.name), Tag: text(key.tag), Type: text(typ)})
-		t.byKey[key] = len(t.programs)
-	}
-	return t.byKey[key]
+	return t.byID[id]
 }
 
-const listedLoads = 8
-
-func (t *programTable) numberOf(load *resolve.Load) int {
-	if n := t.byLoad[load]; n != 0 {
-		return n
+// numberOf puts a program on the page. Most of a machine's programs are idle, and stay off it.
+func (t *programTable) numberOf(id ident.Program) int {
+	p := t.of(id)
+	if p.number == 0 {
+		t.numbered = append(t.numbered, p)
+		p.number = len(t.numbered)
 	}
-	n := t.number(programKey{load.Name(), load.Tag}, load.Type())
-	t.byLoad[load] = n
-	p := t.programs[n-1]
-	// A program that outlasts one recording is listed again in the next.
-	if !slices.Contains(p.IDs, load.ID) || load.LoadedAt != 0 {
-		p.Loads++
-	}
-	if load.ID != 0 && len(p.IDs) < listedLoads && !slices.Contains(p.IDs, load.ID) {
-		p.IDs = append(p.IDs, load.ID)
-	}
-	if attach := text(load.Attach()); attach != "" && len(p.Attach) < listedLoads && !slices.Contains(p.Attach, attach) {
-		p.Attach = append(p.Attach, attach)
-	}
-	return n
+	return p.number
 }
 
-// addLoads adds the programs that were sampled, ran, came or went.
-func (t *programTable) addLoads(r *stacks.Recording) {
-	for _, load := range r.Loads {
-		stats, _ := r.Session.Catalog().RunStats(load.ID)
-		transient := load.LoadedAt != 0 || load.UnloadedAt != 0
-		if load.Samples == 0 && stats.Runs == 0 && !transient {
+func (t *programTable) ownerNumber(o bpfprog.Owner) int {
+	return t.owners.indexOf(owner{PID: o.PID, Name: text(keys.OwnerText(o))}) + 1
+}
+
+func (t *programTable) addRecording(r *stacks.Recording, scope *ledger.Scope, rows []*ledger.Row) {
+	var timed []resolve.TimeRange
+	if scope.HasRuns {
+		timed = ledger.TimedRanges(r.Session, r.Filter.Times)
+		_, _, hasTimes := scope.Catalog.RunStatsSpan()
+		t.untimed = t.untimed || !hasTimes
+		t.capacity.addCapacity(r, scope, timed)
+	}
+	for _, row := range rows {
+		if row.IsStandIn() {
 			continue
 		}
-		n := t.numberOf(load)
-		p := t.programs[n-1]
-		p.Runs, p.RunTime, p.Transient = p.Runs+stats.Runs, p.RunTime+stats.RunTime.Nanoseconds(), p.Transient || transient
-		p.Lives = append(p.Lives, [2]uint64{r.Elapsed(load.LoadedAt), r.Elapsed(cmp.Or(load.UnloadedAt, r.End))})
+		p := t.of(row.Program)
+		p.addLoads(r, row.Loads)
+		p.Runs.addRow(r, row, timed)
+		p.Chain = cmp.Or(text(row.Chain(scope.HasRuns)), p.Chain)
+		p.VerifiedInsns = max(p.VerifiedInsns, row.VerifiedInsns())
+		p.HookHoldsRuns = row.Loads[0].HookHoldsRuns()
+		p.IDs = appendFew(p.IDs, row.IDs()...)
+		p.Attach = appendFew(p.Attach, texts(row.AttachPoints())...)
+		for _, o := range row.Owners() {
+			p.Owners = appendFew(p.Owners, t.ownerNumber(o))
+		}
 	}
 }
 
-// finish joins the lives that no screen could tell apart, and returns the programs.
-func (t *programTable) finish(duration uint64) []*program {
-	const pixels = 4000
-	for _, p := range t.programs {
-		slices.SortFunc(p.Lives, func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
-		joined := p.Lives[:0]
-		for _, life := range p.Lives {
-			if n := len(joined); n > 0 && life[0] <= joined[n-1][1]+duration/pixels {
-				joined[n-1][1] = max(joined[n-1][1], life[1])
-			} else {
-				joined = append(joined, life)
-			}
+// appendFew appends what is new, up to as many as a reader would look at.
+func appendFew[T comparable](list []T, more ...T) []T {
+	const few = 8
+	for _, item := range more {
+		if len(list) < few && !slices.Contains(list, item) {
+			list = append(list, item)
 		}
-		p.Lives = joined
 	}
-	return append([]*program{}, t.programs...)
+	return list
+}
+
+func (p *program) addLoads(r *stacks.Recording, loads []*resolve.Load) {
+	var survivors []uint32
+	for _, load := range loads {
+		if _, survived := slices.BinarySearch(p.survivors, load.ID); !survived || load.LoadedAt != 0 {
+			p.Loads++
+		}
+		if load.UnloadedAt == 0 {
+			survivors = append(survivors, load.ID)
+		}
+		p.Transient = p.Transient || load.LoadedAt != 0 || load.UnloadedAt != 0
+		p.addLife([2]uint64{r.Elapsed(load.LoadedAt), r.Elapsed(cmp.Or(load.UnloadedAt, r.End))}, 0)
+	}
+	slices.Sort(survivors)
+	p.survivors = survivors
+}
+
+// addLife joins a life to the one before, if it starts within that or within a gap after it.
+func (p *program) addLife(life [2]uint64, gap uint64) {
+	if n := len(p.Lives); n > 0 && p.Lives[n-1][0] <= life[0] && life[0] <= p.Lives[n-1][1]+gap {
+		p.Lives[n-1][1] = max(p.Lives[n-1][1], life[1])
+		return
+	}
+	p.Lives = append(p.Lives, life)
+}
+
+// fit leaves out the detail in time that the page could not show.
+func (p *program) fit(c clock) {
+	const pixels = 4000
+	lives := slices.SortedFunc(slices.Values(p.Lives), func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
+	p.Lives = nil
+	for _, life := range lives {
+		p.addLife(life, c.Duration/pixels)
+	}
+	p.Runs.fit(c)
+}
+
+// list names the programs, and gives a frame to those whose main function has none.
+func (t *programTable) list(frames *frameTable) []*program {
+	var ids []ident.Program
+	for _, p := range t.numbered {
+		ids = append(ids, p.id)
+	}
+	labels := ident.ProgramLabels(ids)
+	for _, p := range t.numbered {
+		p.Name = text(labels[p.id])
+		if p.Frame < 0 {
+			p.Frame = frames.add(frame{Category: ident.CategoryBPF, Kind: programFrame, Program: p.number})
+		}
+		frames.list[p.Frame].Name = p.Name
+	}
+	return append([]*program{}, t.numbered...)
 }

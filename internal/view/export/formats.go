@@ -28,6 +28,8 @@ type Format struct {
 	// Add and Finish, if set, see each sample and each finished recording while its session is at hand.
 	Add    func(*stacks.Recording, *resolve.Sample)
 	Finish func(*stacks.Recording)
+	// Reject, if set, sees the samples that the filter rejects, but that shares are of.
+	Reject func(*resolve.Sample)
 	Write  func(io.Writer, *Job) error
 }
 

@@ -50,7 +50,7 @@ func (j *Job) Read(name string, session *resolve.Session, filter resolve.Filter,
 	}
 	recording := j.Begin(name, session, filter)
 	expands := !j.format.NestsInlined && j.inline != resolve.InlineNever
-	err := run(resolve.Handler{Sample: func(s *resolve.Sample) error {
+	err := run(resolve.Handler{Rejected: j.format.Reject, Sample: func(s *resolve.Sample) error {
 		if j.format.Add != nil {
 			j.format.Add(recording, s)
 		}

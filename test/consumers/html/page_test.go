@@ -1,225 +1,331 @@
 package html_test
 
 import (
-	"encoding/json"
-	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/test/export/fixtures"
 	"github.com/bpfprof/bpfprof/test/workload/programs"
 )
 
-type weight struct {
-	Samples, Period uint64
+var pageTests = []struct {
+	name      string
+	inFirefox bool
+	run       func(*tab, *pages)
+}{
+	{"flame graph", true, testFlameGraph},
+	{"search", true, testSearch},
+	{"history", true, testHistory},
+	{"events", true, testEvents},
+	{"keyboard", true, testKeyboard},
+	{"selection", true, testSelection},
+	{"comparison", true, testComparison},
+	{"callers", false, testCallers},
+	{"kept focus", false, testKeptFocus},
+	{"source", false, testSource},
+	{"unknown", false, testUnknown},
+	{"phone", false, testPhone},
+	{"filtered", false, testFiltered},
+	{"processes", false, testProcesses},
+	{"bill", false, testBill},
+	{"frame and row", false, testFrameAndRow},
+	{"idle", false, testIdle},
+	{"waiting", false, testWaiting},
+	{"merged", false, testMerged},
+	{"large", false, testLarge},
+	{"comparison's flags", false, testComparisonFlags},
 }
 
-type reportRow struct {
-	Name, Symbol         string
-	Total, Self, Helpers weight
-}
-
-type reportEvent struct {
-	weight
-	BPF            struct{ Total weight }
-	Rows, Programs []reportRow
-}
-
-func report(t *testing.T, s *testenv.Sandbox, file, sort string) reportEvent {
-	t.Helper()
-	var out struct{ Events []reportEvent }
-	if err := json.Unmarshal([]byte(s.Bpfprof("report", "--json", "-g", "none", "-i", file, "--sort", sort)), &out); err != nil {
-		t.Fatal(err)
-	}
-	return out.Events[0]
-}
-
-func (e reportEvent) share(w weight) float64 { return float64(w.Period) / float64(e.Period) }
-
-func (e reportEvent) percent(w weight) string { return fmt.Sprintf("%.2f%%", 100*e.share(w)) }
-
-func samples(n uint64) string {
-	if n < 1000 {
-		return fmt.Sprintf("%d samples", n)
-	}
-	return fmt.Sprintf("%d,%03d samples", n/1000, n%1000)
-}
-
-// TestPages has one browser for all pages, since it is slow to start.
+// TestPages has one browser of each kind for all pages, since they are slow to start.
 func TestPages(t *testing.T) {
-	s, b := testenv.New(t), newTab(t)
-	s.Write("<old>.data", fixtures.Hostile(t, programs.Known))
-	s.Write("new.data", fixtures.Hostile(t, programs.Rebuilt))
-	s.Write("two.data", fixtures.TwoEvents(t))
-	s.Bpfprof("export", "-i", "<old>.data", "-o", "profile.html")
-	for _, test := range []struct {
-		name string
-		run  func(*testing.T, *testenv.Sandbox, *tab)
-	}{
-		{"flame graph", testFlameGraph}, {"source", testSource}, {"timeline", testTimeline},
-		{"merged", testMerged}, {"events", testEvents}, {"comparison", testComparison},
-	} {
+	p := newPages(t)
+	t.Run("chromium", func(t *testing.T) { runPageTests(t, p, startChromium(t)) })
+	t.Run("firefox", func(t *testing.T) { runPageTests(t, p, startFirefox(t)) })
+}
+
+func runPageTests(t *testing.T, p *pages, in browser) {
+	(&tab{t, in}).check(in.resize(1400, 1100))
+	for _, test := range pageTests {
+		if _, isFirefox := in.(*firefox); isFirefox && !test.inFirefox {
+			continue
+		}
 		t.Run(test.name, func(t *testing.T) {
-			b.TB = t
-			test.run(t, s, b)
-			if evaluate[bool](b, "document.querySelectorAll('img, old').length > 0 || document.scripts.length !== 2") {
-				t.Error("a name became markup")
-			}
+			b := &tab{t, in}
+			test.run(b, p)
+			b.assert("names stay text", "!$('img, old') && document.scripts.length === 2")
 		})
 	}
 }
 
-func testFlameGraph(t *testing.T, s *testenv.Sandbox, b *tab) {
-	want := report(t, s, "<old>.data", "sym")
-	sub := want.Rows[slices.IndexFunc(want.Rows, func(r reportRow) bool { return strings.HasSuffix(r.Symbol, fixtures.HostileFunction) })]
-	b.open(s.Path("profile.html"))
-	b.expect("h1", "<old>.data")
-	b.expect("#summary", samples(want.Samples), "BPF: "+want.percent(want.BPF.Total), programs.Known.Position("helper")) // slow in an emulator
-	for _, p := range report(t, s, "<old>.data", "prog").Programs {
-		b.expect("#tables", strings.Join([]string{want.percent(p.Total), want.percent(p.Self), want.percent(p.Helpers)}, "\t"), p.Name)
-	}
-	b.expect("#tables", "ns/run")
-
-	bpf, kernel, user := b.frame(fixtures.HostileFunction), b.frame("bpf_test_run"), b.frame("[=a;")
-	// A sample in its prologue lacks its caller, and is drawn elsewhere.
-	if math.Abs(bpf.Share/want.share(sub.Total)-1) > 0.02 {
-		t.Errorf("the frame has %v of the width, and %v of the samples", bpf.Share, want.share(sub.Total))
-	}
-	hue := func(c [3]int) [2]bool { return [2]bool{c[0] > c[1], c[1] > c[2]} }
-	if violet, orange, blue := [2]bool{true, false}, [2]bool{true, true}, [2]bool{}; hue(bpf.Color) != violet || hue(kernel.Color) != orange || hue(user.Color) != blue {
-		t.Errorf("colours: BPF %v, kernel %v, user %v", bpf.Color, kernel.Color, user.Color)
-	}
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, bpf.X, bpf.Y))
-	b.expect("#tooltip", sub.Symbol, fmt.Sprintf("%.2f%%", 100*bpf.Share))
+func testFlameGraph(b *tab, p *pages) {
+	want := p.report(b, known, "sym")
+	sub := want.function(fixtures.HostileFunction)
+	b.open(p.export(known))
+	b.expect("h1", known)
+	b.expect("#answer", "BPF takes "+percent(want.BPF.WholePercent), samples(want.Samples), programs.Known.Position("helper")) // slow in an emulator
 	b.screenshot("profile")
 
-	b.do(chromedp.MouseClickXY(kernel.X, kernel.Y))
-	if zoomed := b.frame("bpf_test_run"); zoomed.Share != 1 || !evaluate[bool](b, "byId('source').hidden") {
-		t.Errorf("after a click on a kernel frame: %+v", zoomed)
+	bpf := b.frame(fixtures.HostileFunction)
+	// A sample in its prologue lacks its caller, and is drawn elsewhere.
+	if math.Abs(100*bpf.Share/sub.Total.Percent-1) > 0.02 {
+		b.Errorf("the frame has %v of the width, and %v%% of the samples", bpf.Share, sub.Total.Percent)
 	}
-	b.do(chromedp.KeyEvent(kb.Escape))
-	if reset := b.frame("bpf_test_run"); reset.Share != kernel.Share {
-		t.Errorf("after Escape: %+v", reset)
+	kernel := b.frame("bpf_test_run")
+	user := b.frame("[=a;")
+	hue := func(c [3]int) [2]bool { return [2]bool{c[0] > c[1], c[1] > c[2]} }
+	if violet, orange, blue := [2]bool{true, false}, [2]bool{true, true}, [2]bool{}; hue(bpf.Color) != violet || hue(kernel.Color) != orange || hue(user.Color) != blue {
+		b.Errorf("colours: BPF %v, kernel %v, user %v", bpf.Color, kernel.Color, user.Color)
 	}
+	b.hover(fixtures.HostileFunction)
+	b.expect("#tooltip", sub.Symbol, percent(100*bpf.Share))
 
-	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "^</scr.pt"))
-	b.expect("#matches", want.percent(sub.Total))
-	if b.frame(fixtures.HostileFunction).Color != bpf.Color || b.frame("bpf_test_run").Color == kernel.Color {
-		t.Error("the search does not stand out")
+	b.clickAt(b.frame("bpf_test_run").point)
+	if zoomed := b.frame("bpf_test_run"); zoomed.Share != 1 || !evaluate[bool](b, "$('#panel').hidden") {
+		b.Errorf("after a click on a kernel frame: %+v", zoomed)
+	}
+	b.press(kb.Escape)
+	if reset := b.frame("bpf_test_run"); reset.Share != kernel.Share {
+		b.Errorf("after Escape: %+v", reset)
 	}
 	b.click("#invert")
-	if inverted := b.frame(fixtures.HostileFunction); inverted.Depth != 1 || math.Abs(inverted.Share-want.share(sub.Self)) > 1e-6 {
-		t.Errorf("inverted: %+v", inverted)
+	if inverted := b.frame(fixtures.HostileFunction); inverted.Depth != 1 || math.Abs(100*inverted.Share-sub.Self.Percent) > 0.001 {
+		b.Errorf("inverted: %+v", inverted)
 	}
-	b.screenshot("searched-inverted")
-	b.do(chromedp.KeyEvent("ib"))
+	b.press("ib")
 	if alone := b.frame(fixtures.HostileFunction); alone.Depth != 2 {
-		t.Errorf("with BPF only: %+v", alone)
+		b.Errorf("with BPF only: %+v", alone)
 	}
 }
 
-func testSource(t *testing.T, s *testenv.Sandbox, b *tab) {
-	b.open(s.Path("profile.html"))
-	frame := b.frame("known")
-	b.do(chromedp.MouseClickXY(frame.X, frame.Y))
-	var annotation struct {
-		Listings []struct {
-			Lines []struct {
-				Line  int
-				Total struct{ Percent float64 }
+func testSearch(b *tab, p *pages) {
+	b.open(p.export(known))
+	plain := b.frame("bpf_test_run").Color
+	for _, absent := range []string{"[kernel]", "^</scr.pt"} {
+		b.search(absent)
+		b.expect("#matches", "No match")
+	}
+	b.click("#regex")
+	b.expect("#matches", "1 row", percent(p.report(b, known, "sym").function(fixtures.HostileFunction).Total.Percent))
+	b.expect("#table", fixtures.HostileFunction)
+	if b.frame("bpf_test_run").Color == plain {
+		b.Error("the search does not stand out")
+	}
+	b.search("(")
+	b.expect("#matches", "Not a regular expression")
+}
+
+func testCallers(b *tab, p *pages) {
+	b.open(p.export(spread))
+	b.search("[vdso]")
+	b.expect("#matches", "No match")
+	b.search("sprea")
+	if rows := b.table(""); len(rows) != 1 || rows[0]["Self"] != "25.00%" || rows[0]["Total"] != "50.00%" {
+		b.Errorf("the matches are %v", rows)
+	}
+	b.click("#table td button")
+	b.expect("#panel", "Total 50.00% · self 25.00%", "Called by", "caller_", "0.10%", "leaf")
+	b.screenshot("callers")
+	b.clickAt(b.find("#panel button", "Show in the flame graph"))
+	if leaf := b.frame("leaf"); leaf.Share != 0.5 || b.focus() != "spread" {
+		b.Errorf("beneath %s, leaf is %+v", b.focus(), leaf)
+	}
+	b.clickAt(b.find("#panel td button", "leaf"))
+	b.expect("#panel", "Total 25.00% · self 25.00%", "spread")
+}
+
+func testKeptFocus(b *tab, p *pages) {
+	b.open(p.export(known))
+	for _, function := range []string{"htab_map_update_elem", "bpf_test_run"} {
+		b.clickAt(b.frame(function).point)
+		for _, key := range "ibib" {
+			b.press(string(key))
+			if focus := b.focus(); focus != function {
+				b.Errorf("after %c, the focus went from %s to %s", key, function, focus)
 			}
 		}
+		b.press(kb.Escape)
 	}
-	if err := json.Unmarshal([]byte(s.Bpfprof("annotate", "--json", "-i", "<old>.data", "known")), &annotation); err != nil {
-		t.Fatal(err)
+	b.clickAt(b.frame("htab_map_update_elem").point)
+	b.click("#invert")
+	if caller := b.frame("known"); caller.Depth != 2 || caller.Share < 0.9 {
+		b.Errorf("inverted, its caller is %+v", caller)
 	}
-	for _, line := range annotation.Listings[0].Lines[:4] {
-		row := evaluate[string](b, fmt.Sprintf("[...document.querySelectorAll('#source .line')].find(row => row.cells[2].innerText === '%d').cells[0].innerText", line.Line))
-		if want := fmt.Sprintf("%.2f%%", line.Total.Percent); row != want {
-			t.Errorf("line %d has %s, and %s in annotate", line.Line, row, want)
+}
+
+func testHistory(b *tab, p *pages) {
+	b.open(p.export(known))
+	look := func() string {
+		return b.focus() + evaluate[string](b, `['#answer', '#table', '#matches', '#frame'].map(s => $(s).textContent).join('\n') +
+			$('#search').value + $('#invert').ariaPressed + ($('#panel').hidden || $('#panel').textContent)`)
+	}
+	var looks []string
+	for _, step := range []func(){
+		func() { b.clickAt(b.frame("bpf_test_run").point) },
+		func() { b.selectStretch(0.3, 0.8) },
+		func() { b.click("#answer button") },
+		func() { b.search("htab") },
+		func() { b.click("#invert") },
+	} {
+		looks = append(looks, look())
+		step()
+	}
+	last := look()
+	address := evaluate[string](b, "location.href")
+	for i := len(looks) - 1; i >= 0; i-- {
+		b.back()
+		if got := look(); got != looks[i] || got == last {
+			b.Fatalf("Back did not undo step %d alone:\n%s\nand not\n%s", i, got, looks[i])
 		}
 	}
-	b.expect("#source .target", fmt.Sprint(programs.Known.Line("helper")))
-	b.expect("#source", fixtures.HostileLine, "↳ htab_map_update_elem", "↳ "+fixtures.HostileFunction)
-	b.click("#source .target")
-	b.expect("#source", "(85) call htab_map_update_elem", "movabs ", "; map counts")
-	b.setDark()
-	if dark := b.frame("known"); dark.Color[1] >= frame.Color[1] {
-		t.Errorf("in the dark, %v became %v", frame.Color, dark.Color)
+	b.load(address)
+	if got := look(); got != last {
+		b.Errorf("%s shows\n%s\nand not\n%s", address, got, last)
 	}
-	b.screenshot("source-dark")
-	b.do(chromedp.EmulateViewport(400, 800))
-	if evaluate[bool](b, "document.documentElement.scrollWidth > innerWidth") {
-		t.Error("the page is wider than a narrow window")
-	}
-	b.screenshot("source-narrow")
-	b.click("#close-source")
-	if !evaluate[bool](b, "byId('source').hidden") {
-		t.Error("the source stays open")
+	b.open(p.export(known) + "#event=9&time=7-3&pid=x&zoom=99999.-1&through=1e9&source=77&function=constructor&table=__proto__")
+	if got := look(); got != looks[0] {
+		b.Errorf("an address with nonsense shows\n%s", got)
 	}
 }
 
-func testTimeline(t *testing.T, s *testenv.Sandbox, b *tab) {
-	b.open(s.Path("profile.html"))
-	whole := b.text("#summary")
-	// Select from the start to a little before "known" was loaded.
-	at := evaluate[[3]float64](b, `{
-		const { canvas, left, lanes, duration } = app.timeline, bounds = canvas.getBoundingClientRect();
-		const loaded = lanes.find(lane => lane.name === 'known').lives[0][0] / duration;
-		return [bounds.left + left, bounds.left + left + (bounds.width - left) * (loaded - 0.02), bounds.top + 20];
-	}`)
-	b.do(chromedp.DragAndDropXY(at[0], at[2], at[1], at[2]))
-	b.expect("#summary", "BPF: 0.00%")
-	b.screenshot("selection")
-	b.click("#clear-range")
-	if again := b.text("#summary"); again != whole {
-		t.Errorf("after selecting all: %s", again)
+func testEvents(b *tab, p *pages) {
+	b.open(p.export(two))
+	b.expect("#answer", "30 samples of cpu-clock")
+	b.choose("#event", "1")
+	b.await("$('#answer').textContent.includes('10 samples of page-faults')")
+	b.check(b.browser.navigate("file://" + p.export(spread)))
+	evaluate[bool](b, "Boolean(setTimeout(() => history.back(), 50))")
+	b.await("document.title.startsWith('two') && window.app")
+	b.expect("#answer", "10 samples of page-faults")
+	b.assert("the selector agrees", "$('#event').selectedOptions[0].text === 'page-faults'")
+	b.click("#table td button")
+	b.expect("#panel", "faulty", "does not have")
+	b.back()
+	b.back()
+	b.await("$('#answer').textContent.includes('30 samples of cpu-clock')")
+	b.assert("the selector follows Back", "$('#event').selectedOptions[0].text === 'cpu-clock'")
+}
+
+func testKeyboard(b *tab, p *pages) {
+	b.open(p.export(known))
+	tabTo := func(id string) {
+		for range 60 {
+			b.press(kb.Tab)
+			if evaluate[string](b, "document.activeElement.id") == id {
+				return
+			}
+		}
+		b.Fatalf("Tab does not reach %s", id)
+	}
+	const outlined = "getComputedStyle($(%q)).outlineStyle === 'solid'"
+	tabTo("timeline")
+	b.assert("the timeline shows its focus", outlined, "#timeline")
+	b.press(kb.ArrowRight)
+	b.expect("#answer", "from 0 s to")
+	b.press(kb.Escape)
+	b.expect("#answer", "in the whole recording")
+
+	tabTo("flame")
+	b.assert("the flame graph shows its focus", outlined, "#flame-scroll")
+	b.press("b" + kb.ArrowDown)
+	b.expect("#frame", "known", "4,229 samples")
+	b.press(kb.Enter)
+	b.assert("the focus is on the hottest line", "document.activeElement.matches('#panel .target') && "+outlined, "#panel .target")
+	b.press(kb.Enter)
+	b.expect("#panel", "call htab_map_update_elem")
+	b.press(kb.ArrowUp)
+	b.assert("the arrows move between lines", "document.activeElement.matches('#panel .line:not(.target)')")
+	b.screenshot("keyboard")
+	b.press(kb.Escape)
+	b.assert("the focus is back in the graph", "$('#panel').hidden && document.activeElement.id === 'flame'")
+}
+
+func testSource(b *tab, p *pages) {
+	b.open(p.export(known))
+	light := b.frame("known")
+	b.clickAt(light.point)
+	p.compareSource(b, known, "known")
+	b.expect("#panel .target", strings.TrimPrefix(programs.Known.Position("helper"), "known.bpf.c:"))
+	b.expect("#panel", fixtures.HostileLine, "↳ htab_map_update_elem", "↳ "+fixtures.HostileFunction, "tail-calls known_tail", "owned by")
+	b.click("#panel .target")
+	b.expect("#panel", "(85) call htab_map_update_elem", "; map counts")
+
+	c := b.browser.(*chromium)
+	b.check(c.setColorScheme("dark"))
+	defer func() { b.check(c.setColorScheme("light")) }()
+	if dark := b.frame("known"); dark.Color[1] >= light.Color[1] {
+		b.Errorf("in the dark, %v became %v", light.Color, dark.Color)
+	}
+	b.screenshot("dark")
+	b.click("#close-panel")
+	b.assert("the source closes", "$('#panel').hidden")
+}
+
+func testUnknown(b *tab, p *pages) {
+	b.open(p.export(known))
+	b.hover("[=a;")
+	b.expect("#tooltip", "not found", "--symfs")
+	b.open(p.export(idle))
+	b.hover("[unknown]")
+	b.expect("#tooltip", "--kallsyms")
+	b.open(p.export(spread))
+	b.hover("[stack cut]")
+	b.expect("#tooltip", "0.50%", "sysctl kernel.perf_event_max_stack")
+}
+
+func testPhone(b *tab, p *pages) {
+	c := b.browser.(*chromium)
+	b.check(c.resize(390, 800))
+	defer func() { b.check(c.resize(1400, 1100)) }()
+	fits := func(name string) {
+		b.assert(name+" fits the window", "[document.documentElement, ...document.querySelectorAll('.scroll, #panel-body')].every(e => e.scrollWidth <= e.clientWidth)")
+		small := evaluate[[]string](b, `[...document.querySelectorAll('button, input, select, summary')]
+			.filter(e => e.offsetParent && Math.min(e.offsetWidth, e.offsetHeight) < 44).map(e => e.outerHTML)`)
+		if len(small) > 0 {
+			b.Errorf("%s has controls too small to tap: %v", name, small)
+		}
+		b.screenshot(name)
+	}
+	b.open(p.export(known))
+	fits("profile")
+	b.check(c.tap(b.frame("known").point))
+	b.await("$('#frame').textContent.includes('known')")
+	b.expect("#frame", "%", "samples", "in its own code")
+	b.assert("the figures are in view", "$('#frame').getBoundingClientRect().bottom <= innerHeight && $('#tooltip').hidden")
+	fits("frame")
+	b.check(c.tap(b.find("#frame button", "Source")))
+	b.await("!$('#panel').hidden")
+	fits("source")
+
+	b.open(p.diff(known, rebuilt))
+	for _, table := range []string{"runs", "function"} {
+		b.table(table)
+		b.assert("names are whole and in view", `[...document.querySelectorAll('#table td.name')]
+			.every(e => e.scrollWidth <= e.clientWidth && e.clientWidth >= 120 && e.getBoundingClientRect().right <= innerWidth)`)
+		fits(table)
 	}
 }
 
-func testMerged(t *testing.T, s *testenv.Sandbox, b *tab) {
-	s.Bpfprof("export", "-i", "new.data", "-i", "new.data", "-o", "merged.html")
-	want := report(t, s, "new.data", "prog")
-	b.open(s.Path("merged.html"))
-	b.expect("#summary", samples(2*want.Samples))
-	b.click("#summary button")
-	b.expect("#source", samples(2*want.Programs[0].Total.Samples))
+func testIdle(b *tab, p *pages) {
+	b.open(p.export(idle))
+	b.expect("#answer", "Idle 75.00%", "Kernel 25.00%")
+	peak := evaluate[float64](b, "Math.max(...app.story.timeline.columns.map(column => column.reduce((a, b) => a + b)))")
+	if peak < 0.9 || peak > 1.3 {
+		b.Errorf("the timeline has %v of 4 CPUs busy, and not 1", peak)
+	}
+	b.screenshot("idle")
 }
 
-func testEvents(_ *testing.T, s *testenv.Sandbox, b *tab) {
-	s.Bpfprof("export", "-i", "two.data", "-o", "two.html")
-	b.open(s.Path("two.html"))
-	b.expect("#summary", "30 samples of cpu-clock")
-	b.do(chromedp.SendKeys(chromedp.CSS("#event"), "p"))
-	b.await("app.view.event === 'page-faults'")
-	b.expect("#summary", "10 samples of page-faults")
-	b.click("#tables td button")
-	b.expect("#source", "faulty", "does not have")
-}
-
-func testComparison(t *testing.T, s *testenv.Sandbox, b *tab) {
-	s.Bpfprof("diff", "<old>.data", "new.data", "--by", "line", "-d", "[bpf]", "--percentage", "relative", "--html", "diff.html")
-	b.open(s.Path("diff.html"))
-	doubled := programs.Rebuilt.Position("warm")
-	b.expect("#summary", "Grew most: "+doubled)
-	b.expect("#tables tbody tr", "grew", doubled, "SPIN(x, 800)")
-	b.expect("#tables", "Nanoseconds a run")
-	grown, same := b.frame(doubled), b.frame("known")
-	if grown.Color[0] < grown.Color[2]+50 || same.Color[0] > same.Color[2] {
-		t.Errorf("the doubled line is %v, and its function %v", grown.Color, same.Color)
+func testMerged(b *tab, p *pages) {
+	want := p.report(b, rebuilt, "prog")
+	b.open(p.export(rebuilt, rebuilt))
+	b.expect("#answer", samples(2*want.Samples))
+	if first := b.table("programs")[0]; number(first["Runs"]) != 2*want.Programs[0].Runs {
+		b.Errorf("twice %v runs are %v", want.Programs[0].Runs, first)
 	}
-	b.screenshot("comparison")
-	b.click("#widths button")
-	if before := b.frame(doubled); before.Share > 0.8*grown.Share || before.Color != grown.Color {
-		t.Errorf("with the old widths, %+v became %+v", grown, before)
-	}
-	b.do(chromedp.MouseClickXY(b.frame(doubled).X, grown.Y))
-	b.expect("#source", "SPIN(x, 400)", "SPIN(x, 800)", fixtures.HostileLine)
+	b.click("#answer button")
+	b.expect("#panel", samples(2*want.Programs[0].Total.Samples))
+	b.assert("the same code is one listing", "document.querySelectorAll('#panel table').length === 1")
 }

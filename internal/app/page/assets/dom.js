@@ -1,9 +1,7 @@
-// Making elements and wording numbers. Names only ever become text nodes.
-
-/** @typedef {Node | string} Content */
+// Making elements. Names only ever become text nodes.
 
 /** @param {string} id */
-function byId(id) {
+export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
@@ -12,122 +10,106 @@ function byId(id) {
  * @param {string} className
  * @param {...Content} children
  */
-function element(tag, className, ...children) {
-  const e = document.createElement(tag);
-  if (className) e.className = className;
-  e.append(...children);
-  return e;
+export function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
 }
 
 /**
  * @param {string} label
  * @param {() => void} action
  */
-function button(label, action, className = '') {
-  const b = element('button', className, label);
-  b.onclick = action;
-  return b;
-}
-
-/** @param {string} id of a button that stays pressed */
-function isPressed(id) {
-  return byId(id).getAttribute('aria-pressed') === 'true';
+export function button(label, action, className = '') {
+  const made = element('button', className, label);
+  made.onclick = action;
+  return made;
 }
 
 /**
- * Fills a container with buttons of which one is pressed.
- * @param {HTMLElement} container
- * @param {string[]} labels
- * @param {number} chosen
- * @param {(index: number) => void} choose
+ * @param {string} id of a button that stays pressed
+ * @param {boolean} isPressed
  */
-function fillChoice(container, labels, chosen, choose) {
-  const press = (/** @type {number} */ index) => buttons.forEach((b, i) => b.setAttribute('aria-pressed', String(i === index)));
-  const buttons = labels.map((label, i) => button(label, () => { press(i); choose(i); }));
-  press(chosen);
-  container.replaceChildren(...buttons);
-  return container;
+export function setPressed(id, isPressed) {
+  byId(id).setAttribute('aria-pressed', String(isPressed));
 }
 
 /**
- * A table cell with a share and a bar of that length.
+ * Fills a selector, and hides it if it offers no choice.
+ * @param {string} id
+ * @param {[value: string, label: string][]} options
+ */
+export function fillSelect(id, options, fewest = 2) {
+  const list = document.createDocumentFragment();
+  for (const [value, label] of options) list.append(new Option(label, value));
+  byId(id).replaceChildren(list);
+  byId(id).hidden = options.length < fewest;
+}
+
+/** @param {string} id of an input or a selector */
+export function field(id) {
+  return /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id));
+}
+
+/** @param {string} text */
+export function hint(text) {
+  return element('p', 'hint', text);
+}
+
+/** @param {string[]} notes */
+export function noteList(notes) {
+  return element('ul', 'notes', ...notes.map(note => element('li', '', note)));
+}
+
+/**
+ * A figure over a bar of that length.
+ * @param {string} text
  * @param {number} fraction
  */
-function shareCell(fraction) {
-  const cell = element('td', 'number share', fraction ? percent(fraction) : '');
-  cell.style.setProperty('--share', `${100 * fraction}%`);
-  return cell;
-}
-
-/** @param {number} fraction */
-function percent(fraction) {
-  if (fraction > 0 && fraction < 0.00005) return '<0.01%';
-  return `${(100 * (fraction || 0)).toFixed(2)}%`;
-}
-
-/** @param {number} n */
-function signed(n, digits = 2) {
-  return (n < 0 ? '−' : '+') + Math.abs(n).toFixed(digits);
+export function meter(text, fraction) {
+  const made = element('span', 'meter', text);
+  made.style.setProperty('--share', `${100 * Math.min(fraction, 1)}%`);
+  return made;
 }
 
 /**
- * @param {number} n
- * @param {string} noun
+ * @param {string} color the name of a custom property
+ * @param {...Content} label
  */
-function counted(n, noun) {
-  return `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
-}
-
-/** @param {number} ns */
-function duration(ns, digits = 3) {
-  const [unit, size] = ns >= 1e9 || ns === 0 ? ['s', 1e9] : ns >= 1e6 ? ['ms', 1e6] : ns >= 1e3 ? ['µs', 1e3] : ['ns', 1];
-  return `${Number((ns / size).toPrecision(digits))} ${unit}`;
+export function legendKey(color, ...label) {
+  const key = element('span', 'key', ...label);
+  key.style.setProperty('--key', `var(--${color})`);
+  return key;
 }
 
 /**
- * Sizes a canvas in CSS pixels, which clears it, and returns its context.
- * @param {HTMLCanvasElement} canvas
- * @param {number} height
+ * One of the statements under the headline.
+ * @param {string} label
+ * @param {Content} subject
+ * @param {...Content} details
  */
-function prepareCanvas(canvas, height) {
-  canvas.style.height = `${height}px`;
-  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
-  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
-  context.scale(devicePixelRatio, devicePixelRatio);
-  context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
-  context.textBaseline = 'middle';
-  return context;
+export function finding(label, subject, ...details) {
+  return element('div', '', element('dt', '', label), element('dd', 'subject', subject), ...details.map(detail => element('dd', '', detail)));
+}
+
+/** Says whether the panel lies over the page, as the style sheet has it, and not beside it. */
+export function isNarrow() {
+  return matchMedia('(max-width: 900px)').matches;
 }
 
 /**
- * Cuts text to a width.
- * @param {CanvasRenderingContext2D} context
- * @param {string} text
- * @param {number} width
- */
-function fitted(context, text, width) {
-  const narrowestLetter = 3;
-  let length = Math.min(text.length, Math.floor(width / narrowestLetter));
-  while (length > 1) {
-    const cut = length < text.length ? `${text.slice(0, length)}…` : text;
-    const excess = context.measureText(cut).width / width;
-    if (excess <= 1) return cut;
-    length = Math.min(length - 1, Math.floor(length / excess));
-  }
-  return length === text.length ? text : '';
-}
-
-/**
- * Shows lines of text beside a point of the window, or with none hides them.
+ * Shows lines beside a point of the window, or with none hides them.
  * @param {Content[]} lines
  */
-function showTooltip(lines, x = 0, y = 0) {
+export function showTooltip(lines, x = 0, y = 0) {
   const tip = byId('tooltip');
   tip.hidden = lines.length === 0;
+  if (tip.hidden) return;
   tip.replaceChildren(...lines.map(line => element('div', '', line)));
   tip.style.left = '0';
-  const gap = 14, below = y + gap + tip.offsetHeight < innerHeight;
+  const gap = 14;
+  const fitsBelow = y + gap + tip.offsetHeight < innerHeight;
   tip.style.left = `${Math.max(4, Math.min(x + gap, document.documentElement.clientWidth - tip.offsetWidth - 4))}px`;
-  tip.style.top = `${below ? y + gap : Math.max(4, y - gap - tip.offsetHeight)}px`;
+  tip.style.top = `${fitsBelow ? y + gap : Math.max(4, y - gap - tip.offsetHeight)}px`;
 }

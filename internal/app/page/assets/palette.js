@@ -1,53 +1,67 @@
-// The style sheet's colours, for the canvases.
+// Drawing on canvases, in the style sheet's colours.
 
-class Palette {
+export class Palette {
   constructor() {
     this.style = getComputedStyle(document.documentElement);
     /** @type {Map<string, string>} */
     this.known = new Map();
   }
 
-  /** @param {string} name of a custom property whose value is #rgb or #rrggbb */
+  /** @param {string} name of a custom property whose value is #rrggbb */
   get(name) {
-    if (!this.known.has(name)) this.known.set(name, this.style.getPropertyValue(`--${name}`).trim());
-    return /** @type {string} */ (this.known.get(name));
+    const color = this.known.get(name) ?? this.style.getPropertyValue(`--${name}`).trim();
+    this.known.set(name, color);
+    return color;
   }
 
   /**
    * @param {string} from
    * @param {string} to
-   * @param {number} amount from 0 to 1
+   * @param {number} part from 0 to 1
    */
-  blend(from, to, amount) {
-    const channels = (/** @type {string} */ name) => {
-      const hex = this.get(name).slice(1), digits = hex.length / 3;
-      return [0, 1, 2].map(i => parseInt(hex.substring(i * digits, (i + 1) * digits).repeat(3 - digits), 16));
-    };
-    const steps = Math.round(amount * 50), key = `${from} ${to} ${steps}`;
+  blend(from, to, part) {
+    const steps = 50;
+    const step = Math.round(part * steps);
+    const key = `${from} ${to} ${step}`;
     if (!this.known.has(key)) {
-      const target = channels(to);
-      this.known.set(key, `rgb(${channels(from).map((c, i) => Math.round(c + (target[i] - c) * steps / 50))})`);
+      const channel = (/** @type {string} */ name, /** @type {number} */ at) => parseInt(this.get(name).substring(at, at + 2), 16);
+      const mixed = [1, 3, 5].map(at => Math.round(channel(from, at) + (channel(to, at) - channel(from, at)) * step / steps));
+      this.known.set(key, `rgb(${mixed})`);
     }
-    return /** @type {string} */ (this.known.get(key));
-  }
-
-  /**
-   * Returns the colour of a frame's category, shaded by its label to tell neighbours apart.
-   * @param {Frame | undefined} frame
-   * @param {number} label
-   */
-  ofFrame(frame, label) {
-    if (!frame || frame.idle) return this.get('other');
-    return this.blend(CATEGORIES[frame.category], 'paper', (label * 7 % 5) * 0.06);
+    return this.get(key);
   }
 }
 
 /**
- * @param {string} color the name of a custom property
- * @param {string} label
+ * Sizes a canvas in CSS pixels, clears it, and returns its context.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} height
  */
-function legendKey(color, label) {
-  const key = element('span', 'key', label);
-  key.style.setProperty('--key', `var(--${color})`);
-  return key;
+export function prepareCanvas(canvas, height) {
+  canvas.style.height = `${height}px`;
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+  context.textBaseline = 'middle';
+  return context;
+}
+
+/**
+ * Cuts text to a width.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} width
+ */
+export function fitted(context, text, width) {
+  const narrowestLetter = 3;
+  let length = Math.min(text.length, Math.floor(width / narrowestLetter));
+  while (length > 1) {
+    const cut = length < text.length ? `${text.slice(0, length)}…` : text;
+    const excess = context.measureText(cut).width / width;
+    if (excess <= 1) return cut;
+    length = Math.min(length - 1, Math.floor(length / excess));
+  }
+  return length === text.length ? text : '';
 }

@@ -1,115 +1,181 @@
-// The samples of one event: distinct paths, and each one's weight in each bucket.
+// The page of a profile: one event's samples, as the reader has selected them.
 
-const CATEGORIES = ['other', 'user', 'kernel', 'bpf'];
-const CATEGORY_NAMES = ['Other', 'User', 'Kernel', 'BPF'];
-const BPF = 3;
+import { profileAnswer } from './answer.js';
+import { BANDS, BPF, bandNamed, bandsOf, colorOf } from './bands.js';
+import { programRows } from './bill.js';
+import { explainCharges } from './charges.js';
+import { CodeCosts } from './code.js';
+import { byId, field, fillSelect } from './dom.js';
+import { counted, duration } from './format.js';
+import { programTable } from './programtable.js';
+import { sumBy } from './samples.js';
+import { Scope, processKeys } from './scope.js';
+import { programSource } from './source.js';
+import { functionTable, mapTable, ownerTable, taskTable } from './tables.js';
+import { Timeline, lanesOf } from './timeline.js';
+import { bindTimeline } from './timelineinput.js';
 
-/** @typedef {{period: Float64Array, samples: Float64Array, totalPeriod: number, totalSamples: number}} Weights by path */
+/** @typedef {import('./samples.js').Samples} Samples */
+/** @typedef {import('./state.js').State} State */
+/** @typedef {import('./tree.js').TreeNode} TreeNode */
 
-class Profile {
+/** @implements {Story} */
+export class Profile {
   /**
+   * @param {Page} page
+   * @param {Recording} recording
    * @param {View} view
-   * @param {Frame[]} frames
+   * @param {[stacks: Samples, sites: Samples]} samples
+   * @param {State} state
    */
-  static async decode(view, frames) {
-    const text = atob(view.stacks), zipped = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) zipped[i] = text.charCodeAt(i);
-    const stream = new Blob([zipped]).stream().pipeThrough(new DecompressionStream('gzip'));
-    return new Profile(new Uint8Array(await new Response(stream).arrayBuffer()), frames);
+  constructor(page, recording, view, [stacks, sites], state) {
+    this.page = page;
+    this.recording = recording;
+    this.stacks = stacks;
+    this.sites = sites;
+    /** @type {Weights | null} */
+    this.other = null;
+    this.startsWithBPF = false;
+    this.searched = 'functions';
+    this.bands = bandsOf(page, stacks);
+
+    // The lanes, the list of processes and the table that opens go by all samples, so that they stay put.
+    this.scope = new Scope(recording, view, stacks, { ...state, time: '', pid: '' });
+    this.weights = stacks.weigh(0, recording.buckets);
+    this.byContext = sumBy(this.weights, stacks.contexts, page.contexts.length);
+    this.byBand = sumBy(this.weights, this.bands, BANDS.length);
+    this.byLeaf = sumBy(this.weights, stacks.leaves, page.frames.length);
+    this.programs = programRows(page, this.scope, this.byContext);
+    this.code = new CodeCosts(this.scope, sites);
+    this.hasPrograms = this.programs.length > 0;
+    this.hasMaps = this.code.maps.length > 0;
+    this.lead = this.programs.some(row => row.running.samples || row.runs.count) ? 'programs' : 'functions';
+    this.timeline = new Timeline(recording, view, lanesOf(this.programs.filter(row => row.total || row.runs.count).map(row => row.program)));
+    this.timeline.fill(stacks, this.bands, null);
+    bindTimeline(this.timeline);
+    this.threadPeriods = new Float64Array(recording.threads.length);
+    page.contexts.forEach((context, i) => { this.threadPeriods[context.thread] += this.byContext.period[i]; });
+    this.listProcesses();
+    this.listThreads();
   }
 
-  /**
-   * @param {Uint8Array} bytes in the layout that stacks.go describes
-   * @param {Frame[]} frames
-   */
-  constructor(bytes, frames) {
-    let at = 0;
-    const next = () => {
-      let byte = bytes[at++], value = byte & 127;
-      for (let scale = 128; byte > 127; scale *= 128) {
-        byte = bytes[at++];
-        value += (byte & 127) * scale;
-      }
-      return value;
-    };
-    this.frames = frames;
-    this.pathCount = next();
-    /** The labels of all paths, root first. Those of path p start at starts[p]. */
-    this.labels = new Int32Array(next());
-    this.starts = new Int32Array(this.pathCount + 1);
-    /** The program, plus 1, that each path is charged to. */
-    this.programs = new Int32Array(this.pathCount);
-    const bucketCount = next(), { labels, starts } = this;
-    for (let path = 0, end = 0; path < this.pathCount; path++) {
-      for (let shared = next(), from = starts[Math.max(path - 1, 0)]; shared > 0; shared--) labels[end++] = labels[from++];
-      for (let further = next(); further > 0; further--) labels[end++] = next();
-      this.programs[path] = next();
-      starts[path + 1] = end;
+  listProcesses() {
+    const { processes, threads } = this.recording;
+    const periods = new Float64Array(processes.length);
+    threads.forEach((thread, i) => { periods[thread.process] += this.threadPeriods[i]; });
+    const keys = processKeys(this.recording);
+    const order = processes.map((_, i) => i).sort((a, b) => periods[b] - periods[a]);
+    /** @type {[string, string][]} */
+    const options = order.map(i => [keys[i], `${processes[i].name} (${processes[i].pid})`]);
+    fillSelect('process', [['', 'All processes'], ...options], threads.length > 1 ? 2 : 3);
+  }
+
+  listThreads() {
+    const own = this.recording.threads.map((thread, i) => ({ ...thread, period: this.threadPeriods[i] }))
+      .filter(thread => thread.process === this.scope.process).sort((a, b) => b.period - a.period);
+    /** @type {[string, string][]} */
+    const options = own.map(({ tid, name }) => [String(tid), `${name} (${tid})`]);
+    fillSelect('thread', [['', 'All threads'], ...options], 3);
+  }
+
+  /** A process that shares its root with a crowd of namesakes gets its own while it is shown alone. */
+  setRoots() {
+    const { labels, starts, contexts, count } = this.stacks;
+    const { processes, threads } = this.recording;
+    const roots = this.page.contexts.map(({ thread }) => processes[threads[thread].process][this.scope.threads ? 'frame' : 'group']);
+    for (let path = 0; path < count; path++) labels[starts[path]] = roots[contexts[path]];
+  }
+
+  /** @param {State} state */
+  select(state) {
+    const { page, recording, stacks, timeline } = this;
+    const before = this.scope;
+    const scope = new Scope(recording, before.view, stacks, state);
+    this.scope = scope;
+    const { threads } = scope;
+    const admitted = threads && Uint8Array.from(page.contexts, context => threads[context.thread]);
+    const hasOtherThreads = scope.process !== before.process || scope.thread !== before.thread;
+    if (scope.process !== before.process) {
+      this.setRoots();
+      this.listThreads();
     }
-    this.buckets = Array.from({ length: bucketCount }, () => {
-      const count = next();
-      const bucket = { paths: new Int32Array(count), samples: new Float64Array(count), period: new Float64Array(count) };
-      for (let i = 0, path = 0; i < count; i++) {
-        bucket.paths[i] = path += next();
-        bucket.samples[i] = next();
-        bucket.period[i] = next();
-      }
-      return bucket;
-    });
-    /** The frame that was running in each path. */
-    this.leaves = Array.from({ length: this.pathCount }, (_, path) => frames[labels[starts[path + 1] - 1]]);
-  }
-
-  /**
-   * Sums up the buckets from one up to another.
-   * @param {number} from
-   * @param {number} to
-   * @returns {Weights}
-   */
-  weigh(from, to) {
-    const period = new Float64Array(this.pathCount), samples = new Float64Array(this.pathCount);
-    let totalPeriod = 0, totalSamples = 0;
-    for (const bucket of this.buckets.slice(from, to)) {
-      for (let i = 0; i < bucket.paths.length; i++) {
-        period[bucket.paths[i]] += bucket.period[i];
-        samples[bucket.paths[i]] += bucket.samples[i];
-        totalPeriod += bucket.period[i];
-        totalSamples += bucket.samples[i];
-      }
+    if (hasOtherThreads) timeline.fill(stacks, this.bands, admitted);
+    if (hasOtherThreads || scope.from !== before.from || scope.to !== before.to) {
+      this.weights = stacks.weigh(scope.from, scope.to, admitted);
+      this.byContext = sumBy(this.weights, stacks.contexts, page.contexts.length);
+      this.byBand = sumBy(this.weights, this.bands, BANDS.length);
+      this.byLeaf = sumBy(this.weights, stacks.leaves, page.frames.length);
+      this.programs = programRows(page, scope, this.byContext);
+      this.code = new CodeCosts(scope, this.sites);
     }
-    return { period, samples, totalPeriod, totalSamples };
+    timeline.from = scope.from;
+    timeline.to = scope.to;
+    field('process').value = scope.process < 0 ? '' : state.pid;
+    field('thread').value = scope.thread < 0 ? '' : state.tid;
+    byId('clear').hidden = !scope.isStretch && !scope.threads;
+    byId('range').textContent = scope.isStretch ? scope.when() : 'Drag to select a stretch.';
+  }
+
+  draw() {
+    if (!this.timeline.canvas.hidden) this.timeline.draw();
+  }
+
+  answer() {
+    return profileAnswer(this);
+  }
+
+  tables() {
+    const hasOwners = this.hasPrograms && this.page.programs.some(program => program.owners);
+    return [
+      ...this.hasPrograms ? [programTable(this)] : [], ...hasOwners ? [ownerTable(this)] : [], ...this.hasMaps ? [mapTable(this)] : [],
+      functionTable(this), ...this.recording.threads.length > 1 ? [taskTable(this)] : [],
+    ];
   }
 
   /**
-   * Returns the category that a path's time counts in. Helpers count as BPF.
-   * @param {number} path
+   * @param {number} program
+   * @param {string} functionName
+   * @returns {PanelContent}
    */
-  categoryOf(path) {
-    return this.programs[path] ? BPF : this.leaves[path].category;
+  source(program, functionName) {
+    return programSource(this, program, functionName);
+  }
+
+  /** @param {Sides} sides */
+  figure({ period }) {
+    return this.scope.share(period);
+  }
+
+  /** @param {Sides} sides */
+  suffix(sides) {
+    return this.figure(sides);
   }
 
   /**
-   * Returns the period in each program's own code, and in what it called.
-   * @param {Weights} weights
-   * @param {number} programCount
+   * Neighbours are told apart by a shade that goes by their label.
+   * @param {TreeNode} node
+   * @param {import('./palette.js').Palette} palette
    */
-  programCosts(weights, programCount) {
-    const costs = Array.from({ length: programCount }, () => ({ self: 0, helpers: 0, samples: 0 }));
-    this.programs.forEach((program, path) => {
-      if (!program) return;
-      costs[program - 1][this.leaves[path].category === BPF ? 'self' : 'helpers'] += weights.period[path];
-      costs[program - 1].samples += weights.samples[path];
-    });
-    return costs;
+  color({ label }, palette) {
+    const frame = this.page.frames[label];
+    if (!frame || frame.kind === 'process' || frame.kind === 'cut') return palette.get('other');
+    return palette.blend(colorOf(frame), 'paper', (label * 7 % 5) * 0.05);
   }
 
-  /** Returns where in labels each path enters the program that it is charged to, and -1 for paths outside BPF. */
-  programStarts() {
-    const { labels, starts, frames } = this;
-    return this.programs.map((program, path) => {
-      let i = starts[path];
-      while (program && i < starts[path + 1] - 1 && frames[labels[i]].program !== program) i++;
-      return program ? i : -1;
-    });
+  /**
+   * @param {TreeNode} node
+   * @param {import('./tree.js').Tree} tree
+   */
+  describe(node, tree) {
+    const { scope } = this;
+    const { samples, self, byContext } = tree.inspect(node);
+    const frame = this.page.frames[node.label];
+    // Only the periods of busy time are scaled for missed ticks, and a node may have idle time too.
+    const isTime = scope.view.unit === 'nanoseconds' && (scope.view.scale === 1 || !this.byBand.period[bandNamed('idle')]);
+    const figures = [
+      scope.share(node.period), counted(samples, 'sample'), isTime && duration(node.period * (scope.view.scale ?? 1)),
+      self > 0 && frame.kind !== 'wait' && `${scope.share(self)} in its own code`,
+    ];
+    return [figures.filter(Boolean).join(' · '), ...frame?.category === BPF ? explainCharges(this, node.label, byContext) : []];
   }
 }

@@ -1,111 +1,140 @@
-// The panel that shows a BPF program's annotated source.
+// A BPF program's facts and annotated source, for the panel.
 
-/**
- * Opens the panel, scrolled to the element of class "target" if there is one.
- * @param {string} title
- * @param {Content[]} content
- */
-function openPanel(title, content) {
-  const body = byId('source-body');
-  byId('source-title').textContent = title;
-  byId('source').hidden = false;
-  body.replaceChildren(...content);
-  const target = body.querySelector('.target');
-  body.scrollTop = 0;
-  const offset = target ? target.getBoundingClientRect().top - body.getBoundingClientRect().top : 0;
-  if (offset > body.clientHeight * 0.7) body.scrollTop = offset - body.clientHeight / 3;
-}
+import { noCost } from './code.js';
+import { element, hint, meter, noteList } from './dom.js';
+import { commas, counted, percent, sentence } from './format.js';
+import { sourceTable } from './panel.js';
+import { nanosPerRun, wholeCost } from './programtable.js';
 
-/** @param {string[]} notes */
-function noteItems(notes) {
-  return notes.map(note => element('li', '', note));
-}
+/** @typedef {import('./code.js').Cost} Cost */
+/** @typedef {import('./profile.js').Profile} Profile */
+/** @typedef {{costs: Map<object, Cost>, whole: Weight}} Annotation */
 
-/**
- * @param {string[]} figures the titles of the columns of numbers
- * @param {HTMLElement[]} rows
- */
-function sourceTable(figures, rows) {
-  const heads = [...figures, 'Line'].map(title => element('th', 'number', title)), body = element('tbody', '');
-  for (const row of rows) body.append(row); // there may be more than a call can take
-  return element('table', '', element('thead', '', element('tr', '', ...heads, element('th', '', 'Source'))), body);
-}
-
-/**
- * @param {Program} program
- * @param {Listing[]} listings more than one if loads with one tag differ in their lines
- * @param {string} [functionName] the function to show first
- */
-function showSource(program, listings, functionName) {
-  const ids = program.ids ? `id ${program.ids.join(', ')}${(program.loads ?? 0) > program.ids.length ? ', …' : ''}` : '';
-  const facts = [program.type, ids, `tag ${program.tag}`, ...program.attach ?? []].filter(Boolean);
-  const content = [element('p', 'hint', facts.join(' · '))];
-  if (listings.length === 0) content.push(element('p', '', 'This page does not have the code of this program: it has few samples, or none of its own. bpfprof annotate shows it.'));
-  for (const listing of listings) {
-    const hottest = hottestLine({ ...listing, functions: listing.functions.filter(f => !functionName || f.name === functionName) });
-    const rows = listing.functions.flatMap(f => functionRows(f, listing.total || 1, f.name === functionName, hottest?.line));
-    content.push(
-      element('p', 'hint', `Shares of its ${counted(listing.samples, 'sample')} in the whole recording.${rows.length ? ' Click a line for its instructions.' : ''}`),
-      element('ul', 'notes', ...noteItems(listing.notes)));
-    if (rows.length > 0) content.push(sourceTable(['Total', 'Self'], rows));
-  }
-  openPanel(program.name, content);
-}
+const MOST_CALLEES = 6;
 
 /**
  * @param {string} className
- * @param {Cost} cost
- * @param {number} whole
+ * @param {{total: number, self: number} | undefined} cost
+ * @param {Weight} whole
  * @param {string} place
  * @param {...Content} text
  */
-function costRow(className, { total = 0, self = 0 }, whole, place, ...text) {
-  const isPart = className === 'callee' || className.startsWith('function');
-  const first = isPart ? element('td', 'number', total ? percent(total / whole) : '') : shareCell(total / whole);
-  return element('tr', className, first, element('td', 'number', self ? percent(self / whole) : ''), element('td', 'number place', place), element('td', '', ...text));
+function costRow(className, cost, whole, place, ...text) {
+  const total = (cost?.total ?? 0) / (whole.period || 1);
+  const share = total ? percent(total) : '';
+  const hasBar = className.startsWith('line') || className.startsWith('instruction');
+  return element('tr', className, element('td', 'number', hasBar ? meter(share, total) : share),
+    element('td', 'number', cost?.self ? percent(cost.self / whole.period) : ''), element('td', 'number place', place), element('td', '', ...text));
 }
 
 /**
- * @param {ListingFunction} f
- * @param {number} whole
- * @param {boolean} isCurrent
- * @param {ListingLine | undefined} target the line to scroll to
+ * @param {ListingLine} line
+ * @param {Annotation} annotation
  */
-function functionRows(f, whole, isCurrent, target) {
-  const rows = [costRow(isCurrent ? 'function current' : 'function', f, whole, '', f.signature ?? f.name)];
-  if (isCurrent && !target) rows[0].classList.add('target');
-  let file = '';
-  for (const line of f.lines) {
-    if (line.file && line.file !== file) rows.push(costRow('cold', {}, whole, '', file = line.file));
-    const row = costRow(line.total ? 'line' : 'line cold', line, whole, String(line.number ?? ''), line.number ? line.text ?? '' : '(code without a source line)');
-    if (line === target) row.classList.add('target');
-    rows.push(row, ...(line.callees ?? []).map(callee => costRow('callee', callee, whole, '', `${/^ */.exec(line.text ?? '')}  ↳ ${callee.name}`)));
-    if (line.code) makeExpandable(row, line.code, whole);
-    if (line.code && line.total && f.lines.length === 1 && !line.number) queueMicrotask(() => row.click());
+function calleeRows(line, { costs, whole }) {
+  const callees = [...(costs.get(line) ?? noCost()).callees].sort((a, b) => b[1] - a[1]);
+  if (callees.length > MOST_CALLEES) {
+    const others = callees.splice(MOST_CALLEES - 1);
+    callees.push([`(${others.length} others)`, others.reduce((sum, [, period]) => sum + period, 0)]);
   }
-  return rows;
+  const indent = /^ */.exec(line.text ?? '');
+  return callees.map(([name, total]) => costRow('callee', { total, self: 0 }, whole, '', `${indent}  ↳ ${name}`));
 }
 
 /**
  * @param {HTMLElement} row
  * @param {Instruction[]} code
- * @param {number} whole
+ * @param {Annotation} annotation
  */
-function makeExpandable(row, code, whole) {
+function makeExpandable(row, code, { costs, whole }) {
   /** @type {HTMLElement[]} */
   let shown = [];
-  row.tabIndex = 0;
+  const instructionRow = (/** @type {Instruction} */ instruction) => {
+    const { bytecode, at, text, comment } = instruction;
+    return costRow(bytecode ? 'instruction bytecode' : 'instruction', costs.get(instruction), whole, '',
+      bytecode ? `  ${at}: ${text}` : `    ${at.toString(16).padStart(4)}  ${text}`, element('span', 'comment', comment ? `  ; ${comment}` : ''));
+  };
   row.setAttribute('aria-expanded', 'false');
-  row.onkeydown = e => { if (e.key === 'Enter') row.click(); };
+  row.onkeydown = e => {
+    if (e.key === 'Enter') row.click();
+  };
   row.onclick = () => {
     if (getSelection()?.type === 'Range' && getSelection()?.containsNode(row, true)) return; // the text is being copied
-    shown.forEach(old => old.remove());
-    shown = shown.length > 0 ? [] : code.map(({ bytecode, at, text, comment, ...cost }) => costRow(
-      bytecode ? 'instruction bytecode' : 'instruction', cost, whole, '',
-      bytecode ? `  ${at}: ${text}` : `    ${at.toString(16).padStart(4)}  ${text}`, element('span', 'comment', comment ? `  ; ${comment}` : '')));
+    for (const old of shown) old.remove();
+    shown = shown.length > 0 ? [] : code.map(instructionRow);
     const fragment = document.createDocumentFragment();
     for (const added of shown) fragment.append(added);
     row.after(fragment);
     row.setAttribute('aria-expanded', String(shown.length > 0));
   };
+}
+
+/**
+ * @param {ListingFunction} f
+ * @param {Annotation} annotation
+ * @param {ListingLine | undefined} target the line to scroll to
+ */
+function functionRows(f, annotation, target) {
+  const { costs, whole } = annotation;
+  const rows = [costRow('function', costs.get(f), whole, '', f.signature ?? f.name)];
+  let heading = '';
+  for (const line of f.lines) {
+    const own = line.inlined ? `${line.file} · ${line.inlined}, inlined` : line.file;
+    if (own && own !== heading) rows.push(costRow('file', undefined, whole, '', own));
+    heading = own ?? heading;
+    const text = line.number ? line.text ?? '' : '(code without a source line)';
+    const row = costRow(costs.has(line) ? 'line' : 'line cold', costs.get(line), whole, String(line.number ?? ''), text);
+    row.classList.toggle('target', line === target);
+    rows.push(row, ...calleeRows(line, annotation));
+    if (line.code) makeExpandable(row, line.code, annotation);
+    if (costs.has(line) && f.lines.length === 1 && !line.number) queueMicrotask(() => row.click());
+  }
+  return rows;
+}
+
+/**
+ * Has all of a program's row, which a phone's table does not, and what the table has no room for.
+ * @param {Profile} profile
+ * @param {number} number
+ */
+function programFacts({ page, scope, programs }, number) {
+  const program = page.programs[number - 1];
+  const { type, tag, ids, loads = 0, attach = [], owners, chain, verifiedInsns } = program;
+  const row = programs.find(r => r.number === number);
+  const parts = Object.entries(row?.parts ?? {}).filter(([, weight]) => weight.period).map(([part, { period }]) => `${part} ${scope.share(period)}`);
+  const cost = row ? [`Total ${wholeCost(row, scope.view)}`, ...parts] : ['No samples in the selection'];
+  if (row?.runs.count) cost.push(`${counted(row.runs.count, 'run')} of ${commas(nanosPerRun(row))} ns`);
+  const facts = [
+    type, ...attach, ids && `id ${ids.join(', ')}${loads > ids.length ? ', …' : ''}`, loads > 1 && `${commas(loads)} loads in all`, tag && `tag ${tag}`,
+    owners && `owned by ${owners.map(owner => scope.recording.owners[owner - 1].name).join(', ')}`,
+    verifiedInsns && `${commas(verifiedInsns)} instructions verified`,
+  ];
+  return [element('p', 'cost', cost.join(' · ')), hint(facts.filter(Boolean).join(' · ')), hint(chain ? sentence(`it ${chain}`) : '')];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} number
+ * @param {string} functionName the function to show first, if any
+ * @returns {PanelContent}
+ */
+export function programSource(profile, number, functionName) {
+  const { page, scope, code } = profile;
+  const program = page.programs[number - 1];
+  const { spots, listings } = scope.recording;
+  // There are several where loads with one tag differ in their lines.
+  const own = listings.filter((_, i) => spots.some(spot => spot.program === number && spot.listing === i + 1));
+  const content = programFacts(profile, number);
+  if (program.standIn) content.push(element('p', '', 'This row stands for a cost that has no known program, so it has no source.'));
+  else if (own.length === 0) content.push(element('p', '', 'This page does not have the code of this program: it has few samples of its own, or none. bpfprof annotate shows it.'));
+  const annotation = code.annotate(number);
+  const target = (code.hottestLine(number, functionName) ?? code.hottestLine(number))?.line;
+  for (const listing of own) {
+    const rows = listing.functions.flatMap(f => functionRows(f, annotation, target));
+    content.push(noteList(listing.notes));
+    if (rows.length === 0) continue;
+    const base = `Below, shares are of the ${counted(annotation.whole.samples, 'sample')} in this program and what it called, ${scope.when()}.`;
+    content.push(element('p', 'hint base', `${base} Choose a line for its instructions.`), sourceTable(['Total', 'Self'], rows));
+  }
+  return { title: program.name, content };
 }

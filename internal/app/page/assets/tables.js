@@ -1,96 +1,125 @@
-// Tables that sort by any column, and the table of programs.
+// The tables of a profile's functions, processes, owners and maps.
+
+import { ownerRows, taskRows } from './bill.js';
+import { button, hint, meter } from './dom.js';
+import { amount, percent } from './format.js';
+import { totalsByLabel } from './functions.js';
+import { processKeys } from './scope.js';
+import { go, openFunction } from './state.js';
+import { named, sortableTable, usedColumns } from './table.js';
+
+/** @typedef {import('./profile.js').Profile} Profile */
 
 /**
+ * A column of shares. The one that a table goes by has bars, and stays on a phone.
  * @template Row
- * @typedef {object} Column
- * @property {string} title
- * @property {(row: Row) => number | string} value what it sorts by
- * @property {(row: Row) => HTMLElement} [cell] by default the value as text
- * @property {boolean} [numeric]
+ * @param {string} title
+ * @param {(row: Row) => number} fraction
+ * @returns {Column<Row>}
  */
-
-const FIRST_ROWS = 15, MORE_ROWS = 500;
+function shareColumn(title, fraction, style = 'number wide', help = '') {
+  const cell = (/** @type {Row} */ row) => fraction(row) ? percent(fraction(row)) : '';
+  return { title, help, style, value: fraction, cell: style.includes('main') ? row => meter(cell(row), fraction(row)) : cell };
+}
 
 /**
- * @template Row
- * @param {Column<Row>[]} columns
- * @param {Row[]} rows in the order to show first
+ * @param {Profile} profile
+ * @returns {Table}
  */
-function sortableTable(columns, rows) {
-  const body = element('tbody', ''), order = [...rows];
-  let shown = FIRST_ROWS;
-  const more = button('', () => { shown += MORE_ROWS; fill(); });
-  const fill = () => {
-    body.replaceChildren(...order.slice(0, shown).map(row => element('tr', '', ...columns.map(
-      column => column.cell?.(row) ?? element('td', column.numeric ? 'number' : '', column.value(row).toLocaleString('en'))))));
-    more.hidden = shown >= order.length;
-    more.textContent = `Show more (${(order.length - shown).toLocaleString('en')} left)`;
+export function functionTable({ page, scope, stacks, weights, byLeaf }) {
+  /** @type {Float64Array | undefined} */
+  let known;
+  return {
+    id: 'functions', title: 'Functions',
+    build: search => {
+      known ??= totalsByLabel(stacks, weights.period, page.frames.length);
+      const totals = known;
+      const rows = page.frames.flatMap((frame, label) => totals[label] && frame.object && search.findsFrame(frame) ? [{ frame, label }] : [])
+        .sort((a, b) => byLeaf.period[b.label] - byLeaf.period[a.label] || totals[b.label] - totals[a.label]);
+      const table = sortableTable([
+        {
+          title: 'Function', style: 'name', value: r => r.frame.name,
+          cell: r => named(button(r.frame.name, () => openFunction(r.label), 'link'), r.frame.inlined ? 'inlined' : ''),
+        },
+        shareColumn('Self', r => scope.fraction(byLeaf.period[r.label]), 'number main', 'In its own code'),
+        shareColumn('Total', r => scope.fraction(totals[r.label]), 'number', 'With all that it called'),
+        { title: 'Samples', help: 'In its own code', style: 'number wide', value: r => byLeaf.samples[r.label] },
+        { title: 'In', style: 'wide rest', value: ({ frame }) => frame.program ? `BPF program ${page.programs[frame.program - 1].name}` : frame.object ?? '' },
+      ], rows, { first: search.query ? 10 : 6 });
+      return { count: rows.length, content: [table] };
+    },
   };
-  const heads = columns.map((column, i) => element('th', column.numeric ? 'number' : '', button(column.title, () => {
-    const was = heads[i].getAttribute('aria-sort'), descending = was ? was === 'ascending' : Boolean(column.numeric);
-    heads.forEach(head => head.removeAttribute('aria-sort'));
-    heads[i].setAttribute('aria-sort', descending ? 'descending' : 'ascending');
-    order.sort((a, b) => {
-      const x = column.value(a), y = column.value(b);
-      return (x < y ? -1 : x > y ? 1 : 0) * (descending ? -1 : 1);
-    });
-    fill();
-  }, 'link')));
-  fill();
-  return element('div', '', element('div', 'scroll', element('table', '', element('thead', '', element('tr', '', ...heads)), body)), more);
 }
 
 /**
- * Returns the line in which a program itself, or a helper that it called, spent most.
- * @param {Listing | undefined} listing
+ * @param {Profile} profile
+ * @returns {Table}
  */
-function hottestLine(listing) {
-  const names = new Set(listing?.functions.map(f => f.name));
-  let best = null;
-  for (const f of listing?.functions ?? []) {
-    for (const line of f.lines) {
-      const inSubprograms = (line.callees ?? []).reduce((sum, callee) => sum + (names.has(callee.name) ? callee.total : 0), 0);
-      const own = (line.total ?? 0) - inSubprograms;
-      if (line.number && own > (best?.own ?? 0)) best = { own, line, place: `${line.file}:${line.number}`, function: f.name };
-    }
-  }
-  return best;
+export function taskTable({ page, scope, byContext }) {
+  const byThread = scope.process >= 0;
+  const choose = (/** @type {{index: number, id: number}} */ { index, id }) =>
+    go(byThread ? { tid: String(id) } : { pid: processKeys(scope.recording)[index], tid: '' });
+  return {
+    id: 'processes', title: byThread ? 'Threads' : 'Processes',
+    build: search => {
+      const rows = taskRows(page, scope, byContext).filter(r => search.finds([`${r.name} (${r.id})`]));
+      const table = sortableTable(usedColumns(rows, [
+        { title: byThread ? 'Thread' : 'Process', style: 'name', value: r => r.name, cell: r => button(`${r.name} (${r.id})`, () => choose(r), 'link') },
+        shareColumn('Total', r => scope.fraction(r.period), 'number main'),
+        shareColumn('BPF part', r => r.bpf / r.period, 'number', 'How much of its own time went to BPF, hooks included'),
+        { title: 'Samples', style: 'number wide', value: r => r.samples },
+      ]), rows);
+      const remark = rows.some(r => r.bpf) ? 'BPF part is how much of its own time went to BPF programs and their hooks.' : '';
+      return { count: rows.length, content: [table, hint(remark)] };
+    },
+  };
 }
 
 /**
- * @param {Page} page
- * @param {View} view
- * @param {{self: number, helpers: number, samples: number}[]} costs by program
- * @param {number} whole
- * @param {(program: number, functionName?: string) => void} open
- * @returns {Content[]}
+ * @param {Profile} profile
+ * @returns {Table}
  */
-function programsTable(page, view, costs, whole, open) {
-  const listings = new Map([...view.listings].reverse().map(listing => [listing.program, listing]));
-  const rows = page.programs.map((program, i) => ({ ...program, ...costs[i], number: i + 1, hottest: hottestLine(listings.get(i + 1)) }))
-    .filter(row => row.samples || row.runs).sort((a, b) => b.self + b.helpers - a.self - a.helpers);
-  const heading = element('div', 'bar', element('h2', '', 'BPF programs'));
-  if (rows.length === 0) return [heading, element('p', 'hint', 'No sample is in a BPF program.')];
-  /** @type {Column<(typeof rows)[number]>[]} */
-  const columns = [
-    { title: 'Total', numeric: true, value: r => r.self + r.helpers, cell: r => shareCell((r.self + r.helpers) / whole) },
-    { title: 'Self', numeric: true, value: r => r.self, cell: r => element('td', 'number', percent(r.self / whole)) },
-    { title: 'Helpers', numeric: true, value: r => r.helpers, cell: r => element('td', 'number', percent(r.helpers / whole)) },
-    { title: 'Samples', numeric: true, value: r => r.samples },
-    { title: 'Program', value: r => r.name, cell: r => element('td', '', r.tag ? button(r.name, () => open(r.number), 'link') : r.name) },
-    { title: 'Type', value: r => r.type ?? '' },
-    { title: 'Id', numeric: true, value: r => r.ids?.[0] ?? 0, cell: r => element('td', 'number', (r.ids?.length ?? 0) > 1 ? '*' : String(r.ids?.[0] ?? '')) },
-    { title: 'Loads', numeric: true, value: r => r.loads ?? '' },
-  ];
-  if (rows.some(r => r.runs)) {
-    columns.push({ title: 'Runs', numeric: true, value: r => r.runs ?? '' });
-    columns.push({ title: 'ns/run', numeric: true, value: r => r.runs ? Math.round((r.runTime ?? 0) / r.runs) : '' });
-  }
-  if (rows.some(r => r.attach)) columns.push({ title: 'Attached to', value: r => r.attach?.join(' ') ?? '' });
-  columns.push({
-    title: 'Hottest line', value: r => r.hottest?.place ?? '',
-    cell: ({ hottest, number }) => !hottest ? element('td', '')
-      : element('td', '', button(hottest.place, () => open(number, hottest.function), 'link'), ' ', element('code', '', hottest.line.text ?? '')),
-  });
-  return [heading, sortableTable(columns, rows)];
+export function ownerTable({ page, scope, byContext, programs }) {
+  return {
+    id: 'owners', title: 'Owners',
+    build: search => {
+      const rows = ownerRows(page, scope, byContext, programs).filter(r => search.finds([r.name]));
+      const table = sortableTable(usedColumns(rows, [
+        { title: 'Owner', style: 'name', value: r => r.name },
+        shareColumn('Total', r => r.total, 'number main'),
+        shareColumn('Programs', r => scope.fraction(r.programs), 'number'),
+        shareColumn('Hook', r => scope.fraction(r.hook)),
+        shareColumn('Timed', r => r.unsampled),
+        shareColumn('Process', r => scope.fraction(r.process), 'number'),
+        { title: 'Its programs', style: 'wide rest', value: r => r.names.join(', ') },
+      ]), rows);
+      return { count: rows.length, content: [table, hint("A tool's whole cost is that of its programs, their hooks and its own process.")] };
+    },
+  };
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {Table}
+ */
+export function mapTable({ scope, code }) {
+  return {
+    id: 'maps', title: 'Maps',
+    build: search => {
+      const rows = code.maps.filter(r => search.finds([r.map.name]));
+      const table = sortableTable(usedColumns(rows, [
+        { title: 'Map', style: 'name', value: r => r.map.name, cell: ({ map }) => named(map.name, map.id ? `${map.type}, id ${map.id}` : '') },
+        shareColumn('Total', r => scope.fraction(r.period), 'number main', 'In operations on it'),
+        shareColumn('Locks', r => r.inLock / r.period, 'number', 'How much of its own time went to locks'),
+        { title: 'Samples', style: 'number wide', value: r => r.samples },
+        { title: 'Memory', style: 'number', value: r => r.map.memory ?? 0, cell: ({ map }) => map.memory ? amount(map.memory, 'bytes') : '' },
+        { title: 'Capacity', style: 'wide rest', value: r => r.map.capacity ?? '' },
+      ]), rows);
+      const remarks = [
+        rows.some(r => r.inLock) && "Locks is a part of the map's own time.",
+        rows.some(r => !r.map.id) && 'Where the map is unknown, the recording or the bytecode does not tell which one the call used.',
+      ];
+      return { count: rows.length, content: [table, hint(remarks.filter(Boolean).join(' '))] };
+    },
+  };
 }

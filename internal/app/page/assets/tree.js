@@ -1,6 +1,8 @@
 // A call tree that grows only where it is looked at. A node is a range of one
 // array of paths, which is reordered in place when the node's children are needed.
 
+import { noWeight } from './samples.js';
+
 /**
  * @typedef {object} TreeNode
  * @property {number} label -1 at the root
@@ -10,76 +12,116 @@
  * @property {number} period
  * @property {number} other the period on the other side of a comparison
  * @property {TreeNode | null} parent
- * @property {TreeNode[]} [children] heaviest first
+ * @property {TreeNode[] | null} children heaviest first
  */
 
-class Tree {
+/**
+ * @param {number} label
+ * @param {TreeNode | null} parent
+ * @returns {TreeNode}
+ */
+function newNode(label, parent) {
+  return { label, depth: parent ? parent.depth + 1 : 0, start: 0, end: 0, period: 0, other: 0, parent, children: null };
+}
+
+/**
+ * Returns the nodes from the root to this one.
+ * @param {TreeNode} node
+ */
+export function lineage(node) {
+  const nodes = [];
+  for (let at = /** @type {TreeNode | null} */ (node); at; at = at.parent) nodes.push(at);
+  return nodes.reverse();
+}
+
+export class Tree {
   /**
-   * @param {Profile} profile
-   * @param {Weights} weights
-   * @param {Weights | null} other
-   * @param {{inverted: boolean, bpfOnly: boolean}} shape
+   * @param {Story} story
+   * @param {import('./paths.js').Paths} paths
+   * @param {import('./paths.js').Shape} shape
+   * @param {number} labelCount
    */
-  constructor(profile, weights, other, { inverted, bpfOnly }) {
-    this.profile = profile;
+  constructor({ stacks, weights, other }, paths, shape, labelCount) {
+    this.stacks = stacks;
     this.weights = weights;
     this.other = other;
-    this.inverted = inverted;
-    this.bpfOnly = bpfOnly;
-    /** Where in the profile's labels the part of each path that is shown starts. */
-    this.firsts = bpfOnly ? profile.programStarts() : profile.starts;
-    this.order = new Int32Array(profile.pathCount);
-    /** @type {TreeNode} */
-    const root = this.root = { label: -1, depth: 0, start: 0, end: 0, period: 0, other: 0, parent: null, children: undefined };
-    for (let path = 0; path < profile.pathCount; path++) {
-      if (this.firsts[path] < 0 || !weights.samples[path] && !other?.samples[path]) continue;
-      this.order[root.end++] = path;
-      root.period += weights.period[path];
-      root.other += other?.period[path] ?? 0;
+    this.paths = paths;
+    this.shape = shape;
+    this.order = new Int32Array(stacks.count);
+    this.root = newNode(-1, null);
+    this.gather();
+    this.moved = new Int32Array(this.root.end);
+    this.labelAt = new Int32Array(this.root.end);
+    // These are by label, and are left clear.
+    this.counts = new Int32Array(labelCount);
+    this.periods = new Float64Array(labelCount);
+    this.others = new Float64Array(labelCount);
+  }
+
+  gather() {
+    const { order, root } = this;
+    const { firsts, ends } = this.paths;
+    const period = this.weights.period;
+    const other = this.other?.period;
+    let count = 0;
+    let sum = 0;
+    let otherSum = 0;
+    for (let path = 0; path < order.length; path++) {
+      if (firsts[path] === ends[path] || !period[path] && !other?.[path]) continue;
+      order[count++] = path;
+      sum += period[path];
+      if (other) otherSum += other[path];
     }
-    this.moved = new Int32Array(root.end);
-    this.childAt = new Int32Array(root.end);
-    this.childOfLabel = new Int32Array(profile.frames.length).fill(-1);
+    Object.assign(root, { end: count, period: sum, other: otherSum });
   }
 
   /** @param {TreeNode} node */
   childrenOf(node) {
-    return node.children ??= this.divide(node);
+    node.children ??= this.divide(node);
+    return node.children;
+  }
+
+  /**
+   * Finds the label of each of a node's paths one level down, and sums them up by it.
+   * @param {TreeNode} node
+   */
+  tally({ start, end, depth }) {
+    const { order, moved, labelAt, counts, periods, others } = this;
+    const { labels, firsts, ends } = this.paths;
+    const { inverted } = this.shape;
+    const period = this.weights.period;
+    const other = this.other?.period;
+    const found = [];
+    for (let i = start; i < end; i++) {
+      const path = order[i];
+      moved[i] = path;
+      labelAt[i] = -1;
+      if (firsts[path] + depth >= ends[path]) continue;
+      const label = labels[inverted ? ends[path] - 1 - depth : firsts[path] + depth];
+      labelAt[i] = label;
+      if (counts[label]++ === 0) found.push(label);
+      periods[label] += period[path];
+      if (other) others[label] += other[path];
+    }
+    return found;
   }
 
   /** @param {TreeNode} node */
   divide(node) {
-    const { order, moved, childAt, childOfLabel, inverted, firsts } = this, { labels, starts } = this.profile;
-    const { start, end, depth } = node, period = this.weights.period, other = this.other?.period;
-    /** @type {TreeNode[]} */
-    const children = [];
-    let ended = 0;
-    for (let i = start; i < end; i++) {
-      const path = moved[i] = order[i];
-      if (firsts[path] + depth >= starts[path + 1]) {
-        childAt[i] = -1;
-        ended++;
-        continue;
-      }
-      const label = labels[inverted ? starts[path + 1] - 1 - depth : firsts[path] + depth];
-      if (childOfLabel[label] < 0) {
-        childOfLabel[label] = children.push({ label, depth: depth + 1, start: 0, end: 0, period: 0, other: 0, parent: node, children: undefined }) - 1;
-      }
-      const child = children[childAt[i] = childOfLabel[label]];
-      child.end++;
-      child.period += period[path];
-      if (other) child.other += other[path];
-    }
-    let next = start + ended;
-    for (const child of children) {
-      childOfLabel[child.label] = -1;
+    const { order, moved, labelAt, counts, periods, others } = this;
+    let next = node.start;
+    const children = this.tally(node).map(label => {
+      const child = newNode(label, node);
       child.start = next;
-      next += child.end;
-      child.end = child.start;
-    }
-    for (let i = start, nextEnded = start; i < end; i++) {
-      order[childAt[i] < 0 ? nextEnded++ : children[childAt[i]].end++] = moved[i];
-    }
+      child.end = next + counts[label];
+      child.period = periods[label];
+      child.other = others[label];
+      counts[label] = next; // from here on, where its next path goes
+      next = child.end;
+      return child;
+    });
+    for (let i = node.start, end = node.end; i < end; i++) order[labelAt[i] < 0 ? next++ : counts[labelAt[i]]++] = moved[i];
+    for (const { label } of children) counts[label] = periods[label] = others[label] = 0;
     return children.sort((a, b) => b.period - a.period || a.label - b.label);
   }
 
@@ -98,43 +140,25 @@ class Tree {
   }
 
   /**
-   * Returns the nodes from the root to this one.
+   * Returns a node's samples by context, and the period of those that landed in its own frame.
    * @param {TreeNode} node
    */
-  static lineage(node) {
-    const nodes = [node];
-    while (node.parent) nodes.push(node = node.parent);
-    return nodes.reverse();
-  }
-
-  /** @param {TreeNode} node */
-  samplesOf(node) {
-    let sum = 0;
-    for (let i = node.start; i < node.end; i++) sum += this.weights.samples[this.order[i]];
-    return sum;
-  }
-
-  /**
-   * Returns the period of the paths that have a marked label.
-   * @param {Uint8Array} marked
-   */
-  periodThrough(marked) {
-    const { labels, starts } = this.profile;
-    let sum = 0;
-    for (const path of this.order.subarray(0, this.root.end)) {
-      let i = this.firsts[path];
-      while (i < starts[path + 1] && !marked[labels[i]]) i++;
-      if (i < starts[path + 1]) sum += this.weights.period[path];
+  inspect(node) {
+    const { firsts, ends } = this.paths;
+    const { leaves, contexts } = this.stacks;
+    /** @type {Weight[]} */
+    const byContext = [];
+    let samples = 0;
+    let self = 0;
+    for (let i = node.start; i < node.end; i++) {
+      const path = this.order[i];
+      byContext[contexts[path]] ??= noWeight();
+      byContext[contexts[path]].samples += this.weights.samples[path];
+      byContext[contexts[path]].period += this.weights.period[path];
+      samples += this.weights.samples[path];
+      const isInnermost = node.depth === (this.shape.inverted ? 1 : ends[path] - firsts[path]);
+      if (isInnermost && leaves[path] === node.label) self += this.weights.period[path];
     }
-    return sum;
-  }
-
-  /**
-   * Returns the period of the samples that landed in the node's own frame.
-   * @param {TreeNode} node
-   */
-  selfOf(node) {
-    if (this.inverted) return node.depth === 1 ? node.period : 0;
-    return Math.max(0, this.childrenOf(node).reduce((rest, child) => rest - child.period, node.period));
+    return { samples, self, byContext };
   }
 }
