@@ -37,6 +37,9 @@ func causeOf(l *resolve.Location, notes []string) text {
 		if missing, isMissing := errors.AsType[*usym.MissingError](err); isMissing {
 			return text(missing.Error())
 		}
+		if o.Binary() == nil && strings.HasPrefix(o.Name, "[") {
+			return noteWith("nothing names this generated code; have the runtime write a perf map or a jitdump (node --perf-basic-prof, python -X perf)", o.Path)
+		}
 		return noteWith("no symbol of "+o.Path+" covers this code; install its debug package or set DEBUGINFOD_URLS, and export again", o.Path)
 	case o.Mode == perffile.ModeUser:
 		return "no code was mapped at this address, which is usual for the callers of code without frame pointers; " +

@@ -10,7 +10,7 @@ import (
 
 // Format returns the page as a format of export, for one job.
 func Format() *export.Format {
-	c := &collector{events: map[*stacks.Event]*eventFacts{}}
+	c := &collector{events: map[eventID]*eventFacts{}}
 	return &export.Format{
 		Name: "html", Help: "one page with a flame graph, a timeline and annotated BPF source", Extensions: []string{".html", ".htm"},
 		Detail: stacks.ByFunction, Timed: true, Add: c.add, Reject: c.reject, Finish: c.finish, Write: c.write,
@@ -23,13 +23,20 @@ type collector struct {
 	threads  threadTable
 	programs programTable
 	sites    siteTable
-	events   map[*stacks.Event]*eventFacts
+	events   map[eventID]*eventFacts
 
 	reading []*eventReading // of the current recording, by the index of the event
 }
 
+// eventID can also name an event all of whose samples the filter has rejected so far, which the profile lacks.
+type eventID struct {
+	name  string
+	index int
+}
+
 type eventReading struct {
 	event    *perffile.Event
+	passed   bool // some sample has passed the filter
 	ledger   ledger.Ledger
 	rejected stacks.Ticks // Entry is 1 for a wait
 }
@@ -41,6 +48,14 @@ type eventFacts struct {
 	hasStacks       bool
 	partOfMachine   bool
 	sources         map[*program]ledger.Source
+}
+
+func (c *collector) factsOf(event *perffile.Event) *eventFacts {
+	id := eventID{event.Name, event.Index}
+	if c.events[id] == nil {
+		c.events[id] = &eventFacts{sources: map[*program]ledger.Source{}}
+	}
+	return c.events[id]
 }
 
 func (c *collector) readingOf(event *perffile.Event) *eventReading {
@@ -55,7 +70,9 @@ func (c *collector) readingOf(event *perffile.Event) *eventReading {
 
 func (c *collector) add(r *stacks.Recording, s *resolve.Sample) {
 	c.threads.see(r.Session, s.Thread)
-	c.readingOf(s.Event).ledger.Add(s)
+	reading := c.readingOf(s.Event)
+	reading.passed = true
+	reading.ledger.Add(s)
 	if s.Load != nil {
 		c.sites.add(s)
 	}
@@ -89,11 +106,11 @@ func (c *collector) finish(r *stacks.Recording) {
 }
 
 func (c *collector) finishEvent(r *stacks.Recording, reading *eventReading, scope *ledger.Scope, rows []*ledger.Row) {
-	event := r.EventOf(reading.event)
-	if c.events[event] == nil {
-		c.events[event] = &eventFacts{sources: map[*program]ledger.Source{}}
+	event := reading.event
+	if reading.passed {
+		event = r.EventOf(event).Event
 	}
-	facts := c.events[event]
+	facts := c.factsOf(event)
 	for _, tick := range reading.rejected.All() {
 		tick.Time = r.Elapsed(tick.Time)
 		facts.rejected.Append(tick)

@@ -155,6 +155,16 @@ func TestMergingKeepsLittleOfEachRecording(t *testing.T) {
 	runtime.KeepAlive(recording)
 }
 
+func TestRejectedSamplesMakeNoEvent(t *testing.T) {
+	opts := resolve.Options{Filter: resolve.Filter{Programs: []string{"timed"}}}
+	job := export.NewJob(Format(), "", &opts)
+	read(t, job, opts, fixtures.TwoEvents(t))
+	check(t, job.Choose())
+	if names := job.EventNames(); names != "cpu-clock" {
+		t.Errorf("the events are %s", names)
+	}
+}
+
 func TestModulesAreJoined(t *testing.T) {
 	script := joinModules("main.js")
 	if left := regexp.MustCompile(`(?m)^(import|export) .*|</script`).FindString(script); left != "" {

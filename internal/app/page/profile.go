@@ -110,7 +110,7 @@ func (w *profileWriter) samplesByProcess() []uint64 {
 }
 
 func (w *profileWriter) view(event *stacks.Event) view {
-	facts := w.events[event]
+	facts := w.factsOf(event.Event)
 	v := view{
 		Event: text(event.Name), Unit: resolve.UnitOf(event.Event).String(), HasStacks: facts.hasStacks, Scale: 1,
 		Waits: resolve.IsWaits(event.Event), WholeMachine: !facts.partOfMachine, Sources: map[int]string{},

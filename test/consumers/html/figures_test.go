@@ -169,7 +169,7 @@ func (p *pages) compareOwners(b *tab, file string) {
 }
 
 // compareSource checks the source that is open against annotate.
-func (p *pages) compareSource(b *tab, file, program string) {
+func (p *pages) compareSource(b *tab, file, program string, flags ...string) {
 	b.Helper()
 	var want struct {
 		Listings []struct {
@@ -180,7 +180,7 @@ func (p *pages) compareSource(b *tab, file, program string) {
 			}
 		}
 	}
-	p.decode(b, &want, append([]string{"annotate", "--json", "-i", file, program}, b.selection()...)...)
+	p.decode(b, &want, slices.Concat([]string{"annotate", "--json", "-i", file, program}, b.selection(), flags)...)
 	b.expect("#panel .base", samples(want.Listings[0].Total.Samples))
 	rows := evaluate[[]row](b, `[...document.querySelectorAll('#panel .line')]
 		.map(({ cells }) => ({ Total: cells[0].textContent, Self: cells[1].textContent, name: cells[2].textContent }))`)
@@ -270,9 +270,14 @@ func testBill(b *tab, p *pages) {
 }
 
 func testFrameAndRow(b *tab, p *pages) {
+	b.open(p.export(struck))
+	b.hover("prog")
+	b.expect("#tooltip", "242 samples", "232 to prog; 10 to no program, as with an interrupt")
+	b.expectRow(b.table("programs"), "prog", figures{"Samples": 232})
+
 	b.open(p.export(known))
 	b.hover("known")
-	b.expect("#tooltip", " to known; ", " to no program, as with an interrupt")
+	b.expect("#tooltip", "4,224 samples", "Its row has 4,229 samples, with 5 in other stacks")
 	b.click("#bpf-only")
 	b.hover("known")
 	b.expect("#tooltip", samples(p.report(b, known, "prog").Programs[0].Total.Samples))

@@ -26,6 +26,7 @@ var pageTests = []struct {
 	{"callers", false, testCallers},
 	{"kept focus", false, testKeptFocus},
 	{"source", false, testSource},
+	{"inlined", false, testInlined},
 	{"unknown", false, testUnknown},
 	{"phone", false, testPhone},
 	{"filtered", false, testFiltered},
@@ -261,6 +262,17 @@ func testSource(b *tab, p *pages) {
 	b.screenshot("dark")
 	b.click("#close-panel")
 	b.assert("the source closes", "$('#panel').hidden")
+}
+
+func testInlined(b *tab, p *pages) {
+	p.Write("plain.data", fixtures.Of(b, programs.Known))
+	object := []string{"--bpf-object", p.Write("known.bpf.o", programs.Known.ELF())}
+	b.open(p.export("plain.data", object[0], object[1]))
+	b.clickAt(b.frame("known_inl").point)
+	b.expect("#frame", "inlined")
+	b.expect("#panel .target", "@inlined")
+	b.expect("#panel", "(inlined)")
+	p.compareSource(b, "plain.data", "known", object...)
 }
 
 func testUnknown(b *tab, p *pages) {

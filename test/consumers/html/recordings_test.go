@@ -24,6 +24,7 @@ const (
 	idle    = "idle.data"
 	waits   = "waits.data"
 	spread  = "spread.data"
+	struck  = "struck.data"
 )
 
 // pages makes each page once, for all browsers.
@@ -48,6 +49,7 @@ func newPages(t *testing.T) *pages {
 	s.Write(idle, idleRecording(t))
 	s.Write(waits, waitsRecording(t))
 	s.Write(spread, spreadRecording(t))
+	s.Write(struck, struckRecording(t))
 	return &pages{s, map[string]string{}}
 }
 
@@ -140,6 +142,21 @@ func spreadRecording(t testing.TB) []byte {
 	}
 	for range 10 {
 		b.Sample(at[3 : 3+127]...)
+	}
+	return b.Bytes(t)
+}
+
+// struckRecording has 232 samples in a program, and 10 in an interrupt that struck it.
+func struckRecording(t testing.TB) []byte {
+	const program = 0xffffffffc0100000
+	b := perffiletest.New()
+	at := addFunctions(b, "caller", "asm_sysvec_apic_timer_interrupt")
+	b.Load(1, "prog", program, 64)
+	for range 232 {
+		b.Sample(program+8, at[0])
+	}
+	for range 10 {
+		b.Sample(at[1], program+8, at[0])
 	}
 	return b.Bytes(t)
 }

@@ -36,7 +36,8 @@ function headline(profile) {
   const worthLeading = 0.01;
   if (bpf > 0 && bpf >= worthLeading * shown) return ['BPF takes ', figure(bpf), ` of ${what}`];
   if (band('wait') > shown / 2) return ['Waiting takes ', figure(band('wait')), ` of ${what}`];
-  if (hottest < 0) return [band('idle') ? 'The CPUs were idle' : 'No sample is in the selection'];
+  if (band('idle') > 10 * shown) return ['The CPUs are idle for ', figure(band('idle')), ` of ${what}`];
+  if (hottest < 0) return ['No sample is in the selection'];
   const { name, why } = page.frames[hottest];
   return [why ? 'Code without a name' : name, ' takes ', figure(scope.fraction(profile.byLeaf.period[hottest])), ` of ${what}`];
 }
@@ -66,8 +67,8 @@ function programFindings({ scope, programs, code }) {
   const row = programs[0];
   if (!row?.total) return [];
   const perRun = row.runs.count ? ` · ${commas(nanosPerRun(row))} ns a run` : '';
-  const hook = row.parts.hook.period > row.running.period / 2 ? ', mostly in its hook' : '';
-  const found = [finding('Dearest program', button(row.program.name, () => openSource(row.number), 'link'), wholeCost(row, scope.view) + hook + perRun)];
+  const remark = row.source === 'timed' ? ', as the kernel timed it' : row.parts.hook.period > row.running.period / 2 ? ', mostly in its hook' : '';
+  const found = [finding('Dearest program', button(row.program.name, () => openSource(row.number), 'link'), wholeCost(row, scope.view) + remark + perRun)];
   const hot = code.hottestLine(row.number);
   if (hot) {
     const detail = element('span', '', scope.share(hot.period), ' ', element('code', '', hot.line.text?.trim() ?? ''));

@@ -36,6 +36,22 @@ export function colorOf(frame) {
 }
 
 /**
+ * Returns the colour of kernel code whose time is BPF's, apart from an interrupt or two:
+ * that of helpers or of hooks. It is '' for other code.
+ * @param {Int32Array} bands by path
+ * @param {import('./tree.js').Tree} tree
+ * @param {import('./tree.js').TreeNode} node
+ */
+export function chargedColor(bands, { order, weights }, node) {
+  const nearlyAll = 0.9;
+  const [bpf, helpers, hook] = ['bpf', 'helpers', 'hook'].map(bandNamed);
+  const sums = new Float64Array(BANDS.length);
+  for (let i = node.start; i < node.end; i++) sums[bands[order[i]]] += weights.period[order[i]];
+  if (sums[helpers] >= nearlyAll * node.period) return 'helpers';
+  return sums[hook] > sums[bpf] + sums[helpers] && sums[hook] + sums[bpf] + sums[helpers] >= nearlyAll * node.period ? 'hook' : '';
+}
+
+/**
  * Returns each path's index in BANDS.
  * @param {Page} page
  * @param {import('./samples.js').Samples} stacks

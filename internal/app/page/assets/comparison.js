@@ -94,9 +94,10 @@ export class Comparison {
 
   /**
    * @param {Sides} sides
+   * @param {import('./tree.js').Tree} tree
    * @param {import('./palette.js').Palette} palette
    */
-  color(sides, palette) {
+  color(sides, tree, palette) {
     const change = this.notableChange(sides);
     return change ? palette.blend('muted', change > 0 ? 'grew' : 'shrank', 0.4 + 0.6 * Math.min(1, 2 * Math.abs(change))) : palette.get('other');
   }

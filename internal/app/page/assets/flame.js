@@ -7,7 +7,7 @@ import { Palette, fitted, prepareCanvas } from './palette.js';
 import { lineage } from './tree.js';
 
 /** @typedef {import('./tree.js').TreeNode} TreeNode */
-/** @typedef {{node: TreeNode, x: number, width: number}} Box */
+/** @typedef {{node: TreeNode, x: number, width: number, color?: string}} Box */
 
 const NARROWEST = 1;
 
@@ -121,7 +121,8 @@ export class Flame {
   drawBox(context, palette, box, y) {
     const { node, x, width } = box;
     const isFaint = node.depth < this.focus.depth || Boolean(this.marked && !this.marked[node.label]);
-    context.fillStyle = isFaint ? palette.get('muted') : this.story.color(node, palette);
+    box.color ??= this.story.color(node, this.tree, palette);
+    context.fillStyle = isFaint ? palette.get('muted') : box.color;
     context.fillRect(x, y, width > 3 ? width - 1 : width, this.rowHeight - 1);
     const padding = 5;
     if (width < 28) return;

@@ -1,15 +1,15 @@
 // The page of a profile: one event's samples, as the reader has selected them.
 
 import { profileAnswer } from './answer.js';
-import { BANDS, BPF, bandNamed, bandsOf, colorOf } from './bands.js';
+import { BANDS, BPF, bandNamed, bandsOf, chargedColor, colorOf } from './bands.js';
 import { programRows } from './bill.js';
 import { explainCharges } from './charges.js';
 import { CodeCosts } from './code.js';
-import { byId, field, fillSelect } from './dom.js';
 import { counted, duration } from './format.js';
 import { programTable } from './programtable.js';
 import { sumBy } from './samples.js';
-import { Scope, processKeys } from './scope.js';
+import { Scope } from './scope.js';
+import { Selectors } from './selectors.js';
 import { programSource } from './source.js';
 import { functionTable, mapTable, ownerTable, taskTable } from './tables.js';
 import { Timeline, lanesOf } from './timeline.js';
@@ -53,29 +53,7 @@ export class Profile {
     this.timeline = new Timeline(recording, view, lanesOf(this.programs.filter(row => row.total || row.runs.count).map(row => row.program)));
     this.timeline.fill(stacks, this.bands, null);
     bindTimeline(this.timeline);
-    this.threadPeriods = new Float64Array(recording.threads.length);
-    page.contexts.forEach((context, i) => { this.threadPeriods[context.thread] += this.byContext.period[i]; });
-    this.listProcesses();
-    this.listThreads();
-  }
-
-  listProcesses() {
-    const { processes, threads } = this.recording;
-    const periods = new Float64Array(processes.length);
-    threads.forEach((thread, i) => { periods[thread.process] += this.threadPeriods[i]; });
-    const keys = processKeys(this.recording);
-    const order = processes.map((_, i) => i).sort((a, b) => periods[b] - periods[a]);
-    /** @type {[string, string][]} */
-    const options = order.map(i => [keys[i], `${processes[i].name} (${processes[i].pid})`]);
-    fillSelect('process', [['', 'All processes'], ...options], threads.length > 1 ? 2 : 3);
-  }
-
-  listThreads() {
-    const own = this.recording.threads.map((thread, i) => ({ ...thread, period: this.threadPeriods[i] }))
-      .filter(thread => thread.process === this.scope.process).sort((a, b) => b.period - a.period);
-    /** @type {[string, string][]} */
-    const options = own.map(({ tid, name }) => [String(tid), `${name} (${tid})`]);
-    fillSelect('thread', [['', 'All threads'], ...options], 3);
+    this.selectors = new Selectors(page, recording, this.byContext);
   }
 
   /** A process that shares its root with a crowd of namesakes gets its own while it is shown alone. */
@@ -95,10 +73,7 @@ export class Profile {
     const { threads } = scope;
     const admitted = threads && Uint8Array.from(page.contexts, context => threads[context.thread]);
     const hasOtherThreads = scope.process !== before.process || scope.thread !== before.thread;
-    if (scope.process !== before.process) {
-      this.setRoots();
-      this.listThreads();
-    }
+    if (scope.process !== before.process) this.setRoots();
     if (hasOtherThreads) timeline.fill(stacks, this.bands, admitted);
     if (hasOtherThreads || scope.from !== before.from || scope.to !== before.to) {
       this.weights = stacks.weigh(scope.from, scope.to, admitted);
@@ -110,10 +85,7 @@ export class Profile {
     }
     timeline.from = scope.from;
     timeline.to = scope.to;
-    field('process').value = scope.process < 0 ? '' : state.pid;
-    field('thread').value = scope.thread < 0 ? '' : state.tid;
-    byId('clear').hidden = !scope.isStretch && !scope.threads;
-    byId('range').textContent = scope.isStretch ? scope.when() : 'Drag to select a stretch.';
+    this.selectors.show(scope);
   }
 
   draw() {
@@ -154,12 +126,15 @@ export class Profile {
   /**
    * Neighbours are told apart by a shade that goes by their label.
    * @param {TreeNode} node
+   * @param {import('./tree.js').Tree} tree
    * @param {import('./palette.js').Palette} palette
    */
-  color({ label }, palette) {
+  color(node, tree, palette) {
+    const { label } = node;
     const frame = this.page.frames[label];
     if (!frame || frame.kind === 'process' || frame.kind === 'cut') return palette.get('other');
-    return palette.blend(colorOf(frame), 'paper', (label * 7 % 5) * 0.05);
+    const charged = this.programs.length > 0 && colorOf(frame) === 'kernel' ? chargedColor(this.bands, tree, node) : '';
+    return palette.blend(charged || colorOf(frame), 'paper', (label * 7 % 5) * 0.05);
   }
 
   /**

@@ -59,7 +59,7 @@ export function showResults(story, tables, chosen, search, marked) {
   if (hadFocus) byId(`tab-${table.id}`).focus({ preventScroll: true });
 
   const inStacks = marked?.includes(1) ? periodThrough(story, marked) : null;
-  const found = [count > 0 && counted(count, 'row'), inStacks && inStacks.period + inStacks.other > 0 && `in the stacks of ${story.figure(inStacks)}`];
-  const status = search.isInvalid ? 'Not a regular expression' : found.filter(Boolean).join(', ') || 'No match';
+  const found = [count > 0 && counted(count, 'row'), inStacks && inStacks.period + inStacks.other > 0 && `${story.figure(inStacks)} with callees`];
+  const status = search.isInvalid ? 'Not a regular expression' : found.filter(Boolean).join(' · ') || 'No match';
   byId('matches').textContent = search.query ? status : '';
 }

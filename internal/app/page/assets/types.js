@@ -162,7 +162,7 @@
  * @property {() => Table[]} tables
  * @property {(program: number, functionName: string) => PanelContent} source
  * @property {(sides: Sides) => string} figure
- * @property {(node: import('./tree.js').TreeNode, palette: import('./palette.js').Palette) => string} color
+ * @property {(node: import('./tree.js').TreeNode, tree: import('./tree.js').Tree, palette: import('./palette.js').Palette) => string} color
  * @property {(sides: Sides) => string} suffix what follows a frame's name where there is room
  * @property {(node: import('./tree.js').TreeNode, tree: import('./tree.js').Tree) => string[]} describe
  * @property {() => void} draw
