@@ -252,10 +252,21 @@ func (t *stackTally) add(job *unwindJob, knownMachine bool) {
 	case sample.hasUserFrames() && len(job.frames) == 0:
 	case !knownMachine || sample.UserRegsABI != registers64Bit:
 		t.unsupported++
+	case job.lacksOnlyStartUp():
 	// A copy that is much shorter than was asked for ends where the stack does.
 	case job.end == unwind.Truncated && len(sample.UserStack) > int(size)*3/4:
 		t.truncated, t.copySize = t.truncated+1, size
 	}
+}
+
+// lacksOnlyStartUp reports whether the stack is whole up to libc's code that starts a program or a thread.
+func (job *unwindJob) lacksOnlyStartUp() bool {
+	stack := job.sample.Stack
+	if len(stack) == 0 || slices.Contains(job.frames, unwind.Gap) {
+		return false
+	}
+	root := stack[len(stack)-1].Function
+	return root != nil && (strings.HasPrefix(root.Name, "__libc_start_") || root.Name == "start_thread")
 }
 
 func (t *stackTally) notes() (notes []string) {
