@@ -108,7 +108,11 @@ func TestLostSideBand(t *testing.T) {
 	r.wantHottest(t, programs.Known.Position("hot"))
 	r.wantNone(t, "in unnamed kernel code", unnamedKernel)
 	for _, text := range []string{b.stderr.String(), r.notes} {
-		wantOnce(t, text, "side-band records about BPF programs", "missed the code of")
+		wantOnce(t, text, "side-band records about BPF programs")
+	}
+	wantOnce(t, b.stderr.String(), "missed the code of")
+	if strings.Contains(r.notes, "missed the code of") {
+		t.Errorf("readers warn of programs that have no sample:\n%s", r.notes)
 	}
 	for _, load := range r.session.Loads() {
 		if load.ID == doomed.Loaded()[0].ID && load.UnloadedAt == 0 {

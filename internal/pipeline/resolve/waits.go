@@ -152,8 +152,8 @@ func (s *Session) takeWait(sample *Sample) error {
 	case t.state == leaving || t.state == waiting:
 		w.unpaired++
 	}
-	sample.UserStack = nil
-	sample.FrameChain = nil
+	sample.UserStack = sample.UserStack[:0]
+	sample.FrameChain = sample.FrameChain[:0]
 	t.wait.copyFrom(sample)
 	t.state = state
 	t.preempted = false
