@@ -153,8 +153,11 @@ func (s *Session) unseenBPFNotes() []string {
 	if !slices.ContainsFunc(s.header.Events, func(e *perffile.Event) bool { return e.Attr.IsClock() }) {
 		return notes
 	}
-	if i := slices.IndexFunc(s.programs.all, (*Load).RunsUnseen); i >= 0 {
-		load, cure := s.programs.all[i], "time them with --bpf-stats, or record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1)"
+	unseen := slices.DeleteFunc(slices.Clone(s.programs.all), func(l *Load) bool { return !l.RunsUnseen() })
+	if len(unseen) > 0 {
+		// Some of a scheduler's programs run with interrupts on, and are no example.
+		load := slices.MinFunc(unseen, func(a, b *Load) int { return cmp.Compare(a.Samples, b.Samples) })
+		cure := "time them with --bpf-stats, or record with -e cycles where there is a PMU (on arm64, boot with irqchip.gicv3_pseudo_nmi=1)"
 		if s.Catalog().RunStatsOn() {
 			cure = "the table of programs has the time that the kernel counted for them"
 		}
