@@ -39,7 +39,7 @@ var nearestWays = []nearestWay{
 	{"annotate report script top", "--demangle-kernel", "names are demangled unless --no-demangle is given"},
 	{"annotate diff report", "-m --modules", notNeeded + "modules are named by default"},
 	{"annotate report script", "--itrace --insn-trace --call-trace --call-ret-trace --xed", hardwareTraces},
-	{"annotate diff report script", "-D --dump-raw-trace --dump-unsorted-raw-trace", "'bpfprof script --json' prints each sample, and 'bpfprof report --stats' counts the records"},
+	{"annotate diff report script", "-D --dump-raw-trace --dump-unsorted-raw-trace", "'bpfprof report -D' prints each record"},
 	{"annotate", "--skip-missing --skip-empty", notNeeded + "code that cannot be listed is passed over"},
 	{"buildid-cache", "-k --kcore", "'bpfprof record --kcore' saves the sampled kernel code"},
 	{"buildid-cache", "--debuginfod", "set DEBUGINFOD_URLS, which every reading command obeys"},

@@ -139,7 +139,7 @@ func (t *tally) addRows(model row) error {
 			gain = gain.Scaled()
 		}
 		byCPU[opening.CPU] = byCPU[opening.CPU].Add(gain)
-		model.Count = model.Count.Add(gain)
+		model.Count = model.Add(gain)
 	}
 	if !t.PerCPU {
 		t.rows = append(t.rows, model)
