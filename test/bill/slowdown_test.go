@@ -19,7 +19,7 @@ var timedHooks = []string{"uprobe", "uretprobe", "kprobe", "kretprobe", "fentry"
 // and the share that bpfprof charges to the program.
 //
 // One guest's clock counts instructions, which repeats exactly but makes a trap free.
-// The other's follows the emulator, in which traps and indirect jumps are dear.
+// The other's follows the emulator, in which traps and indirect jumps are dear, and needs a quiet host.
 func BenchmarkSlowdown(b *testing.B) {
 	for _, guest := range testenv.AllGuests {
 		for _, clock := range []struct{ name, flags string }{
@@ -30,6 +30,7 @@ func BenchmarkSlowdown(b *testing.B) {
 				guest.CPUs = 1
 				guest.CountInstructions = clock.name == "instructions"
 				out := guest.Run(b, fmt.Sprintf(`echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+					export GODEBUG=asyncpreemptoff=1 # the runtime's signals are no part of the work
 					bpfprof record -q -g -o /out/perf.data %s -try %s >/out/rounds`, clock.flags, strings.Join(timedHooks, " ")))
 				printSlowdowns(b, readBill(b, []byte(out.File("perf.data")), resolve.Options{NoStacks: true}), out.File("rounds"))
 			})

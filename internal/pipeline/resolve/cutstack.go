@@ -42,7 +42,7 @@ func (s *Session) markIfCut(sample *Sample) {
 	}
 	cut := &s.cutStacks
 	cut.raised = cut.raised || depth > limit
-	if depth != limit || stated == 0 && cut.raised {
+	if depth != limit || stated == 0 && cut.raised || endsInCircle(sample.Stack) {
 		return
 	}
 	cut.count++
@@ -55,6 +55,13 @@ func (s *Session) markIfCut(sample *Sample) {
 		cut.root = s.newLocation(Location{Object: object, Function: &Function{Name: cutName, Object: object}})
 	}
 	sample.Stack = append(sample.Stack, Frame{Location: cut.root})
+}
+
+// endsInCircle reports whether the kernel reached its limit by following a
+// false frame pointer that points to itself. No higher limit would help there.
+func endsInCircle(stack []Frame) bool {
+	n := len(stack)
+	return n > 1 && stack[n-1].IP == stack[n-2].IP && stack[n-1].Object.Kind == KindUnknown
 }
 
 func (s *Session) cutStacksNote() string {

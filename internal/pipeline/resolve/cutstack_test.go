@@ -25,6 +25,14 @@ func TestCutStacksGetOneMarkedRoot(t *testing.T) {
 	expect(t, got, "126helperfalse", "127helperfalse", "127helperfalse")
 }
 
+func TestWalkInACircleIsNoCutStack(t *testing.T) {
+	const unmapped = 0x7f0000001000
+	b := newBuilder()
+	b.Sample(append([]uint64{helper}, slices.Repeat([]uint64{unmapped}, 126)...)...)
+	got, s := run(t, b, Options{}, func(s *Sample) string { return fmt.Sprint(len(s.Stack)) })
+	expect(t, append(got, s.cutStacksNote()), "127", "")
+}
+
 func TestDefaultDepthIsNoLimitOnceAStackExceedsIt(t *testing.T) {
 	b := newBuilder()
 	for _, depth := range []int{300, 127} {
