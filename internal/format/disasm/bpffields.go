@@ -30,7 +30,7 @@ func (in BPFInsn) isUnderstoodALU() bool {
 	fromRegister := in.Op&registerSource != 0
 	switch op := in.Op >> 4; {
 	case op == aluSwap:
-		return in.Src == 0 && in.Off == 0 && !(is64 && fromRegister) && (in.Imm == 16 || in.Imm == 32 || in.Imm == 64)
+		return in.Src == 0 && in.Off == 0 && (!is64 || !fromRegister) && (in.Imm == 16 || in.Imm == 32 || in.Imm == 64)
 	case op == aluNeg:
 		return in.Src == 0 && in.Off == 0 && in.Imm == 0 && !fromRegister
 	case in.Op == opMove64 && in.Off == castOffset:
