@@ -28,8 +28,8 @@ func (s *Session) mark(sample *Sample) {
 	}
 	if mode := sample.Mode(); mode == perffile.ModeKernel {
 		s.markKernelSample(sample)
-	} else if mode == perffile.ModeUser && s.marker.hooks.present&uprobeHooks != 0 {
-		s.markUserSample(sample)
+	} else if mode == perffile.ModeUser && s.marker.hooks.present&uprobeHooks != 0 && s.isInUprobePage(sample) {
+		s.markUprobePage(sample)
 	}
 }
 
@@ -137,6 +137,8 @@ func (s *Session) markByFrames(sample *Sample, frames []*Location) {
 	}
 	if payer := s.heldBackByKprobe(sample); payer != nil {
 		sample.charge(PartHook, payer)
+	} else if !inside.leftHook && s.isInUprobePage(sample) {
+		s.markUprobePage(sample)
 	} else if len(frames) > 1 {
 		s.marker.loading.noteElsewhere(sample.TID)
 	}

@@ -174,7 +174,7 @@ var (
 	interruptEntries = []string{
 		"asm_sysvec_", "sysvec_", "asm_common_interrupt", "common_interrupt", "asm_spurious_interrupt",
 		"asm_exc_nmi", "exc_nmi", "end_repeat_nmi", "apic_timer_interrupt", "ret_from_intr",
-		"el1h_64_irq", "el1h_64_fiq", "el1_interrupt", "el1_irq", "gic_handle_irq", "call_on_irq_stack",
+		"el0t_64_irq", "el0t_64_fiq", "el0_interrupt", "el1h_64_irq", "el1h_64_fiq", "el1_interrupt", "el1_irq", "gic_handle_irq", "call_on_irq_stack",
 		"irq_exit", "__irq_exit_rcu", "__do_softirq", "handle_softirqs", "__softirqentry_text_start",
 	}
 )

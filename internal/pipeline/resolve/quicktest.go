@@ -29,7 +29,7 @@ func (s *Session) needsWalk(sample *Sample) bool {
 	case s.programs.onARM && s.marker.hooks.present&kprobeHooks != 0 && leaf.followsEntry():
 		return true
 	}
-	return s.hasSpecialCaller(sample.Callchain, sample.IP)
+	return s.hasSpecialCaller(sample.Callchain, sample.IP) || s.isInUprobePage(sample)
 }
 
 // mayBeFirstLoad looks for a load before any record has shown BPF. It takes only

@@ -64,11 +64,18 @@ func (s *Session) userPosition(sample *Sample) (name string, offset uint64, ok b
 	return path.Base(m.object.Path), ip - m.bias, true
 }
 
-// markUserSample charges a sample in the page of the uprobes.
-func (s *Session) markUserSample(sample *Sample) {
-	if m := sample.Thread.process.find(sample.IP); m == nil || !isUprobePage(m.object.Path) {
-		return
+// isInUprobePage reports whether a sample's thread is in the page of the uprobes,
+// or in a system call from there, as a uretprobe makes on x86 since Linux 6.11.
+func (s *Session) isInUprobePage(sample *Sample) bool {
+	if s.marker.hooks.present&uprobeHooks == 0 {
+		return false
 	}
+	m := sample.Thread.process.find(s.userAddress(sample))
+	return m != nil && isUprobePage(m.object.Path)
+}
+
+// markUprobePage charges a sample for which isInUprobePage holds.
+func (s *Session) markUprobePage(sample *Sample) {
 	if payer := s.uprobePayer(sample, &hookPath{hooks: uprobeHooks}); payer != nil {
 		sample.charge(PartHook, payer)
 	}
