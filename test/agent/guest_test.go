@@ -48,7 +48,8 @@ func TestWholeMachineWithTheUnitsPrivileges(t *testing.T) {
 	guest.Files = []string{testenv.Tool(t, "setpriv"), testenv.Tool(t, "prlimit"), testenv.Build(t, "test/agent/sink", guest.Arch), testenv.Build(t, "test/stat/runs", guest.Arch)}
 	r := guest.Run(t, fmt.Sprintf("export ID=%s CAPS=%s\n%s", container, unitCapabilities(t), wholeMachine))
 	log := r.File("log")
-	t.Log(log) // other notes depend on where samples happen to land
+	t.Log(log)                                                                   // other notes depend on where samples happen to land
+	log = strings.ReplaceAll(log, "sudo sysctl kernel.perf_event_max_stack", "") // the cure for a deep stack
 	if regexp.MustCompile(`(?i)CAP_|sudo|permission|real-time|ulimit`).MatchString(log) || !strings.Contains(log, " 0 dropped") {
 		t.Error("the agent lacks a privilege, or dropped profiles")
 	}

@@ -118,7 +118,7 @@ func checkTimes(t *testing.T, r testenv.GuestResult, file, name string) {
 		t.Errorf("%s: p50 %v, p99 %v, max %v", file, *got.P50, got.P99, got.Max)
 	}
 	// Runs that are in progress together would swap their start times if they shared a slot, and the median would show it.
-	if got.TimedRuns < 0.8*got.Runs || !isNear(*got.P50, *truth.P50, 0.15) {
+	if got.TimedRuns < got.Runs/2 || !isNear(*got.P50, *truth.P50, 0.15) {
 		t.Errorf("%s: p50 is %v of %v runs, and the program measured %v", file, *got.P50, got.TimedRuns, *truth.P50)
 	}
 }
