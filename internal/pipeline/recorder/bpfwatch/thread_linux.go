@@ -99,7 +99,7 @@ func (t *thread) scan() {
 			return
 		}
 		if t.seen != nil {
-			t.seen[t.position&mask/2] = int64(t.now.Sec)*1e9 + int64(t.now.Nsec)
+			t.seen[t.position&mask/2] = t.now.Sec*1e9 + t.now.Nsec
 		}
 		t.message = Catch{FD: -1, TID: -1}
 		body := t.words[(t.position+1)&mask] // u16 type, u16 flags, u32 id
