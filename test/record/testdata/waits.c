@@ -65,7 +65,7 @@ static void pingpong(long rounds)
 	while (rounds--) {
 		if (write(ping[1], &c, 1) != 1 || read(pong[0], &c, 1) != 1)
 			exit(1);
-		for (long until = now(CLOCK_MONOTONIC) + 16000; now(CLOCK_MONOTONIC) < until;)
+		for (long until = now(CLOCK_MONOTONIC) + 11000; now(CLOCK_MONOTONIC) < until;)
 			;
 	}
 	printf("pingpong %ld %ld\n", now(CLOCK_MONOTONIC) - start, now(CLOCK_PROCESS_CPUTIME_ID));
