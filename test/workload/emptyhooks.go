@@ -43,7 +43,7 @@ var (
 var emptyHooks = map[string]emptyHook{
 	"uprobe":       {kprobeSpec, 0, uprobe((*link.Executable).Uprobe, probedSymbol), callProbed},
 	"uretprobe":    {kprobeSpec, 0, uprobe((*link.Executable).Uretprobe, probedSymbol), callProbed},
-	"uprobe-idle":  {kprobeSpec, 0, uprobe((*link.Executable).Uprobe, "main.spin"), doNothing},
+	"uprobe-idle":  {kprobeSpec, 0, uprobe((*link.Executable).Uprobe, "main.runHold"), doNothing},
 	"uprobe-multi": {ebpf.ProgramSpec{Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti}, 0, attachUprobeMulti, callProbed},
 
 	"kprobe":          {kprobeSpec, 0, kprobe(link.Kprobe, getpgidSymbol), callGetpgid},

@@ -207,7 +207,10 @@ func (s *Session) payerElsewhere(path *hookPath) *Load {
 		if isBPF {
 			h.bpfSites[at] = true
 		}
-		isBPF = h.bpfSites[at] || path.returns && !h.otherSites[place{hook: kretprobeHook, number: site.Addr}]
+		isBPF = h.bpfSites[at]
+	}
+	if !isBPF && path.returns && !h.otherSites[place{hook: kretprobeHook, number: site.Addr}] {
+		return s.likeliestPayer(path)
 	}
 	if !isBPF {
 		return nil

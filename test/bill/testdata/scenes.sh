@@ -10,7 +10,7 @@ start() {
 	shift
 	workload "$@" >"/out/$name.lines" &
 	pid=$!
-	until grep -q ready "/out/$name.lines"; do sleep 0.01 && kill -0 $pid || exit; done
+	until grep -qs ready "/out/$name.lines"; do sleep 0.01 && kill -0 $pid || exit; done
 	kill -STOP $pid
 	echo $pid >"/out/$name.pid"
 	cast="$cast $pid"
