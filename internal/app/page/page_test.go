@@ -5,16 +5,19 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"io"
+	"os"
 	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/format/perffile/perffiletest"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
+	"github.com/bpfprof/bpfprof/internal/testenv"
 	"github.com/bpfprof/bpfprof/internal/view/diff"
 	"github.com/bpfprof/bpfprof/internal/view/export"
 	"github.com/bpfprof/bpfprof/test/export/fixtures"
@@ -91,8 +94,13 @@ var kernelAddress = regexp.MustCompile(`(?i)ffff(?:[89a-e][0-9a-f]{11}|ffff[89a-
 func TestNoKernelAddress(t *testing.T) {
 	known := fixtures.Of(t, programs.Known)
 	unnamed := unnamedKernel(t)
+	packed, err := os.ReadFile(testenv.Root(t, "test", "report", "testdata", "probes.data.zst"))
+	check(t, err)
+	probes, err := zstd.DecodeTo(nil, packed)
+	check(t, err)
 	for name, html := range map[string]string{
 		"profile":            profilePage(t, resolve.Filter{}, known),
+		"system-wide":        profilePage(t, resolve.Filter{}, probes),
 		"merged":             profilePage(t, resolve.Filter{}, known, unnamed, fixtures.Of(t, programs.Rebuilt)),
 		"filtered":           profilePage(t, resolve.Filter{Symbols: []string{"0xffffffff81001234"}}, unnamed),
 		"comparison":         diffPage(t, known, fixtures.Of(t, programs.Rebuilt)),
@@ -110,8 +118,8 @@ func TestNoKernelAddress(t *testing.T) {
 		if name == "profile" && !strings.Contains(data, `"comment":"map counts`) {
 			t.Error("the page lacks the instruction that has a map's address")
 		}
-		for _, packed := range [][]byte{decoded.Views[0].Stacks, decoded.Views[0].Sites} {
-			if largest := largestVarint(t, packed); largest >= 1<<48 {
+		for _, paths := range [][]byte{decoded.Views[0].Stacks, decoded.Views[0].Sites} {
+			if largest := largestVarint(t, paths); largest >= 1<<48 {
 				t.Errorf("%s: the stacks have %#x", name, largest)
 			}
 		}
@@ -147,7 +155,7 @@ func TestMergingKeepsLittleOfEachRecording(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	const copies, bytesPerSample = 8, 24 // a session takes ten times that
+	const copies, bytesPerSample = 8, 24
 	before := heapAfter(2)
 	if each := (heapAfter(copies) - before) / copies; each > bytesPerSample*int64(job.Recordings[0].Ticks.Len()) {
 		t.Errorf("each recording takes %d bytes", each)

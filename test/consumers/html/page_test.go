@@ -31,6 +31,7 @@ var pageTests = []struct {
 	{"phone", false, testPhone},
 	{"filtered", false, testFiltered},
 	{"processes", false, testProcesses},
+	{"crowd", false, testCrowd},
 	{"bill", false, testBill},
 	{"frame and row", false, testFrameAndRow},
 	{"idle", false, testIdle},
@@ -225,6 +226,12 @@ func testKeyboard(b *tab, p *pages) {
 	b.assert("the timeline shows its focus", outlined, "#timeline")
 	b.press(kb.ArrowRight)
 	b.expect("#answer", "from 0 s to")
+	short := b.selection()
+	evaluate[bool](b, "['keydown', 'keyup'].map(type => $('#timeline').dispatchEvent(new KeyboardEvent(type, { key: 'ArrowRight', shiftKey: true })))[1]")
+	b.expect("#answer", "from 0 s to")
+	if longer := b.selection(); longer[1] == short[1] {
+		b.Errorf("with Shift, the stretch stays %v", short)
+	}
 	b.press(kb.Escape)
 	b.expect("#answer", "in the whole recording")
 
@@ -268,7 +275,7 @@ func testInlined(b *tab, p *pages) {
 	p.Write("plain.data", fixtures.Of(b, programs.Known))
 	object := []string{"--bpf-object", p.Write("known.bpf.o", programs.Known.ELF())}
 	b.open(p.export("plain.data", object[0], object[1]))
-	b.clickAt(b.frame("known_inl").point)
+	b.clickAt(b.frame("known_inlined").point)
 	b.expect("#frame", "inlined")
 	b.expect("#panel .target", "@inlined")
 	b.expect("#panel", "(inlined)")
@@ -318,6 +325,16 @@ func testPhone(b *tab, p *pages) {
 			.every(e => e.scrollWidth <= e.clientWidth && e.clientWidth >= 120 && e.getBoundingClientRect().right <= innerWidth)`)
 		fits(table)
 	}
+}
+
+func testCrowd(b *tab, p *pages) {
+	b.open(p.export(crowd))
+	if all := b.frame("cc1 (200 processes)"); all.Share != 1 || len(b.table("processes")) != 200 {
+		b.Errorf("their root is %+v, and the table has %d rows", all, len(b.table("")))
+	}
+	b.choose("#process", "150")
+	b.hover("cc1 (150)")
+	b.expect("#tooltip", "0.50% · 1 sample")
 }
 
 func testIdle(b *tab, p *pages) {

@@ -25,6 +25,7 @@ const (
 	waits   = "waits.data"
 	spread  = "spread.data"
 	struck  = "struck.data"
+	crowd   = "crowd.data"
 )
 
 // pages makes each page once, for all browsers.
@@ -50,6 +51,7 @@ func newPages(t *testing.T) *pages {
 	s.Write(waits, waitsRecording(t))
 	s.Write(spread, spreadRecording(t))
 	s.Write(struck, struckRecording(t))
+	s.Write(crowd, crowdRecording(t))
 	return &pages{s, map[string]string{}}
 }
 
@@ -157,6 +159,18 @@ func struckRecording(t testing.TB) []byte {
 	}
 	for range 10 {
 		b.Sample(at[1], program+8, at[0])
+	}
+	return b.Bytes(t)
+}
+
+// crowdRecording has 200 processes of one name, with a sample each.
+func crowdRecording(t testing.TB) []byte {
+	b := perffiletest.New()
+	at := addFunctions(b, "compile")
+	for range 200 {
+		b.PID++
+		b.Add(perffile.Comm{PID: b.PID, TID: b.PID, Name: "cc1"})
+		b.Sample(at[0])
 	}
 	return b.Bytes(t)
 }

@@ -41,8 +41,8 @@ export class App {
     const changed = (/** @type {(keyof State)[]} */ ...keys) => keys.some(key => state[key] !== before?.[key]);
     this.state = state;
     const isReweighed = changed('time', 'pid', 'tid', 'widths');
+    const isRelabelled = isReweighed && story.select(state);
     if (isReweighed) {
-      story.select(state);
       this.tables = story.tables();
       byId('answer').replaceChildren(...story.answer());
     }
@@ -50,10 +50,11 @@ export class App {
     if (isReweighed || changed('source', 'at', 'function')) this.showPanel(state, changed('source', 'at', 'function'));
     const isResized = this.measure();
     if (isReweighed || isResized) story.draw();
-    const isRegrown = isReweighed || changed('invert', 'bpf', 'through');
+    const isRegrown = isRelabelled || changed('invert', 'bpf', 'through');
     const flame = isRegrown || !this.flame ? this.growFlame(state) : this.flame;
     flame.marked = this.marked;
-    if (isRegrown || changed('zoom')) this.zoom(flame, state);
+    if (isReweighed && !isRegrown) flame.tree.reweigh(story.weights, story.other);
+    if (isRegrown || isReweighed || changed('zoom')) this.zoom(flame, state);
     else if (isResized) flame.layOut();
     else flame.draw();
   }

@@ -2,7 +2,7 @@
 // which has already decided whom each stack is charged to and which programs a timer cannot see.
 
 import { isRunning } from './bands.js';
-import { addWeight, noWeight, weightAt } from './samples.js';
+import { addWeight, noWeight, weightAt } from './weights.js';
 
 /** @typedef {import('./scope.js').Scope} Scope */
 

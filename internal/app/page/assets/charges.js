@@ -1,13 +1,33 @@
-// Why a BPF frame and its program's row differ. A frame has all that ran beneath it; a row has what the program pays for.
+// What is in a frame, and why a BPF frame and its program's row differ.
+// A frame has all that ran beneath it; a row has what the program pays for.
 
 import { isRunning } from './bands.js';
 import { commas, counted } from './format.js';
 
 /**
+ * Returns a node's samples in all and by context, and the period of those that landed in its own frame.
+ * @param {import('./tree.js').Tree} tree
+ * @param {import('./tree.js').TreeNode} node
+ * @param {number} contextCount
+ */
+export function inspectNode({ order, paths, shape, stacks, weights }, { start, end, depth, label }, contextCount) {
+  const { firsts, ends } = paths;
+  const { leaves, contexts } = stacks;
+  const byContext = new Float64Array(contextCount);
+  let self = 0;
+  for (let i = start; i < end; i++) {
+    const path = order[i];
+    byContext[contexts[path]] += weights.samples[path];
+    if (leaves[path] === label && depth === (shape.inverted ? 1 : ends[path] - firsts[path])) self += weights.period[path];
+  }
+  return { samples: byContext.reduce((a, b) => a + b), self, byContext };
+}
+
+/**
  * Says whom the samples of a frame are charged to, unless they are exactly its program's row.
  * @param {import('./profile.js').Profile} profile
  * @param {number} label
- * @param {Weight[]} byContext
+ * @param {Float64Array} byContext samples
  * @returns {string[]}
  */
 export function explainCharges({ page, programs }, label, byContext) {
@@ -17,7 +37,8 @@ export function explainCharges({ page, programs }, label, byContext) {
   let all = 0;
   let own = 0;
   let ownHook = 0;
-  byContext.forEach(({ samples }, i) => {
+  byContext.forEach((samples, i) => {
+    if (!samples) return;
     const context = page.contexts[i];
     const name = context.program && isRunning(context) ? page.programs[context.program - 1].name : '';
     const payer = !name ? 'no program, as with an interrupt that struck here' : context.part === 'hook' ? `the hook of ${name}` : name;

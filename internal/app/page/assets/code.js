@@ -1,6 +1,6 @@
 // What the lines, instructions and maps of BPF programs cost in the selection, counted as annotate does.
 
-import { addWeight, noWeight, weightAt } from './samples.js';
+import { addWeight, noWeight, weightAt } from './weights.js';
 
 /** @typedef {{total: number, self: number, callees: Map<string, number>}} Cost in periods */
 /** @typedef {{line: ListingLine, function: string, period: number}} HotLine */

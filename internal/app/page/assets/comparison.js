@@ -39,6 +39,7 @@ export class Comparison {
     this.weights = this.sides[this.hasOldWidths ? 0 : 1];
     this.other = this.sides[this.hasOldWidths ? 1 : 0];
     setPressed('old-widths', this.hasOldWidths);
+    return false;
   }
 
   draw() {

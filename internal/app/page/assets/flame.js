@@ -73,6 +73,7 @@ export class Flame {
       let crowd = 0;
       for (const node of this.tree.childrenOf(parent.node)) {
         const width = node.period * scale;
+        if (width === 0) break; // the rest are outside the selection too
         if (width < NARROWEST) {
           crowd += width;
           continue;

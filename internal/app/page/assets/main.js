@@ -27,9 +27,9 @@ function showHeader({ facts, notes, views, recording }) {
  */
 async function decodeView(page, view) {
   const { recording, changes } = page;
-  const stacks = await Samples.decode(view.stacks);
+  const stacks = await Samples.decode(view.stacks, page.frames.length);
   if (!recording) return () => new Comparison(page, /** @type {Changes} */ (changes), stacks);
-  const sites = await Samples.decode(view.sites ?? '');
+  const sites = await Samples.decode(view.sites ?? '', Math.max(recording.spots.length, recording.calls.length));
   return () => new Profile(page, recording, view, [stacks, sites], currentState());
 }
 

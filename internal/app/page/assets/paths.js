@@ -1,9 +1,10 @@
 // Which part of each stack the flame graph shows.
 
 import { isRunning } from './bands.js';
+import { newLabels } from './samples.js';
 
 /** @typedef {import('./samples.js').Samples} Samples */
-/** @typedef {{labels: Int32Array, firsts: Int32Array, ends: Int32Array}} Paths one whose first is its end is left out */
+/** @typedef {{labels: import('./samples.js').Labels, firsts: Int32Array, ends: Int32Array}} Paths one whose first is its end is left out */
 /** @typedef {{inverted: boolean, bpfOnly: boolean, through: number}} Shape through is a label, or -1 */
 
 const HOOK_LABEL = 0;
@@ -20,7 +21,7 @@ function bpfPaths(page, stacks, kept) {
   const { labels: all, starts, contexts, count } = stacks;
   const programOf = Int32Array.from(page.frames, frame => frame.program ?? 0);
   const mostAdded = 3;
-  const labels = new Int32Array(all.length + mostAdded * count);
+  const labels = newLabels(all.length + mostAdded * count, page.frames.length);
   const bounds = new Int32Array(count + 1);
   let end = 0;
   for (let path = 0; path < count; path++) {

@@ -3,17 +3,17 @@
 import { profileAnswer } from './answer.js';
 import { BANDS, BPF, bandNamed, bandsOf, chargedColor, colorOf } from './bands.js';
 import { programRows } from './bill.js';
-import { explainCharges } from './charges.js';
+import { explainCharges, inspectNode } from './charges.js';
 import { CodeCosts } from './code.js';
 import { counted, duration } from './format.js';
 import { programTable } from './programtable.js';
-import { sumBy } from './samples.js';
 import { Scope } from './scope.js';
 import { Selectors } from './selectors.js';
 import { programSource } from './source.js';
 import { functionTable, mapTable, ownerTable, taskTable } from './tables.js';
 import { Timeline, lanesOf } from './timeline.js';
 import { bindTimeline } from './timelineinput.js';
+import { sumBy } from './weights.js';
 
 /** @typedef {import('./samples.js').Samples} Samples */
 /** @typedef {import('./state.js').State} State */
@@ -73,7 +73,8 @@ export class Profile {
     const { threads } = scope;
     const admitted = threads && Uint8Array.from(page.contexts, context => threads[context.thread]);
     const hasOtherThreads = scope.process !== before.process || scope.thread !== before.thread;
-    if (scope.process !== before.process) this.setRoots();
+    const hasOtherRoots = scope.process !== before.process && recording.processes.some(process => process.group !== process.frame);
+    if (hasOtherRoots) this.setRoots();
     if (hasOtherThreads) timeline.fill(stacks, this.bands, admitted);
     if (hasOtherThreads || scope.from !== before.from || scope.to !== before.to) {
       this.weights = stacks.weigh(scope.from, scope.to, admitted);
@@ -86,6 +87,7 @@ export class Profile {
     timeline.from = scope.from;
     timeline.to = scope.to;
     this.selectors.show(scope);
+    return hasOtherRoots;
   }
 
   draw() {
@@ -143,7 +145,7 @@ export class Profile {
    */
   describe(node, tree) {
     const { scope } = this;
-    const { samples, self, byContext } = tree.inspect(node);
+    const { samples, self, byContext } = inspectNode(tree, node, this.page.contexts.length);
     const frame = this.page.frames[node.label];
     // Only the periods of busy time are scaled for missed ticks, and a node may have idle time too.
     const isTime = scope.view.unit === 'nanoseconds' && (scope.view.scale === 1 || !this.byBand.period[bandNamed('idle')]);

@@ -1,6 +1,20 @@
 // The samples of one event: distinct paths, and each one's weight in each bucket.
 
+import { noWeights } from './weights.js';
+
 /** @typedef {{paths: Int32Array, samples: Float64Array, period: Float64Array, total: Weight}} Bucket */
+
+/** @typedef {Uint16Array | Int32Array} Labels */
+
+/**
+ * Makes room for labels. Walking them is bound by memory, so they are as small as they can be.
+ * @param {number} length
+ * @param {number} labelCount
+ * @returns {Labels}
+ */
+export function newLabels(length, labelCount) {
+  return labelCount <= 2 ** 16 ? new Uint16Array(length) : new Int32Array(length);
+}
 
 class VarintReader {
   /** @param {Uint8Array} bytes */
@@ -43,26 +57,34 @@ function readBucket(reader) {
 }
 
 export class Samples {
-  /** @param {string} base64 */
-  static async decode(base64) {
+  /**
+   * @param {string} base64
+   * @param {number} labelCount
+   */
+  static async decode(base64, labelCount) {
     const text = atob(base64);
     const zipped = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) zipped[i] = text.charCodeAt(i);
     const stream = new Blob([zipped]).stream().pipeThrough(new DecompressionStream('gzip'));
-    return new Samples(new VarintReader(new Uint8Array(await new Response(stream).arrayBuffer())));
+    return new Samples(new VarintReader(new Uint8Array(await new Response(stream).arrayBuffer())), labelCount);
   }
 
-  /** @param {VarintReader} reader of the layout that stacks.go describes */
-  constructor(reader) {
+  /**
+   * @param {VarintReader} reader of the layout that stacks.go describes
+   * @param {number} labelCount
+   */
+  constructor(reader, labelCount) {
     this.count = reader.next();
     /** The labels of all paths, root first. Those of path p go from starts[p] to starts[p + 1]. */
-    this.labels = new Int32Array(reader.next());
+    this.labels = newLabels(reader.next(), labelCount);
     this.starts = new Int32Array(this.count + 1);
     this.leaves = new Int32Array(this.count);
     this.contexts = new Int32Array(this.count);
     const bucketCount = reader.next();
     this.readPaths(reader);
     this.buckets = Array.from({ length: bucketCount }, () => readBucket(reader));
+    this.all = noWeights(this.count);
+    addBuckets(this.all, this.buckets, 1);
   }
 
   /** @param {VarintReader} reader */
@@ -78,65 +100,36 @@ export class Samples {
   }
 
   /**
-   * Sums up the buckets from one up to another.
+   * Sums up the buckets from one up to another. The result must not be changed.
    * @param {number} from
    * @param {number} to
    * @param {Uint8Array | null} [admitted] the contexts that count, or all
    * @returns {Weights}
    */
   weigh(from, to, admitted) {
-    const { contexts, count } = this;
-    const period = new Float64Array(count);
-    const samples = new Float64Array(count);
-    for (const { paths, period: periods, samples: counts } of this.buckets.slice(from, to)) {
-      for (let i = 0; i < paths.length; i++) {
-        period[paths[i]] += periods[i];
-        samples[paths[i]] += counts[i];
-      }
-    }
+    const { all, buckets, contexts, count } = this;
+    if (to - from === buckets.length && !admitted) return all;
+    const isMost = to - from > buckets.length / 2; // then it is quicker to take the rest away
+    const weights = isMost ? { period: all.period.slice(), samples: all.samples.slice() } : noWeights(count);
+    if (isMost) addBuckets(weights, [...buckets.slice(0, from), ...buckets.slice(to)], -1);
+    else addBuckets(weights, buckets.slice(from, to), 1);
     for (let path = 0; admitted && path < count; path++) {
-      if (!admitted[contexts[path]]) period[path] = samples[path] = 0;
+      if (!admitted[contexts[path]]) weights.period[path] = weights.samples[path] = 0;
     }
-    return { period, samples };
+    return weights;
   }
 }
 
 /**
- * Sums up weights by a key of each path.
  * @param {Weights} weights
- * @param {Int32Array} keys
- * @param {number} keyCount
- * @returns {Weights} by key
+ * @param {Bucket[]} buckets
+ * @param {1 | -1} sign
  */
-export function sumBy(weights, keys, keyCount) {
-  const period = new Float64Array(keyCount);
-  const samples = new Float64Array(keyCount);
-  for (let path = 0; path < keys.length; path++) {
-    period[keys[path]] += weights.period[path];
-    samples[keys[path]] += weights.samples[path];
+function addBuckets({ period, samples }, buckets, sign) {
+  for (const { paths, period: periods, samples: counts } of buckets) {
+    for (let i = 0; i < paths.length; i++) {
+      period[paths[i]] += sign * periods[i];
+      samples[paths[i]] += sign * counts[i];
+    }
   }
-  return { period, samples };
-}
-
-/** @returns {Weight} */
-export function noWeight() {
-  return { samples: 0, period: 0 };
-}
-
-/**
- * @param {Weight} sum
- * @param {Weight} more
- */
-export function addWeight(sum, more) {
-  sum.samples += more.samples;
-  sum.period += more.period;
-}
-
-/**
- * @param {Weights} weights
- * @param {number} index
- * @returns {Weight}
- */
-export function weightAt(weights, index) {
-  return { samples: weights.samples[index], period: weights.period[index] };
 }

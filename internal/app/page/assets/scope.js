@@ -1,8 +1,8 @@
 // The part of a recording that the reader has selected, and the whole that its shares are of.
 
 import { duration, percent } from './format.js';
-import { addWeight, noWeight } from './samples.js';
 import { indexIn } from './state.js';
+import { addWeight, noWeight } from './weights.js';
 
 /**
  * Returns what stands for each process in the address: its pid, and more where that was used again.

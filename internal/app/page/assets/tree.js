@@ -1,7 +1,6 @@
 // A call tree that grows only where it is looked at. A node is a range of one
 // array of paths, which is reordered in place when the node's children are needed.
-
-import { noWeight } from './samples.js';
+// The ranges do not depend on the weights, so a tree outlasts a change of the selection.
 
 /**
  * @typedef {object} TreeNode
@@ -22,6 +21,14 @@ import { noWeight } from './samples.js';
  */
 function newNode(label, parent) {
   return { label, depth: parent ? parent.depth + 1 : 0, start: 0, end: 0, period: 0, other: 0, parent, children: null };
+}
+
+/**
+ * @param {TreeNode} a
+ * @param {TreeNode} b
+ */
+function heaviestFirst(a, b) {
+  return b.period - a.period || a.label - b.label;
 }
 
 /**
@@ -49,7 +56,10 @@ export class Tree {
     this.shape = shape;
     this.order = new Int32Array(stacks.count);
     this.root = newNode(-1, null);
-    this.gather();
+    for (let path = 0; path < stacks.count; path++) {
+      if (paths.firsts[path] < paths.ends[path]) this.order[this.root.end++] = path;
+    }
+    this.reweigh(weights, other);
     this.moved = new Int32Array(this.root.end);
     this.labelAt = new Int32Array(this.root.end);
     // These are by label, and are left clear.
@@ -58,21 +68,33 @@ export class Tree {
     this.others = new Float64Array(labelCount);
   }
 
-  gather() {
-    const { order, root } = this;
-    const { firsts, ends } = this.paths;
-    const period = this.weights.period;
-    const other = this.other?.period;
-    let count = 0;
-    let sum = 0;
-    let otherSum = 0;
-    for (let path = 0; path < order.length; path++) {
-      if (firsts[path] === ends[path] || !period[path] && !other?.[path]) continue;
-      order[count++] = path;
-      sum += period[path];
-      if (other) otherSum += other[path];
+  /**
+   * Returns the period of the paths before each place in the order.
+   * @param {Weights} weights
+   */
+  runningSums({ period }) {
+    const { order } = this;
+    const sums = new Float64Array(this.root.end + 1);
+    for (let i = 1; i < sums.length; i++) sums[i] = sums[i - 1] + period[order[i - 1]];
+    return sums;
+  }
+
+  /**
+   * @param {Weights} weights
+   * @param {Weights | null} other
+   */
+  reweigh(weights, other) {
+    this.weights = weights;
+    this.other = other;
+    const sums = this.runningSums(weights);
+    const otherSums = other && this.runningSums(other);
+    const nodes = [this.root];
+    for (const node of nodes) { // which grows meanwhile
+      node.period = sums[node.end] - sums[node.start];
+      node.other = otherSums ? otherSums[node.end] - otherSums[node.start] : 0;
+      for (const child of node.children ?? []) nodes.push(child);
     }
-    Object.assign(root, { end: count, period: sum, other: otherSum });
+    for (const node of nodes) node.children?.sort(heaviestFirst);
   }
 
   /** @param {TreeNode} node */
@@ -122,7 +144,7 @@ export class Tree {
     });
     for (let i = node.start, end = node.end; i < end; i++) order[labelAt[i] < 0 ? next++ : counts[labelAt[i]]++] = moved[i];
     for (const { label } of children) counts[label] = periods[label] = others[label] = 0;
-    return children.sort((a, b) => b.period - a.period || a.label - b.label);
+    return children.sort(heaviestFirst);
   }
 
   /**
@@ -137,28 +159,5 @@ export class Tree {
       node = child;
     }
     return node;
-  }
-
-  /**
-   * Returns a node's samples by context, and the period of those that landed in its own frame.
-   * @param {TreeNode} node
-   */
-  inspect(node) {
-    const { firsts, ends } = this.paths;
-    const { leaves, contexts } = this.stacks;
-    /** @type {Weight[]} */
-    const byContext = [];
-    let samples = 0;
-    let self = 0;
-    for (let i = node.start; i < node.end; i++) {
-      const path = this.order[i];
-      byContext[contexts[path]] ??= noWeight();
-      byContext[contexts[path]].samples += this.weights.samples[path];
-      byContext[contexts[path]].period += this.weights.period[path];
-      samples += this.weights.samples[path];
-      const isInnermost = node.depth === (this.shape.inverted ? 1 : ends[path] - firsts[path]);
-      if (isInnermost && leaves[path] === node.label) self += this.weights.period[path];
-    }
-    return { samples, self, byContext };
   }
 }

@@ -157,7 +157,7 @@
  * @property {boolean} startsWithBPF
  * @property {string} lead the id of the table that opens
  * @property {string} searched the id of the table that a search tries first
- * @property {(state: import('./state.js').State) => void} select weighs the stacks anew
+ * @property {(state: import('./state.js').State) => boolean} select weighs the stacks anew, and says whether their labels changed too
  * @property {() => Content[]} answer
  * @property {() => Table[]} tables
  * @property {(program: number, functionName: string) => PanelContent} source
