@@ -80,16 +80,12 @@ func (b *tab) assert(what, format string, args ...any) {
 	}
 }
 
-func (b *tab) load(url string) {
-	b.Helper()
-	b.check(b.browser.navigate("about:blank"))
-	b.check(b.browser.navigate(url))
-	b.await("window.app")
-}
-
+// open takes a path, which may have a fragment. A new query makes the browser load even the page that it shows.
 func (b *tab) open(path string) {
 	b.Helper()
-	b.load("file://" + path)
+	file, fragment, _ := strings.Cut(path, "#")
+	b.check(b.browser.navigate(fmt.Sprintf("file://%s?%d#%s", file, time.Now().UnixNano(), fragment)))
+	b.await("window.app")
 }
 
 func (b *tab) back() {

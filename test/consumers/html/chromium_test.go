@@ -28,7 +28,7 @@ type chromium struct {
 func startChromium(t testing.TB) *chromium {
 	c := &chromium{}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.NoSandbox,
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.DisableGPU, chromedp.Flag("disable-smooth-scrolling", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.WSURLReadTimeout(patience))
 	ctx, cancelTimeout := context.WithTimeout(context.Background(), 2*patience)
 	ctx, cancelBrowser := chromedp.NewExecAllocator(ctx, options...)

@@ -175,14 +175,14 @@ func testHistory(b *tab, p *pages) {
 		step()
 	}
 	last := look()
-	address := evaluate[string](b, "location.href")
+	address := evaluate[string](b, "location.pathname + location.hash")
 	for i := len(looks) - 1; i >= 0; i-- {
 		b.back()
 		if got := look(); got != looks[i] || got == last {
 			b.Fatalf("Back did not undo step %d alone:\n%s\nand not\n%s", i, got, looks[i])
 		}
 	}
-	b.load(address)
+	b.open(address)
 	if got := look(); got != last {
 		b.Errorf("%s shows\n%s\nand not\n%s", address, got, last)
 	}

@@ -38,8 +38,8 @@ function headline(profile) {
   if (band('wait') > shown / 2) return ['Waiting takes ', figure(band('wait')), ` of ${what}`];
   if (band('idle') > 10 * shown) return ['The CPUs are idle for ', figure(band('idle')), ` of ${what}`];
   if (hottest < 0) return ['No sample is in the selection'];
-  const { name, why } = page.frames[hottest];
-  return [why ? 'Code without a name' : name, ' takes ', figure(scope.fraction(profile.byLeaf.period[hottest])), ` of ${what}`];
+  const { name, why, object } = page.frames[hottest];
+  return [why ? `Unnamed code in ${object}` : name, ' takes ', figure(scope.fraction(profile.byLeaf.period[hottest])), ` of ${what}`];
 }
 
 /**

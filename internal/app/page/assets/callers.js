@@ -36,7 +36,7 @@ export function functionPanel(page, story, label) {
   return {
     title: frame.name,
     content: [
-      element('p', 'cost', `Total ${story.figure(total)} · self ${story.figure(self)}`), hint(whereIs(frame)),
+      element('p', '', `Total ${story.figure(total)} · self ${story.figure(self)}`), hint(whereIs(frame)),
       frame.why ? element('p', 'why', sentence(frame.why)) : '', element('p', 'actions', ...actions),
       list('Called by', callers), list('Calls', callees),
     ],

@@ -103,13 +103,13 @@ function programFacts({ page, scope, programs }, number) {
   const row = programs.find(r => r.number === number);
   const parts = Object.entries(row?.parts ?? {}).filter(([, weight]) => weight.period).map(([part, { period }]) => `${part} ${scope.share(period)}`);
   const cost = row ? [`Total ${wholeCost(row, scope.view)}`, ...parts] : ['No samples in the selection'];
-  if (row?.runs.count) cost.push(`${counted(row.runs.count, 'run')} of ${commas(nanosPerRun(row))} ns`);
+  const runs = row?.runs.count ? `${counted(row.runs.count, 'run')}, of ${commas(nanosPerRun(row))} ns each` : '';
   const facts = [
     type, ...attach, ids && `id ${ids.join(', ')}${loads > ids.length ? ', …' : ''}`, loads > 1 && `${commas(loads)} loads in all`, tag && `tag ${tag}`,
     owners && `owned by ${owners.map(owner => scope.recording.owners[owner - 1].name).join(', ')}`,
     verifiedInsns && `${commas(verifiedInsns)} instructions verified`,
   ];
-  return [element('p', 'cost', cost.join(' · ')), hint(facts.filter(Boolean).join(' · ')), hint(chain ? sentence(`it ${chain}`) : '')];
+  return [element('p', '', cost.join(' · ')), element('p', '', runs), hint(facts.filter(Boolean).join(' · ')), hint(chain ? sentence(`it ${chain}`) : '')];
 }
 
 /**
