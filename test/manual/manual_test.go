@@ -49,7 +49,7 @@ func examples(t *testing.T) (all []example) {
 // placeholders gives the manual's made-up names something that the test has.
 var placeholders = strings.NewReplacer(
 	"my_prog", "count_flows", "/var/lib/bpfprof/", "", "./my-bpf-app", "./app", "./my-app", "./app",
-	"./my-server", "./app", "./server", "./app", "./benchmark", "./app",
+	"./my-server", "./app", "./server", "./app", "waits.data", "perf.data", "./benchmark", "./app",
 	"test/workload/programs/", "",
 )
 
@@ -61,7 +61,7 @@ func (e example) needsGuest() bool {
 
 // needsTheReadersOwn reports whether a command takes a process, a program or a file that only the reader has.
 func (e example) needsTheReadersOwn() bool {
-	return e.has("1234", "node", "python3", "--pcap", "--map", "--set", "--bpf-object", "memcpy", "'sched:*'") || e.args[0] == "prog" && !e.has("-i")
+	return e.has("1234", "node", "python3", "--pcap", "--map", "--set", "--bpf-object", "memcpy", "make", "--add", "'sched:*'") || e.args[0] == "prog" && !e.has("-i")
 }
 
 func (e example) has(words ...string) bool {
@@ -86,7 +86,7 @@ func inputs(t *testing.T) map[string][]byte {
 		"perf.data": flows, "a.data": flows, "b.data": flows, "agent.data.2026122503121052": flows, "tools.data": timed,
 		"before.data": slow, "after.data": fast, "old.data": timed, "new.data": timed, "baseline.data": timed,
 		"old.o": slowObject, "new.o": fastObject, "rebuilt.bpf.o": slowObject, "known.bpf.o": fastObject,
-		"my.bpf.o": fastObject, "balancer.bpf.o": fastObject,
+		"my.bpf.o": fastObject, "filter.bpf.o": fastObject, "src/my.bpf.c": nil, "balancer.bpf.o": fastObject,
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
+// noticeableLoad is the percentage from which text speaks of loading. Every loader leaves a few samples.
+const noticeableLoad = 1
+
 // programRows returns the rows of the table of programs that the options admit.
 func (r *Report) programRows(m *member) []*ledger.Row {
 	group := ledger.ByProgram
@@ -23,7 +26,11 @@ func (r *Report) programRows(m *member) []*ledger.Row {
 		slices.SortStableFunc(rows, func(a, b *ledger.Row) int { return cmp.Compare(b.Running().Samples, a.Running().Samples) })
 	}
 	return slices.DeleteFunc(rows, func(p *ledger.Row) bool {
-		return max(p.Percent, m.percent(p.Parts[resolve.PartLoad])) < r.PercentLimit && p.Source != ledger.Unknown
+		limit := r.PercentLimit
+		if onlyLoaded := p.Percent == 0 && p.Runs.Runs == 0; onlyLoaded && r.Format == Text && !p.IsStandIn() {
+			limit = max(limit, noticeableLoad)
+		}
+		return max(p.Percent, m.percent(p.Parts[resolve.PartLoad])) < limit && p.Source != ledger.Unknown
 	})
 }
 
@@ -76,8 +83,7 @@ func (r *Report) programColumns(m *member, rows []*ledger.Row) []table.Column[*l
 		optional(shareColumn("Hook", "hook_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartHook]) })),
 		optional(shareColumn("Timed", "", timedShare)),
 	}
-	const worthAColumn = 0.5 // nearly every loader leaves a sample or two
-	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool { return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= worthAColumn }) {
+	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool { return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= noticeableLoad }) {
 		columns = append(columns, shareColumn("Load", "load_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartLoad]) }))
 	}
 	columns = append(columns, countColumns(r.Named(), func(p row) resolve.Weight { return p.Running() })...)
