@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "pingpong")) {
 		pingpong(atol(argv[2]));
 	} else if (!strcmp(mode, "brief")) {
-		for (int i = 0; i < 4000; i++)
+		for (int i = 0; i < 16000; i++)
 			if (pthread_create(&first, NULL, nothing, NULL) || pthread_join(first, NULL))
 				return 1;
 	} else {
