@@ -55,7 +55,7 @@ func (s *Session) markKernelSample(sample *Sample) {
 	frames := s.kernelFrames(sample)
 	s.markByFrames(sample, frames)
 	if s.opts.NoStacks && s.opts.BPFStacks && sample.Load != nil {
-		s.keepBPFStack(sample)
+		keepBPFStack(sample, frames)
 	}
 }
 
@@ -87,13 +87,17 @@ func (s *Session) kernelFrames(sample *Sample) []*Location {
 }
 
 // keepBPFStack gives a sample its kernel frames up to the outermost in BPF code.
-func (s *Session) keepBPFStack(sample *Sample) {
-	s.appendFrames(sample, kernelPart(sample.Callchain), perffile.ModeKernel)
-	end := len(sample.Stack)
-	for end > 0 && sample.Stack[end-1].Object.Load == nil {
-		end--
+func keepBPFStack(sample *Sample, frames []*Location) {
+	for len(frames) > 0 && frames[len(frames)-1].Object.Load == nil {
+		frames = frames[:len(frames)-1]
 	}
-	sample.Stack = sample.Stack[:end]
+	// The call chain of a precise event starts a little after the sampled address.
+	if len(frames) > 1 && !frames[1].Return && frames[1].Function == frames[0].Function {
+		frames = frames[1:]
+	}
+	for _, l := range frames {
+		sample.Stack = append(sample.Stack, Frame{l.Addr, l, l.ID})
+	}
 }
 
 // markByFrames lets the innermost frame that has a claim decide. An interrupt
