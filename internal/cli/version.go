@@ -25,7 +25,7 @@ func version() string {
 	return "devel"
 }
 
-func newVersionCommand(std *streams) *cobra.Command {
+func newVersionCommand(*streams) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",

@@ -107,7 +107,7 @@ func (w *diffWriter) table(level diff.Level) rowTable {
 	if w.SameWork {
 		table.Unit = resolve.UnitOf(w.Old.Event.Event).String()
 	}
-	rows := w.View.Rows
+	rows := w.Rows
 	if level != w.Level {
 		rows = w.Comparison.Rows(level)
 	}

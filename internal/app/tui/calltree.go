@@ -66,6 +66,6 @@ func (l *callLine) draw(width int) string {
 		after += faint.text(" +")
 	}
 	room := width - ansi.StringWidth(before)
-	name := ident.Shorten(l.call.Frame.Text(true), max(room-ansi.StringWidth(after), room*2/3))
+	name := ident.Shorten(l.call.Text(true), max(room-ansi.StringWidth(after), room*2/3))
 	return before + nameInk(l.call.Kind).safe(name) + after
 }

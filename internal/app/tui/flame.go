@@ -171,7 +171,7 @@ func (p *flamePage) draw(b *browser, height int) []string {
 	}
 	x := p.cursor
 	figures := fmt.Sprintf("total %s  self %s", top.PercentText(x.Total.Percent), top.PercentText(x.Self.Percent))
-	name := ident.Shorten(x.Frame.Text(false), b.width-len(figures)-3)
+	name := ident.Shorten(x.Text(false), b.width-len(figures)-3)
 	lines := []string{" " + heat(x.Total.Percent).text(figures) + "  " + bold.safe(name) + "  " + faint.text(x.Object)}
 	// What the cursor's frame calls stays in sight.
 	p.scroll.cursor = min(x.depth+min(3, (height-1)/2), len(p.levels)-1)
@@ -197,7 +197,7 @@ var (
 
 func (p *flamePage) drawBox(x *box, color bool) string {
 	width := x.end - x.start
-	label := ansi.Truncate(strings.TrimPrefix(ident.Shorten(x.Frame.Text(true), width-1), "…"), width-1, "")
+	label := ansi.Truncate(strings.TrimPrefix(ident.Shorten(x.Text(true), width-1), "…"), width-1, "")
 	if !color {
 		label = "[" + label
 		if rest := width - ansi.StringWidth(label); rest > 0 {

@@ -150,12 +150,12 @@ func (t *list[Row]) line(row *Row, name, rest ink) string {
 	cells := make([]string, len(t.fitted))
 	for i, c := range t.fitted {
 		with := rest
-		switch {
-		case c.Role == table.Share:
+		switch c.Role {
+		case table.Share:
 			with = heat(c.Value(row).Number)
-		case c.Role == table.Primary:
+		case table.Primary:
 			with = name
-		case c.Role == table.Trend:
+		case table.Trend:
 			with = accent
 		}
 		cells[i] = with.safe(c.Cell(row))

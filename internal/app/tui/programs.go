@@ -71,7 +71,7 @@ func (p *programsPage) press(b *browser, key string) bool {
 		p.moved = true
 		functions := b.newFunctionsPage(pageBase{view: Functions, zoom: top.Zoom{Program: row.Key, Thread: p.zoom.Thread}})
 		functions.program = &row.Code
-		b.push(functions, row.Key.Name)
+		b.push(functions, row.Name)
 	case row != nil && key == "a":
 		p.moved = true
 		b.annotate(row.Code)
@@ -150,8 +150,8 @@ func (p *programsPage) details(b *browser, height int) []string {
 	}
 	row := p.current()
 	title := " " + bold.text(row.Label()) + " "
-	if row.Key.Tag != "" {
-		title += faint.text("tag "+row.Key.Tag) + " "
+	if row.Tag != "" {
+		title += faint.text("tag "+row.Tag) + " "
 	}
 	position := fmt.Sprintf(" %d/%d ──", p.cursor+1, len(p.rows))
 	rule := strings.Repeat("─", max(0, b.width-2-ansi.StringWidth(title+position)))

@@ -47,7 +47,7 @@ func (b *browser) showRunTimes(row *top.Program) {
 		b.message = "This row has several copies; m parts them"
 	default:
 		page := &runTimesPage{pageBase: pageBase{overlay: true}, id: loaded[0], start: b.Live.TimeRuns}
-		b.push(page, "run times of "+row.Key.Name)
+		b.push(page, "run times of "+row.Name)
 	}
 }
 

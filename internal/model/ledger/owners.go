@@ -45,7 +45,7 @@ func (l *Ledger) Owners(scope *Scope, processes map[int]resolve.Weight) []*Owner
 			owners = append(owners, bill)
 		}
 		bill.Programs = append(bill.Programs, row)
-		bill.Parts.Add(&row.Parts)
+		bill.Add(&row.Parts)
 		bill.Percent += row.Percent
 	}
 	owners = slices.DeleteFunc(owners, func(o *OwnerRow) bool {

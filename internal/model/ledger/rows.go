@@ -182,7 +182,7 @@ func (l *Ledger) AllRows(scope *Scope, group Grouping) []*Row {
 	}
 	for _, cost := range l.costs {
 		add(cost.Load)
-		byLoad[cost.Load].Parts.Add(&cost.Parts)
+		byLoad[cost.Load].Add(&cost.Parts)
 	}
 	link(byLoad, scope.Catalog)
 	for _, row := range rows {

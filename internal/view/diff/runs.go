@@ -135,13 +135,13 @@ func (c *Comparison) speed(s *Side, row *ledger.Row) noise.Estimate {
 	between := math.Pow(c.speedDrift()*mean, 2)
 	if len(nanos) < fewestSteps {
 		// Without a series, allow it to have varied as far as a small row does by default.
-		return noise.Estimate{Value: mean, Variance: between + math.Pow(DefaultDrift*mean, 2), Freedom: manySteps}
+		return noise.Estimate{Value: mean, Variance: between + squared(DefaultDrift*mean), Freedom: manySteps}
 	}
 	within := noise.Rate(inBatches(nanos), inBatches(runs))
 	variance := within.Variance + between
 	freedom := float64(manySteps)
 	if within.Variance > 0 {
-		freedom = within.Freedom * math.Pow(variance/within.Variance, 2) // Welch's
+		freedom = within.Freedom * squared(variance/within.Variance) // Welch's
 	}
 	return noise.Estimate{Value: mean, Variance: variance, Freedom: freedom}
 }
@@ -227,3 +227,5 @@ func (t *timedPrograms) partOf(cost *RunCost, r *Row) Amount {
 	part.Noise = math.Hypot(ofShare, cost.Noise*min(shares[0].share, shares[1].share))
 	return part
 }
+
+func squared(x float64) float64 { return x * x }

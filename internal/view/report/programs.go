@@ -83,7 +83,9 @@ func (r *Report) programColumns(m *member, rows []*ledger.Row) []table.Column[*l
 		optional(shareColumn("Hook", "hook_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartHook]) })),
 		optional(shareColumn("Timed", "", timedShare)),
 	}
-	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool { return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= noticeableLoad }) {
+	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool {
+		return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= noticeableLoad
+	}) {
 		columns = append(columns, shareColumn("Load", "load_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartLoad]) }))
 	}
 	columns = append(columns, countColumns(r.Named(), func(p row) resolve.Weight { return p.Running() })...)
