@@ -147,7 +147,7 @@ mkdir -p /dev/pts && mount -t devpts devpts /dev/pts
 shown() { until grep -qs "$1" screen; do $2; sleep 0.2; done; }
 probed() { bpfprof prog | grep -q bpfprof_run_in; }
 {
-	shown uneven; printf d
+	shown socket_filter; printf d
 	shown p99.9 "runs run $B/uneven 100 1" >/dev/null
 	probed && touch probed
 	printf d
