@@ -158,7 +158,7 @@ func TestBadFlags(t *testing.T) {
 		"-m 3X":               "-m needs",
 		"--call-graph guess":  "unknown call-graph method",
 		"--percent-limit 101": "from 0 to 100",
-		"--hierarchy":         "bpfprof lacks",
+		"--realtime 1":        "bpfprof lacks",
 	} {
 		if r := s.TryBpfprof(slices.Concat(top, strings.Fields(flags))...); r.Status != 1 || !strings.Contains(r.Stderr, want) {
 			t.Errorf("%s: status %d and %q, want 1 and %q", flags, r.Status, r.Stderr, want)
