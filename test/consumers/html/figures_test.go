@@ -230,14 +230,14 @@ func testProcesses(b *tab, p *pages) {
 	for _, process := range want {
 		b.expectRow(rows, fmt.Sprintf("workload (%d)", process.PID), figures{"Total": process.Self.Percent, "BPF part": process.BPFPercent})
 	}
-	dearest := slices.MaxFunc(want, func(x, y reportRow) int { return int(x.BPFPercent - y.BPFPercent) })
-	name := fmt.Sprintf("workload (%d)", dearest.PID)
+	costliest := slices.MaxFunc(want, func(x, y reportRow) int { return int(x.BPFPercent - y.BPFPercent) })
+	name := fmt.Sprintf("workload (%d)", costliest.PID)
 	busy := func() float64 {
 		return evaluate[float64](b, "app.story.timeline.columns.flatMap(column => [...column]).reduce((a, b) => a + b)")
 	}
 	all := busy()
 	b.clickAt(b.find("#table button", name))
-	if root := b.frame(name); root.Share != 1 || busy() > 0.7*all || !slices.Equal(b.selection(), []string{"--pid", strconv.Itoa(dearest.PID)}) {
+	if root := b.frame(name); root.Share != 1 || busy() > 0.7*all || !slices.Equal(b.selection(), []string{"--pid", strconv.Itoa(costliest.PID)}) {
 		b.Errorf("with %v, its frame is %+v, and the timeline has %v of %v", b.selection(), root, busy(), all)
 	}
 	p.comparePrograms(b, others)
@@ -289,9 +289,9 @@ func testFrameAndRow(b *tab, p *pages) {
 	b.hover("bpf_trampoline")
 	b.expect("#tooltip", "to the hook of ")
 	b.click("#bpf-only")
-	dearest := b.table("programs")[0]
-	b.hover(dearest["name"])
-	b.expect("#tooltip", dearest["Total"]+" · "+dearest["Samples"]+" samples")
+	costliest := b.table("programs")[0]
+	b.hover(costliest["name"])
+	b.expect("#tooltip", costliest["Total"]+" · "+costliest["Samples"]+" samples")
 }
 
 func testWaiting(b *tab, p *pages) {

@@ -68,7 +68,7 @@ function programFindings({ scope, programs, code }) {
   if (!row?.total) return [];
   const perRun = row.runs.count ? ` · ${commas(nanosPerRun(row))} ns a run` : '';
   const remark = row.source === 'timed' ? ', as the kernel timed it' : row.parts.hook.period > row.running.period / 2 ? ', mostly in its hook' : '';
-  const found = [finding('Dearest program', button(row.program.name, () => openSource(row.number), 'link'), wholeCost(row, scope.view) + remark + perRun)];
+  const found = [finding('Costliest program', button(row.program.name, () => openSource(row.number), 'link'), wholeCost(row, scope.view) + remark + perRun)];
   const hot = code.hottestLine(row.number);
   if (hot) {
     const detail = element('span', '', scope.share(hot.period), ' ', element('code', '', hot.line.text?.trim() ?? ''));

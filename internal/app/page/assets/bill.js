@@ -40,7 +40,7 @@ function addTimedCost(row, scope) {
 }
 
 /**
- * Returns the programs that ran, may have run or were loaded, dearest first.
+ * Returns the programs that ran, may have run or were loaded, costliest first.
  * @param {Page} page
  * @param {Scope} scope
  * @param {Weights} byContext
@@ -65,7 +65,7 @@ export function programRows(page, scope, byContext) {
 }
 
 /**
- * Returns the whole cost of each process that owns a program, dearest first.
+ * Returns the whole cost of each process that owns a program, costliest first.
  * @param {Page} page
  * @param {Scope} scope
  * @param {Weights} byContext

@@ -13,8 +13,8 @@ const MOST_LANES = 5;
 /** @typedef {{name: string, lives: [number, number][]}} Lane */
 
 /**
- * The dearest programs get a lane each, and the others share one.
- * @param {Program[]} programs dearest first
+ * The costliest programs get a lane each, and the others share one.
+ * @param {Program[]} programs costliest first
  * @returns {Lane[]}
  */
 export function lanesOf(programs) {
