@@ -26,10 +26,16 @@ func scripts(name string) []string {
 	return []string{filepath.Join("testdata", name), filepath.Join("testdata", "steps.sh")}
 }
 
+// alwaysTested has each long-term kernel and each architecture once.
+var alwaysTested = []string{"6.12-amd64", "6.1-arm64"}
+
 func TestGuests(t *testing.T) {
 	for _, machine := range testenv.Guests {
 		t.Run(machine.String(), func(t *testing.T) {
 			t.Parallel()
+			if !slices.Contains(alwaysTested, machine.String()) {
+				testenv.NeedAllGuests(t)
+			}
 			g := guest{Guest: machine, hooks: []string{"kprobe", "tracepoint", "tc", "xdp"}}
 			if g.String() != "6.1-arm64" { // which has no trampolines
 				g.hooks = append(g.hooks, "fentry")

@@ -20,6 +20,8 @@ type point struct{ X, Y float64 }
 
 type browser interface {
 	navigate(url string) error
+	// returnToLastPage goes back to another document.
+	returnToLastPage() error
 	resize(width, height int64) error
 	evaluate(promise string) (json.RawMessage, error)
 	hover(at point) error

@@ -60,6 +60,12 @@ func (c *chromium) listen(event any) {
 
 func (c *chromium) navigate(url string) error { return chromedp.Do(c.ctx, chromedp.Navigate(url)) }
 
+// chromedp's own way waits for a load, which a page from the back-forward cache never has.
+func (c *chromium) returnToLastPage() error {
+	_, err := c.evaluate("Promise.resolve(Boolean(setTimeout(() => history.back(), 50)))")
+	return err
+}
+
 func (c *chromium) resize(width, height int64) error {
 	return chromedp.Do(c.ctx, chromedp.EmulateViewport(width, height))
 }

@@ -103,6 +103,8 @@ func (f *firefox) navigate(url string) error {
 	return f.call("WebDriver:Navigate", object{"url": url}, nil)
 }
 
+func (f *firefox) returnToLastPage() error { return f.call("WebDriver:Back", object{}, nil) }
+
 func (f *firefox) resize(width, height int64) error {
 	return f.call("WebDriver:SetWindowRect", object{"width": width, "height": height}, nil)
 }

@@ -198,7 +198,7 @@ func testEvents(b *tab, p *pages) {
 	b.choose("#event", "1")
 	b.await("$('#answer').textContent.includes('10 samples of page-faults')")
 	b.check(b.browser.navigate("file://" + p.export(spread)))
-	evaluate[bool](b, "Boolean(setTimeout(() => history.back(), 50))")
+	b.check(b.browser.returnToLastPage())
 	b.await("document.title.startsWith('two') && window.app")
 	b.expect("#answer", "10 samples of page-faults")
 	b.assert("the selector agrees", "$('#event').selectedOptions[0].text === 'page-faults'")
