@@ -54,7 +54,7 @@ func (s *Session) markKernelSample(sample *Sample) {
 	}
 	frames := s.kernelFrames(sample)
 	s.markByFrames(sample, frames)
-	if s.opts.NoStacks && s.opts.BPFStacks && sample.Load != nil {
+	if s.opts.NoStacks && s.opts.BPFStacks && sample.Load != nil && len(sample.Callchain) > 0 {
 		keepBPFStack(sample, frames)
 	}
 }
