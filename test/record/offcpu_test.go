@@ -92,7 +92,10 @@ func TestOffCPU(t *testing.T) {
 
 	for _, perf := range []string{testenv.Perf61(t), testenv.Perf612(t)} {
 		report := s.Output(perf, "report", "--stdio", "-g", "none", "--no-inline")
-		wantOnce(t, report, "of event '"+perffile.OffCPUSwitches+"'", "[.] __clock_nanosleep")
+		wantOnce(t, report, "of event '"+perffile.OffCPUSwitches+"'")
+		if _, waits, _ := strings.Cut(report, perffile.OffCPUSwitches); !strings.Contains(waits, "[.] __clock_nanosleep") {
+			t.Errorf("%s does not show where the thread slept:\n%s", perf, report)
+		}
 	}
 }
 

@@ -1,15 +1,20 @@
 package testrun
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/netip"
-	"slices"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
-	"github.com/bpfprof/bpfprof/internal/format/pcap"
 )
 
 const (
@@ -27,23 +32,25 @@ var (
 	defaultDestination = netip.MustParseAddrPort("10.0.0.2:9")
 )
 
-// DefaultPacketText says what DefaultPacket is.
-const DefaultPacketText = "64 bytes of UDP from 10.0.0.1:12345 to 10.0.0.2:9"
-
-// DefaultPacket returns a small valid UDP packet.
-func DefaultPacket() []byte {
-	const payload = 22
-	ip := []byte{0x45, 0, 0, 50, 0, 0, 0, 0, 64, 17, 0x66, 0xb9, 10, 0, 0, 1, 10, 0, 0, 2}
-	udp := []byte{0x30, 0x39, 0, 9, 0, 30, 0xbb, 0x6d}
-	return slices.Concat(madeUpAddresses, typeIPv4, ip, udp, make([]byte, payload))
+// DefaultPacket returns a small valid UDP packet, and says what it is.
+func DefaultPacket() (packet []byte, description string, err error) {
+	const payload = 22 // makes it 64 bytes long
+	ethernet := layers.Ethernet{
+		SrcMAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, DstMAC: net.HardwareAddr{2, 0, 0, 0, 0, 2}, EthernetType: layers.EthernetTypeIPv4,
+	}
+	ip := layers.IPv4{
+		Version: 4, TTL: 64, Protocol: layers.IPProtocolUDP,
+		SrcIP: defaultSource.Addr().AsSlice(), DstIP: defaultDestination.Addr().AsSlice(),
+	}
+	udp := layers.UDP{SrcPort: layers.UDPPort(defaultSource.Port()), DstPort: layers.UDPPort(defaultDestination.Port())}
+	buffer := gopacket.NewSerializeBuffer()
+	options := gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}
+	err = errors.Join(
+		udp.SetNetworkLayerForChecksum(&ip),
+		gopacket.SerializeLayers(buffer, options, &ethernet, &ip, &udp, gopacket.Payload(make([]byte, payload))))
+	packet = buffer.Bytes()
+	return packet, fmt.Sprintf("%d bytes of UDP from %v to %v", len(packet), defaultSource, defaultDestination), err
 }
-
-// These are the parts of an Ethernet header.
-var (
-	madeUpAddresses = []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1}
-	typeIPv4        = []byte{0x08, 0x00}
-	typeIPv6        = []byte{0x86, 0xdd}
-)
 
 func etherType(packet []byte) uint16 {
 	if len(packet) < ethernetHeader {
@@ -58,6 +65,14 @@ type Capture struct {
 	More    bool // the file goes on past the limits
 	Cut     bool // it ends in the middle of a packet
 	Padded  int  // packets whose ends were not captured, and are zeros here
+}
+
+var pcapngMagic = []byte{0x0a, 0x0d, 0x0d, 0x0a}
+
+// IsCapture reports whether data starts as a pcap or pcapng file does.
+func IsCapture(data []byte) bool {
+	_, err := pcapgo.NewReader(bytes.NewReader(data))
+	return err == nil || bytes.HasPrefix(data, pcapngMagic)
 }
 
 // ReadCapture reads a capture, which may be compressed.
@@ -98,47 +113,64 @@ func openCapture(r io.Reader) (func() (packet []byte, missing int, err error), e
 	if err != nil {
 		return nil, err
 	}
-	reader, err := pcap.NewReader(unpacked)
-	if err != nil {
-		return nil, err
+	buffered := bufio.NewReader(unpacked)
+	var source gopacket.PacketDataSource
+	var link layers.LinkType
+	if magic, _ := buffered.Peek(len(pcapngMagic)); bytes.Equal(magic, pcapngMagic) {
+		source, err = pcapgo.NewNgReader(buffered, pcapgo.NgReaderOptions{WantMixedLinkType: true})
+		if err != nil {
+			return nil, err
+		}
+	} else {
+		reader, err := pcapgo.NewReader(buffered)
+		if err != nil {
+			return nil, err
+		}
+		source = reader
+		link = reader.LinkType()
 	}
 	return func() ([]byte, int, error) {
-		captured, err := reader.Next()
+		data, info, err := source.ReadPacketData()
 		if err != nil {
 			return nil, 0, err
 		}
-		packet, err := asEthernet(captured.Data, captured.Link)
-		return packet, captured.Missing, err
+		if len(info.AncillaryData) > 0 {
+			link, _ = info.AncillaryData[0].(layers.LinkType)
+		}
+		packet, err := asEthernet(data, link)
+		return packet, info.Length - info.CaptureLength, err
 	}, nil
 }
 
 // asEthernet replaces another link's header, such as that of "tcpdump -i any".
-func asEthernet(data []byte, link pcap.LinkType) ([]byte, error) {
+func asEthernet(data []byte, link layers.LinkType) ([]byte, error) {
 	header := 0
 	typeAt := -1
 	switch link {
-	case pcap.Ethernet:
+	case layers.LinkTypeEthernet:
 		return data, nil
-	case pcap.LinuxSLL:
+	case layers.LinkTypeLinuxSLL:
 		header = 16
 		typeAt = 14
-	case pcap.LinuxSLL2:
+	case layers.LinkTypeLinuxSLL2:
 		header = 20
 		typeAt = 0
-	case pcap.Null, pcap.Loop:
+	case layers.LinkTypeNull, layers.LinkTypeLoop:
 		header = 4
-	case pcap.Raw, pcap.IPv4, pcap.IPv6:
+	case layers.LinkTypeRaw, layers.LinkTypeIPv4, layers.LinkTypeIPv6:
 	default:
 		return nil, fmt.Errorf("its link type is %d, but BPF programs need Ethernet or IP", uint16(link))
 	}
-	etherType := typeIPv4
+	packet := []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1}
 	switch {
 	case len(data) <= header:
-		return slices.Clone(madeUpAddresses), nil
+		return packet, nil
 	case typeAt >= 0:
-		etherType = data[typeAt : typeAt+2]
+		packet = append(packet, data[typeAt:typeAt+2]...)
 	case data[header]>>4 == 6:
-		etherType = typeIPv6
+		packet = binary.BigEndian.AppendUint16(packet, uint16(layers.EthernetTypeIPv6))
+	default:
+		packet = binary.BigEndian.AppendUint16(packet, uint16(layers.EthernetTypeIPv4))
 	}
-	return slices.Concat(madeUpAddresses, etherType, data[header:]), nil
+	return append(packet, data[header:]...), nil
 }

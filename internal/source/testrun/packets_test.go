@@ -2,8 +2,6 @@ package testrun
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"slices"
 	"testing"
 
@@ -28,7 +26,10 @@ func captures(t testing.TB, link layers.LinkType, data []byte, missing int) [][]
 }
 
 func TestCapturesOfEachLinkGiveEthernetPackets(t *testing.T) {
-	packet := DefaultPacket()
+	packet, _, err := DefaultPacket()
+	if err != nil {
+		t.Fatal(err)
+	}
 	ip := packet[ethernetHeader:]
 	for link, data := range map[layers.LinkType][]byte{
 		layers.LinkTypeEthernet:  packet,
@@ -44,19 +45,6 @@ func TestCapturesOfEachLinkGiveEthernetPackets(t *testing.T) {
 				t.Errorf("%v: %v (-want +got):\n%s", link, err, diff)
 			}
 		}
-	}
-}
-
-func TestTheDefaultPacketIsValid(t *testing.T) {
-	packet := gopacket.NewPacket(DefaultPacket(), layers.LayerTypeEthernet, gopacket.Default)
-	ip := packet.NetworkLayer().(*layers.IPv4)
-	udp := packet.TransportLayer().(*layers.UDP)
-	rebuilt := gopacket.NewSerializeBuffer()
-	err := errors.Join(udp.SetNetworkLayerForChecksum(ip),
-		gopacket.SerializePacket(rebuilt, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, packet))
-	text := fmt.Sprintf("%d bytes of UDP from %v:%d to %v:%d", len(rebuilt.Bytes()), ip.SrcIP, udp.SrcPort, ip.DstIP, udp.DstPort)
-	if err != nil || !bytes.Equal(rebuilt.Bytes(), DefaultPacket()) || text != DefaultPacketText {
-		t.Errorf("with right lengths and checksums it is %x, %s: %v", rebuilt.Bytes(), text, err)
 	}
 }
 

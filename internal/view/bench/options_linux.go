@@ -14,7 +14,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/base/files"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/format/mapdump"
-	"github.com/bpfprof/bpfprof/internal/format/pcap"
 	"github.com/bpfprof/bpfprof/internal/source/testrun"
 )
 
@@ -69,7 +68,7 @@ func readBinary(path string, limit int64) ([]byte, error) {
 		return nil, err
 	case len(data) == 0:
 		return nil, fmt.Errorf("%s is empty", path)
-	case pcap.IsCapture(data):
+	case testrun.IsCapture(data):
 		return nil, fmt.Errorf("%s is a capture; give it with --pcap", path)
 	case int64(len(data)) > limit:
 		return nil, fmt.Errorf("%s is larger than %s bytes", path, unit.Commas(uint64(limit)))
@@ -99,8 +98,12 @@ func (m *measurement) readInput() error {
 		m.input.Packets = [][]byte{packet}
 		m.result.Input = fmt.Sprintf("the packet in %s, of %s", m.Data, unit.Counted(uint64(len(packet)), "byte"))
 	default:
-		m.input.Packets = [][]byte{testrun.DefaultPacket()}
-		m.result.Input = "the default packet, " + testrun.DefaultPacketText + "; give yours with --data or --pcap"
+		packet, description, err := testrun.DefaultPacket()
+		if err != nil {
+			return err
+		}
+		m.input.Packets = [][]byte{packet}
+		m.result.Input = "the default packet, " + description + "; give yours with --data or --pcap"
 	}
 	return nil
 }
