@@ -16,6 +16,9 @@ func TestKnownProgram(t *testing.T) {
 	s := testenv.New(t)
 	loaded := programs.ParseLoaded(s.Bpfprof("record", "-g", "--", testenv.Workload(t), "known", "-for", "400ms"))
 	byProgram := decodeReport(t, s.Bpfprof("report", "--sort", "prog", "--json")).Events[0].Programs
+	for len(byProgram) > 0 && byProgram[len(byProgram)-1].Total.Samples == 0 { // loads, and hooks of the machine's own programs
+		byProgram = byProgram[:len(byProgram)-1]
+	}
 	if len(byProgram) != 2 || byProgram[0].Name != "known" || byProgram[0].Type != "tc" || byProgram[0].Helpers.Samples == 0 || byProgram[1].Name != "known_tail" {
 		t.Fatalf("programs %+v", byProgram)
 	}

@@ -25,7 +25,7 @@ type interval struct {
 	RunStats   bool  `json:"run_stats"`
 	Events     []struct {
 		Samples  uint64
-		BPF      struct{ Total weight }
+		BPF      struct{ Total, Hook weight }
 		Programs []program
 		Rows     []struct {
 			Self         weight
@@ -87,7 +87,9 @@ func TestJSONHasEverySampleOnce(t *testing.T) {
 				byLine[line.Line] += line.Total.Samples
 			}
 		}
-		if inRows != event.Samples || inPrograms != event.BPF.Total.Samples || next.RunStats {
+		// The total also has trampolines, which the machine's own programs may bring.
+		inTrampolines := event.BPF.Total.Samples - inPrograms
+		if inRows != event.Samples || inTrampolines > event.BPF.Hook.Samples || next.RunStats {
 			t.Errorf("the rows have %d samples and the programs %d: %+v", inRows, inPrograms, next)
 		}
 	}
@@ -127,7 +129,7 @@ func TestTextEndsWithItsTarget(t *testing.T) {
 		t.Fatalf("%v\n%s", err, &text)
 	}
 	out := text.String()
-	for _, want := range []string{`BPF \d+\.\d%`, `Total +Self +Helpers +Id +Type +Program`, `tc +known `, `Total +Self +Command +Symbol`, `workload +\[\.\] main\.main`} {
+	for _, want := range []string{`BPF \d+\.\d%`, `Total +Self +Helpers +(Hook +)?Id +Type +Program`, `tc +known `, `Total +Self +Command +Symbol`, `workload +\[\.\] main\.main`} {
 		if n := len(regexp.MustCompile(want).FindAllString(out, -1)); n != 1 {
 			t.Errorf("%d matches for %s in\n%s", n, want, out)
 		}
