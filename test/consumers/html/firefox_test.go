@@ -27,9 +27,11 @@ type firefox struct {
 
 type object = map[string]any
 
-// The first has Firefox choose a port, and the others keep it off the network.
+// The first has Firefox choose a port. The second turns off the back-forward cache, after whose
+// use Marionette can run a script in a frozen page. Most others keep it off the network.
 const firefoxPreferences = `
 user_pref("marionette.port", 0);
+user_pref("browser.sessionhistory.max_total_viewers", 0);
 user_pref("network.dns.disabled", true);
 user_pref("network.proxy.type", 0);
 user_pref("network.trr.mode", 5);
@@ -64,7 +66,7 @@ func startFirefox(t testing.TB) *firefox {
 	}
 	f.reader = bufio.NewReader(f.conn)
 	var greeting object
-	timeouts := object{"script": patience.Milliseconds(), "pageLoad": patience.Milliseconds()}
+	timeouts := object{"script": (patience / 12).Milliseconds(), "pageLoad": patience.Milliseconds()}
 	if err := errors.Join(f.receive(&greeting), f.call("WebDriver:NewSession", object{"timeouts": timeouts}, nil)); err != nil {
 		t.Fatal(err)
 	}
