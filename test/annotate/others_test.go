@@ -60,7 +60,7 @@ int main(int argc, char **argv) { return spin(argc) == 1; }
 func TestDemo(t *testing.T) {
 	// It gives the same answers with and without privilege.
 	s := testenv.New(t)
-	answers := []string{"$ bpfprof report --sort prog", "  count_flows  ", "Hottest lines", "flows.bpf.c:42", "call pc+", "checksum"}
+	answers := []string{"$ bpfprof report --sort prog", "tc    count_flows", "Hottest lines", "flows.bpf.c:42", "call pc+", "checksum"}
 	r := s.TryBpfprof("demo", "-o", "kept.data")
 	if wantAll(t, r.Stdout, answers...); r.Status != 0 {
 		t.Fatalf("status %d: %s", r.Status, r.Stderr)
