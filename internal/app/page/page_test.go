@@ -152,6 +152,7 @@ func TestMergingKeepsLittleOfEachRecording(t *testing.T) {
 		}
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // the second empties the pools of buffers
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
