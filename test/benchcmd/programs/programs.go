@@ -11,7 +11,7 @@ import (
 
 // Source returns the path of a source file, given a name such as "work".
 func Source(t testing.TB, name string) string {
-	return testenv.Root(t, "test", "benchcmd", "programs", name+".bpf.c")
+	return testenv.Root(t, "test", "benchcmd", "programs", "testdata", name+".bpf.c")
 }
 
 // Compile returns the path of a new object. The flags are clang's, such as -DWORK=102.
