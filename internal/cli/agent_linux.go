@@ -56,6 +56,7 @@ func keepRuntimeSmall() {
 		runtime.GOMAXPROCS(1) // more would only be woken to find no work, at a cost that grows with the machine
 	}
 	keepHeapWithin(50)
+	calmRuntimeMonitor()
 }
 
 // runAgent stops at the first signal, and gives up at a later one that is not merely its echo.

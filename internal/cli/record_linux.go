@@ -83,6 +83,7 @@ func runRecord(std *streams, cmd *cobra.Command, flags *recordFlags, args []stri
 		return err
 	}
 	keepHeapWithin(25) // only now, so as not to slow the start
+	calmRuntimeMonitor()
 	if control != nil {
 		go control.Serve(rec, tell)
 	}

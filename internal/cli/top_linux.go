@@ -111,6 +111,7 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 	if s.recorder, err = recorder.Start(record); err != nil {
 		return nil, err
 	}
+	calmRuntimeMonitor()
 	live.Flush = s.recorder.Flush
 	go func() { stream.End(s.recorder.Wait()) }()
 	if s.Live, err = top.NewLive(stream, live); err != nil {

@@ -26,6 +26,7 @@ type objectFinder struct {
 
 	arguments []*bpfobj.Object
 	embedded  map[binaryVersion][]*bpfobj.Object
+	byOwner   map[int][]*bpfobj.Object // by pid, for one batch of programs
 	// mismatches says why a given object does not fit a program of which it has
 	// the name. The entry is nil for good once it has fitted one.
 	mismatches map[*bpfobj.Object]error
@@ -40,7 +41,7 @@ type binaryVersion struct {
 func newObjectFinder(given []*bpfobj.Object, command *exec.Cmd, unasked bool) *objectFinder {
 	f := &objectFinder{
 		given: given, command: command, unasked: unasked,
-		embedded: map[binaryVersion][]*bpfobj.Object{}, mismatches: map[*bpfobj.Object]error{},
+		embedded: map[binaryVersion][]*bpfobj.Object{}, byOwner: map[int][]*bpfobj.Object{}, mismatches: map[*bpfobj.Object]error{},
 	}
 	if unasked && command != nil {
 		f.arguments = bpfobj.AmongArguments(command.Args)
@@ -91,20 +92,24 @@ func (f *objectFinder) explainByGiven(p *bpfprog.Program) bool {
 
 // inLoader returns the objects in the binary of a program's owner or, if that has ended, of the command.
 func (f *objectFinder) inLoader(owners []bpfprog.Owner) []*bpfobj.Object {
-	var paths []string
+	var pid int
 	if len(owners) > 0 {
-		paths = append(paths, procPath(owners[0].PID, "exe"))
+		pid = owners[0].PID
 	}
-	if f.command != nil {
-		paths = append(paths, f.command.Path)
+	objects, searched := f.byOwner[pid]
+	if searched {
+		return objects
 	}
-	for _, path := range paths {
-		if objects, err := f.inBinary(path); err == nil {
-			return objects
-		}
+	objects, err := f.inBinary(procPath(pid, "exe"))
+	if err != nil && f.command != nil {
+		objects, _ = f.inBinary(f.command.Path) // without them, inlined functions stay unnamed
 	}
-	return nil
+	f.byOwner[pid] = objects
+	return objects
 }
+
+// forgetOwners ends a batch, after which a pid may stand for another binary.
+func (f *objectFinder) forgetOwners() { clear(f.byOwner) }
 
 func (f *objectFinder) inBinary(path string) ([]*bpfobj.Object, error) {
 	binary, err := files.Open(path)

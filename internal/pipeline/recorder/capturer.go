@@ -89,13 +89,13 @@ func (c *capturer) read(fd int, loader loader) {
 
 // find returns a program, reading it if need be, or nil if that is too late. A
 // program that a watcher has caught can still be opened, since the watcher holds it.
-// loaderTID is 0 if unknown.
-func (c *capturer) find(id uint32, loaderTID int32) *knownProgram {
+// loaded is of the record of its load, or zero.
+func (c *capturer) find(id uint32, loaded perffile.SampleID) *knownProgram {
 	if known := c.lookup(id); known != nil {
 		return known
 	}
 	if fd, err := bpfprog.OpenID(id); err == nil {
-		c.adopt(id, fd, findLoader(loaderTID))
+		c.adopt(id, fd, findLoader(loaded.PID, loaded.TID))
 	}
 	return c.lookup(id)
 }
@@ -111,7 +111,7 @@ func (c *capturer) list() (map[uint32]*knownProgram, error) {
 	ids, err := bpfprog.IDs()
 	loaded := make(map[uint32]*knownProgram, len(ids))
 	for _, id := range ids {
-		if known := c.find(id, 0); known != nil {
+		if known := c.find(id, perffile.SampleID{}); known != nil {
 			loaded[id] = known
 		}
 	}
@@ -132,6 +132,7 @@ func (c *capturer) take(b *batch, kernel *kernel) {
 
 // findObjects may read large binaries, so it does not keep new programs waiting for the lock.
 func (c *capturer) findObjects(programs []*bpfprog.Program) {
+	defer c.objects.forgetOwners()
 	for _, p := range programs {
 		c.mu.Lock()
 		owners := c.fetcher.OwnersOf(p)

@@ -225,7 +225,7 @@ func (e *editor) editSideBand(b *batch) {
 			event, _ := rec.BPFEvent()
 			if event.Type == perffile.BPFUnload {
 				b.unloaded = append(b.unloaded, event.ID)
-			} else if e.programs != nil && e.programs.find(event.ID, e.first.ParseSampleID(rec).TID) == nil {
+			} else if e.programs != nil && e.programs.find(event.ID, e.first.ParseSampleID(rec)) == nil {
 				b.stats.MissedPrograms++
 			}
 		}
@@ -253,7 +253,7 @@ func (e *editor) nameSymbol(symbol *perffile.Ksymbol, later []entry) bool {
 			continue
 		}
 		event, _ := next.record.BPFEvent()
-		if known := e.programs.find(event.ID, e.first.ParseSampleID(&next.record).TID); known != nil && len(known.symbols) > 0 && known.symbols[0].Addr == symbol.Addr {
+		if known := e.programs.find(event.ID, e.first.ParseSampleID(&next.record)); known != nil && len(known.symbols) > 0 && known.symbols[0].Addr == symbol.Addr {
 			symbol.Name = known.symbols[0].Name // such a user may not have subprograms
 			return true
 		}

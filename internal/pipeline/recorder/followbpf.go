@@ -70,7 +70,7 @@ func (s *starter) watchPrograms() (err error) {
 		if catch.FD < 0 {
 			poller.Wake()
 		} else {
-			programs.adopt(catch.ID, int(catch.FD), findLoader(catch.TID))
+			programs.adopt(catch.ID, int(catch.FD), findLoader(catch.PID, catch.TID))
 		}
 	})
 	return err

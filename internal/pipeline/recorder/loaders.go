@@ -18,13 +18,19 @@ type loader struct {
 
 // findLoader must be called at once, since a loader such as bpftool soon exits.
 // It finds nothing for a thread outside our PID namespace.
-func findLoader(tid int32) loader {
+func findLoader(pid, tid int32) loader {
 	if tid <= 0 {
 		return loader{}
 	}
-	thread := readText(procPath(int(tid), "task/"+strconv.Itoa(int(tid))+"/comm"))
-	process, _ := bpfprog.ProcessOf(int(tid))
-	return loader{thread, process}
+	thread := readText(procPath(int(pid), "task/"+strconv.Itoa(int(tid))+"/comm"))
+	process := thread
+	if pid != tid {
+		process = readText(procPath(int(pid), "comm"))
+	}
+	if process == "" {
+		return loader{thread: thread}
+	}
+	return loader{thread, bpfprog.Owner{PID: int(pid), Comm: process}}
 }
 
 // nameLoaders names the threads that loaded this batch's programs and that no

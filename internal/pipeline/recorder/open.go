@@ -157,7 +157,7 @@ func (s *source) watch(r *ring) error {
 
 func (s *source) openSamplingRing(cpu int) (*ring, error) {
 	r := &ring{CPU: perfevent.NewCPU(cpu, s.pages), generation: perfevent.CPUGeneration(cpu)}
-	s.tracker.Attr.Wakeup = uint32(s.pages * os.Getpagesize() / 4)
+	s.tracker.Attr.Wakeup = uint32(s.pages * os.Getpagesize() / 2)
 	if err := s.openScopes(r, []*perfevent.Event{s.tracker}, s.coverage.tracked); err != nil {
 		return r, err
 	}

@@ -1,6 +1,10 @@
 package resolve
 
-import "github.com/bpfprof/bpfprof/internal/format/perffile"
+import (
+	"slices"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
+)
 
 // marker holds what it takes to say whose cost a sample is.
 type marker struct {
@@ -59,7 +63,7 @@ func (s *Session) markKernelSample(sample *Sample) {
 	}
 }
 
-// kernelFrames resolves the leaf and the kernel's part of the call chain.
+// kernelFrames resolves the leaf and as much of the kernel's part of the call chain as can matter.
 func (s *Session) kernelFrames(sample *Sample) []*Location {
 	m := &s.marker
 	frames := append(m.frames[:0], sample.Leaf)
@@ -77,6 +81,9 @@ func (s *Session) kernelFrames(sample *Sample) []*Location {
 			l = s.kernelLocation(ip, sample.Time, role)
 			frames = append(frames, l)
 		}
+		if l.special && l.Object.Load != nil && !s.needsCallers(l.Object.Load, chain[i+1:]) {
+			break
+		}
 		role = returnAddress
 		if l.trap {
 			role = exact
@@ -84,6 +91,11 @@ func (s *Session) kernelFrames(sample *Sample) []*Location {
 	}
 	m.frames = frames
 	return frames
+}
+
+// needsCallers reports whether the rest of a chain, beyond a frame of a program, can tell anything.
+func (s *Session) needsCallers(load *Load, rest []uint64) bool {
+	return load.isDueForLook() || s.opts.BPFStacks && slices.ContainsFunc(rest, s.kernel.generated.InBounds)
 }
 
 // keepBPFStack gives a sample its kernel frames up to the outermost in BPF code.

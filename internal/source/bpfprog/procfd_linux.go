@@ -69,10 +69,6 @@ func processOwner(pid int) (Owner, bool) {
 	return Owner{PID: pid, Comm: strings.TrimSuffix(string(comm), "\n")}, true
 }
 
-// ProcessOf returns the process that has a thread, unless that has ended.
-func ProcessOf(tid int) (Owner, bool) {
-	return processOwner(int(procField("/proc/"+strconv.Itoa(tid)+"/status", "Tgid")))
-}
 
 // procField returns the number in a line "name: number" of a file, or 0.
 func procField(file, name string) uint32 {

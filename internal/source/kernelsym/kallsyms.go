@@ -4,11 +4,15 @@ import (
 	"bufio"
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/base/files"
@@ -155,12 +159,21 @@ func (p *kallsymsParser) moduleIndex(name []byte) uint16 {
 	return index
 }
 
+// nextField splits at spaces and control characters.
 func nextField(b []byte) (field, rest []byte) {
 	start := 0
 	for start < len(b) && b[start] <= ' ' {
 		start++
 	}
 	end := start
+	for ; end+8 <= len(b); end += 8 { // which spares a branch that no processor can predict
+		const ones = 0x0101010101010101
+		word := binary.LittleEndian.Uint64(b[end:])
+		if blanks := (word - ones*(' '+1)) &^ word & (ones << 7); blanks != 0 {
+			end += bits.TrailingZeros64(blanks) / 8
+			return b[start:end], b[end:]
+		}
+	}
 	for end < len(b) && b[end] > ' ' {
 		end++
 	}
@@ -168,21 +181,14 @@ func nextField(b []byte) (field, rest []byte) {
 }
 
 func parseHex(b []byte) (value uint64, ok bool) {
-	if len(b) > 2 && b[0] == '0' && b[1]|0x20 == 'x' {
-		b = b[2:]
-	}
-	if len(b) > 16 {
-		return 0, false
-	}
-	for _, c := range b {
-		switch {
-		case c >= '0' && c <= '9':
-			value = value<<4 | uint64(c-'0')
-		case c|0x20 >= 'a' && c|0x20 <= 'f':
-			value = value<<4 | uint64(c|0x20-'a'+10)
-		default:
-			return 0, string(b) == "(null)" // how old kernels print a hidden address
+	const allDigits = 16
+	if len(b) == allDigits {
+		var word [8]byte
+		if _, err := hex.Decode(word[:], b); err == nil {
+			return binary.BigEndian.Uint64(word[:]), true
 		}
 	}
-	return value, true
+	digits := strings.TrimPrefix(strings.ToLower(string(b)), "0x")
+	value, err := strconv.ParseUint(digits, 16, 64)
+	return value, err == nil || digits == "(null)" // how old kernels print a hidden address
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,8 +59,8 @@ func (p *Poller) Wait(deadline time.Time) {
 // reap stops watching events whose threads have ended, and reports whether any event was ready.
 func (p *Poller) reap() (anyReady bool) {
 	for {
-		n, _ := unix.EpollWait(p.fd, p.ready[:], 0)
-		for _, event := range p.ready[:max(n, 0)] {
+		n := p.poll()
+		for _, event := range p.ready[:n] {
 			anyReady = true
 			if event.Events&(unix.EPOLLHUP|unix.EPOLLERR) != 0 && unix.EpollCtl(p.fd, unix.EPOLL_CTL_DEL, int(event.Fd), nil) == nil {
 				p.ended++
@@ -69,6 +70,15 @@ func (p *Poller) reap() (anyReady bool) {
 			return anyReady
 		}
 	}
+}
+
+// poll fills p.ready without waiting, and returns how far. The raw call leaves the runtime's monitor asleep.
+func (p *Poller) poll() int {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.fd), uintptr(unsafe.Pointer(&p.ready)), uintptr(len(p.ready)), 0, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
 }
 
 // Ended returns for how many events the thread and all its offspring have ended.

@@ -101,7 +101,7 @@ func (t *thread) scan() {
 		if t.seen != nil {
 			t.seen[t.position&mask/2] = t.now.Sec*1e9 + t.now.Nsec
 		}
-		t.message = Catch{FD: -1, TID: -1}
+		t.message = Catch{FD: -1, PID: -1, TID: -1}
 		body := t.words[(t.position+1)&mask] // u16 type, u16 flags, u32 id
 		if uint32(header) == unix.PERF_RECORD_BPF_EVENT && uint16(body) == unix.PERF_BPF_EVENT_PROG_LOAD {
 			t.request[0] = uint32(body >> 32)
@@ -110,7 +110,9 @@ func (t *thread) scan() {
 				t.message.ID, t.message.FD = t.request[0], int32(fd)
 			}
 			if t.seen == nil {
-				t.message.TID = int32(t.words[(t.position+3)&mask] >> 32) // after the tag: u32 pid, u32 tid
+				ids := t.words[(t.position+3)&mask] // after the tag: u32 pid, u32 tid
+				t.message.PID = int32(ids)
+				t.message.TID = int32(ids >> 32)
 			}
 		}
 		quarter := (mask + 1) / 4

@@ -17,9 +17,9 @@ import (
 // A Catch is a new program and a descriptor for it, which the receiver must
 // close. One with an FD below zero only says that a ring is filling up.
 type Catch struct {
-	ID  uint32
-	FD  int32
-	TID int32 // of the thread that loaded it; -1 if unknown
+	ID       uint32
+	FD       int32
+	PID, TID int32 // of the thread that loaded it; -1 if unknown
 }
 
 // A Watcher gathers the catches of all CPUs.
