@@ -45,7 +45,7 @@ func (h *Histogram) addStack(s *resolve.Sample, context uint64, ownRow int32) {
 		rows[depth] = f.row
 	}
 	batch.rows = len(h.rows)
-	batch.Samples = append(batch.Samples, stacks.Sample{Weight: s.Weight(), Context: ownRow, Depth: int32(len(s.Stack))})
+	batch.AddSample(s.Weight(), ownRow, len(s.Stack))
 	if batch.IsFull() {
 		h.pending.Pass(h.sums.add)
 	}
@@ -66,8 +66,9 @@ func (h *Histogram) fillKnown(numbers, rows []int32, stack []resolve.Frame, cont
 	return len(stack)
 }
 
-// settle brings the sums of the stacks up to date.
+// settle brings all sums up to date.
 func (h *Histogram) settle() {
+	h.own.settle()
 	h.pending.Wait()
 	batch := h.pending.Batch()
 	batch.rows = len(h.rows)

@@ -36,18 +36,13 @@ type Histogram struct {
 	frames           frameIndex
 	rowAt            intmap.Map[int32] // by context and place; row index + 1
 	rows             []*Row
-	own              []ownCounts // by row index; apart from rows, to stay in cache
+	own              ownSums
 	sum              resolve.Weight
 
 	// Whatever walks whole stacks needs only numbers, so another core does it.
 	pending relay.Relay[stackBatch]
 	sums    stackSums
 	starts  startIndex
-}
-
-type ownCounts struct {
-	weight, bpf              resolve.Weight
-	kernelPeriod, lockPeriod uint64
 }
 
 // New returns an empty Histogram.
@@ -68,33 +63,16 @@ func (h *Histogram) Add(s *resolve.Sample) {
 	if !selected {
 		return
 	}
-	weight := s.Weight()
-	h.sum.Add(weight)
+	h.sum.Add(s.Weight())
 	context := uint64(tuple) << 32
 	id, inKernel := s.LeafID()
 	leaf, known := h.frames.recent(context | uint64(h.classes.byLocation.Get(id)))
 	if !known {
 		leaf = h.findFrame(context, s, s.Leaf, 0)
 	}
-	own := &h.own[leaf.row]
-	own.weight.Add(weight)
-	if inKernel {
-		own.kernelPeriod += s.Period
-	}
-	if s.Part != resolve.PartNone {
-		own.addBPF(s)
-	}
+	h.own.add(s, leaf.row, inKernel)
 	if len(s.Stack) > 0 && (h.opts.Children || h.opts.Stacks) {
 		h.addStack(s, context, leaf.row)
-	}
-}
-
-func (c *ownCounts) addBPF(s *resolve.Sample) {
-	if s.Part != resolve.PartLoad {
-		c.bpf.Add(s.Weight())
-	}
-	if s.InLock {
-		c.lockPeriod += s.Period
 	}
 }
 
@@ -111,7 +89,7 @@ func (h *Histogram) findFrame(context uint64, s *resolve.Sample, l *resolve.Loca
 		h.rows = append(h.rows, &Row{
 			Example: keys.ExampleOf(s, l), histogram: h, context: uint32(context >> 32), place: class.place, index: row, depth: int32(depth),
 		})
-		h.own = append(h.own, ownCounts{})
+		h.own.byRow = append(h.own.byRow, ownCounts{})
 	}
 	if !class.excluded {
 		h.rows[row].shown = true
@@ -120,7 +98,7 @@ func (h *Histogram) findFrame(context uint64, s *resolve.Sample, l *resolve.Loca
 }
 
 func (h *Histogram) total(row int32) resolve.Weight {
-	w := h.own[row].weight
+	w := h.own.byRow[row].weight
 	w.Add(h.sums.inherited[row].weight)
 	return w
 }
@@ -130,7 +108,7 @@ func (h *Histogram) Rows() []*Row {
 	h.settle()
 	rows := make([]*Row, 0, len(h.rows))
 	for i, row := range h.rows {
-		own := &h.own[i]
+		own := &h.own.byRow[i]
 		row.Counts = Counts{Self: own.weight, Total: h.total(row.index), BPF: own.bpf, KernelPeriod: own.kernelPeriod, LockPeriod: own.lockPeriod}
 		if row.Total.Samples > 0 && row.shown {
 			rows = append(rows, row)

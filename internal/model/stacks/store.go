@@ -58,7 +58,7 @@ func (s *Store) Add(sample *resolve.Sample, stack []resolve.Frame, mark Mark) in
 	}
 	context := s.contextOf(sample, mark.Tag)
 	batch.Frames = frames
-	batch.Samples = append(batch.Samples, Sample{Weight: sample.Weight(), Context: context, Depth: int32(len(callers)) + 1})
+	batch.AddSample(sample.Weight(), context, len(callers)+1)
 	batch.marks = append(batch.marks, mark)
 	if batch.IsFull() {
 		s.pending.Pass(s.store)

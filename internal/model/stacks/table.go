@@ -47,6 +47,16 @@ type Sample struct {
 	hash    uint32
 }
 
+// AddSample adds the sample whose frames are the last of Frames.
+func (b *Batch) AddSample(weight resolve.Weight, context int32, depth int) {
+	// Filling it in place spares a copy that would stall on the stores before it.
+	b.Samples = append(b.Samples, Sample{})
+	s := &b.Samples[len(b.Samples)-1]
+	s.Weight = weight
+	s.Context = context
+	s.Depth = int32(depth)
+}
+
 // IsFull reports whether the batch is worth waking another core for.
 func (b *Batch) IsFull() bool { return len(b.Frames) >= 32<<10 || len(b.Samples) >= 4<<10 }
 

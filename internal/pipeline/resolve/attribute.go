@@ -108,7 +108,7 @@ func keepBPFStack(sample *Sample, frames []*Location) {
 		frames = frames[1:]
 	}
 	for _, l := range frames {
-		sample.Stack = append(sample.Stack, Frame{l.Addr, l, l.ID})
+		sample.Stack = append(sample.Stack, Frame{l.Addr, l, l.ID, 0})
 	}
 }
 

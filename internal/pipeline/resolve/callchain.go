@@ -63,7 +63,7 @@ func (s *Session) appendFrames(sample *Sample, chain []uint64, mode perffile.CPU
 		default:
 			l = s.locate(sample, mode, ip, role)
 		}
-		stack, chain, role = append(stack, Frame{ip, l, l.ID}), chain[1:], returnAddress
+		stack, chain, role = append(stack, Frame{ip, l, l.ID, 0}), chain[1:], returnAddress
 		if l.trap {
 			role = exact
 		}
@@ -76,18 +76,25 @@ func (s *Session) appendFrames(sample *Sample, chain []uint64, mode perffile.CPU
 // report's time goes.
 func (m *mapping) fillKnown(frames []Frame, chain []uint64, role addressRole) int {
 	table, next := &m.object.locations[role&1], &m.object.locations[returnAddress]
+	whole := &m.object.whole
 	frames = frames[:len(chain)]
 	for i, ip := range chain {
 		if !m.holds(ip) {
 			return i
 		}
-		slot := m.object.whole.at(ip - m.bias)
-		if slot == nil {
-			if slot = table.near(ip - m.bias); slot == nil {
-				return i
-			}
+		addr := ip - m.bias
+		function := whole.at(addr)
+		if function == nil && len(whole.slots) > 0 {
+			function = whole.nearStart(addr)
 		}
-		frames[i], table = Frame{ip, slot.location, slot.id}, next
+		if function != nil {
+			frames[i] = Frame{ip, function.location, function.id, uint32(addr) - function.start}
+		} else if slot := table.near(addr); slot != nil {
+			frames[i] = Frame{ip, slot.location, slot.id, 0}
+		} else {
+			return i
+		}
+		table = next
 	}
 	return len(chain)
 }

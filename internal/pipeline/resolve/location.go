@@ -12,9 +12,6 @@ const (
 
 // location returns the Location of an address of o.
 func (s *Session) location(o *Object, addr uint64, role addressRole) *Location {
-	if slot := o.whole.at(addr); slot != nil {
-		return slot.location
-	}
 	if l := o.locations[role&1].get(addr); l != nil {
 		return l
 	}

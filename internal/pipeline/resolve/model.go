@@ -62,8 +62,13 @@ type Frame struct {
 	IP uint64 // as recorded
 	*Location
 
-	id uint32 // of Location, or 0
+	id     uint32 // of Location, or 0
+	offset uint32
 }
+
+// OffsetInWhole returns how far into its function the frame is, if its Location
+// stands for all of that under Options.Whole. Otherwise it returns 0.
+func (f *Frame) OffsetInWhole() uint32 { return f.offset }
 
 // LocationID returns the ID of the Location, mostly without fetching that from memory.
 func (f *Frame) LocationID() uint32 {

@@ -81,19 +81,29 @@ func (s *Session) followsUserCode(sample *Sample) bool {
 func (s *Session) locateLeaf(sample *Sample) {
 	if sample.Mode() == perffile.ModeUser {
 		if m := sample.Thread.process.mappings.findAgain(sample.IP); m != nil {
-			slot := m.object.whole.at(sample.IP - m.bias)
-			if slot == nil {
-				slot = m.object.locations[exact].near(sample.IP - m.bias)
-			}
-			if slot != nil {
-				sample.Leaf = slot.location
-				sample.userLeafID = slot.id
+			sample.Leaf, sample.userLeafID = m.object.knownLeaf(sample.IP - m.bias)
+			if sample.Leaf != nil {
 				return
 			}
 		}
 	}
 	sample.Leaf = s.locate(sample, sample.Mode(), sample.IP, exact)
 	sample.userLeafID = 0
+}
+
+// knownLeaf returns the Location of an address that is at hand, and its ID, or nil.
+func (o *Object) knownLeaf(addr uint64) (*Location, uint32) {
+	function := o.whole.at(addr)
+	if function == nil {
+		function = o.whole.nearStart(addr)
+	}
+	if function != nil {
+		return function.location, function.id
+	}
+	if slot := o.locations[exact].near(addr); slot != nil {
+		return slot.location, slot.id
+	}
+	return nil, 0
 }
 
 // deliver hands a sample whose stack is complete to the handler.

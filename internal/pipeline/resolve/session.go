@@ -7,7 +7,6 @@ package resolve
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
@@ -30,7 +29,7 @@ type Options struct {
 	MaxStack  int // frames; 0 for no limit
 	Inline    InlineMode
 	// Whole, if set, chooses user functions whose addresses the caller does not
-	// tell apart, which is much faster. Any Location in one may stand for another.
+	// tell apart, which is much faster. In a sample, any Location in one may stand for another.
 	Whole func(*Function) bool
 	// BPFObjects name the inlined functions of the programs that were loaded from them.
 	BPFObjects []*bpfobj.Object
@@ -113,9 +112,7 @@ func NewSession(r *perffile.Reader, opts Options) (*Session, error) {
 		reader: r, header: r.Header(), sorter: perffile.NewSorter(r), opts: opts,
 		cgroups: map[uint64]string{}, counters: map[counterKey]uint64{},
 	}
-	if opts.Inline == InlineAlways || slices.ContainsFunc(s.header.Events, func(e *perffile.Event) bool { return e.Attr.UserStackSize > 0 }) {
-		s.opts.Whole = nil // what is inlined depends on the address
-	}
+	s.MergeAddresses(opts.Whole)
 	s.filter = opts.Filter.compile()
 	s.sample.Stack = make([]Frame, 0, 256)
 	s.tasks.init()

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
@@ -37,15 +38,16 @@ func entry[T string | jsonFrame](table *[]T, l *resolve.Location) *T {
 // printStack adds a line for each frame after the text so far.
 func (p *scriptPrinter) printStack(c *frameCache, stack []resolve.Frame) {
 	out := p.out.scriptBatch
-	ips, ids := out.ips, out.ids
+	start := len(out.frames)
+	out.frames = slices.Grow(out.frames, len(stack))[:start+len(stack)]
+	frames := out.frames[start:]
 	for i := range stack {
 		id := stack[i].LocationID()
 		if word := int(id / 64); word >= len(c.passed) || c.passed[word]&(1<<(id%64)) == 0 {
 			p.passLine(c, stack[i].Location)
 		}
-		ips, ids = append(ips, stack[i].IP), append(ids, id)
+		frames[i] = outputFrame{stack[i].IP, id, stack[i].OffsetInWhole()}
 	}
-	out.ips, out.ids = ips, ids
 	out.stacks = append(out.stacks, outputStack{&c.lines, int32(len(out.text)), int32(len(stack))})
 }
 

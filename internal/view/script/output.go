@@ -22,8 +22,7 @@ type scriptOutput struct {
 type scriptBatch struct {
 	text   []byte
 	stacks []outputStack
-	ips    []uint64 // of the stacks' frames, end to end
-	ids    []uint32 // of their Locations
+	frames []outputFrame // of the stacks, end to end
 
 	newPieces []string // numbered on from those before
 	newLines  []newLine
@@ -33,6 +32,12 @@ type scriptBatch struct {
 type outputStack struct {
 	lines         *lineTable
 	offset, depth int32
+}
+
+type outputFrame struct {
+	ip     uint64
+	id     uint32 // of its Location
+	offset uint32 // in its function, or 0 for that of the Location
 }
 
 type newLine struct {
@@ -54,7 +59,7 @@ func newScriptOutput(to io.Writer) *scriptOutput {
 }
 
 func (o *scriptOutput) flushIfFull() error {
-	if len(o.ips) < batchFrames && len(o.text) < batchText {
+	if len(o.frames) < batchFrames && len(o.text) < batchText {
 		return nil
 	}
 	return o.flush()
@@ -83,17 +88,17 @@ func (o *scriptOutput) write(batch *scriptBatch) {
 	for _, line := range batch.newLines {
 		*line.table.At(line.id) = line.stackLine
 	}
-	b, copied, ips, ids := o.buffer[:0], int32(0), batch.ips, batch.ids
+	b, copied, frames := o.buffer[:0], int32(0), batch.frames
 	for _, stack := range batch.stacks {
 		if len(b) >= writeSize {
 			b = o.emit(b)
 		}
 		b, copied = append(b, batch.text[copied:stack.offset]...), stack.offset
-		b = o.formatter.appendStack(b, stack.lines, ips[:stack.depth], ids[:stack.depth])
-		ips, ids = ips[stack.depth:], ids[stack.depth:]
+		b = o.formatter.appendStack(b, stack.lines, frames[:stack.depth])
+		frames = frames[stack.depth:]
 	}
 	o.buffer = o.emit(append(b, batch.text[copied:]...))
-	*batch = scriptBatch{batch.text[:0], batch.stacks[:0], batch.ips[:0], batch.ids[:0], batch.newPieces[:0], batch.newLines[:0]}
+	*batch = scriptBatch{batch.text[:0], batch.stacks[:0], batch.frames[:0], batch.newPieces[:0], batch.newLines[:0]}
 }
 
 func (o *scriptOutput) emit(b []byte) []byte {

@@ -59,6 +59,9 @@ func Write(out io.Writer, s *resolve.Session, opts Options) (samples uint64, err
 		Options: opts, session: s, out: newScriptOutput(out),
 		frames: map[scriptFields]*frameCache{}, pieces: map[string]uint32{},
 	}
+	if p.printsOnlyStacks() {
+		s.MergeAddresses(func(*resolve.Function) bool { return true })
+	}
 	handler := resolve.Handler{Sample: p.sample}
 	if len(opts.Records) > 0 {
 		handler.Record = p.record
@@ -68,6 +71,21 @@ func Write(out io.Writer, s *resolve.Session, opts Options) (samples uint64, err
 	}
 	err = s.Run(handler)
 	return p.samples, cmp.Or(p.out.close(), err)
+}
+
+// printsOnlyStacks reports whether all places are shown as lines of stacks, with
+// nothing but their offset to tell those of one function apart.
+func (p *scriptPrinter) printsOnlyStacks() bool {
+	for _, e := range p.session.Header().Events {
+		if e.Attr.IsDummy() {
+			continue
+		}
+		l, err := p.layout(e) // the error counts once the event has a sample
+		if err != nil || !l.stacks || l.fields&(fieldSourceLine|fieldDSOOffset) != 0 {
+			return false
+		}
+	}
+	return !p.JSON
 }
 
 func (p *scriptPrinter) layout(e *perffile.Event) (*sampleLayout, error) {

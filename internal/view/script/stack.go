@@ -42,18 +42,21 @@ func (f *stackFormatter) addPiece(text string) {
 	f.pieces, f.texts = append(f.pieces, p), append(f.texts, text)
 }
 
-func (f *stackFormatter) appendStack(b []byte, table *lineTable, ips []uint64, ids []uint32) []byte {
+func (f *stackFormatter) appendStack(b []byte, table *lineTable, frames []outputFrame) []byte {
 	// In a loop of their own, the lookups wait for memory together.
 	lines, touched := f.lines[:0], uint8(0)
-	for _, id := range ids {
-		line := table.Get(id)
+	for _, frame := range frames {
+		line := table.Get(frame.id)
+		if frame.offset != 0 && line.offset != noOffset {
+			line.offset = frame.offset
+		}
 		lines, touched = append(lines, line), touched|f.pieces[line.head].length
 	}
 	f.lines, f.touched = lines, touched
 
 	upper, upperText := uint64(0), paddedHex(0, 0) // neighbours mostly share this half of the address
 	for i, line := range lines {
-		ip := ips[i]
+		ip := frames[i].ip
 		if ip>>32 != upper {
 			upper, upperText = ip>>32, paddedHex(uint32(ip>>32), 0)
 		}
