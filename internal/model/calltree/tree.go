@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/bpfprof/bpfprof/internal/base/intmap"
+	"github.com/bpfprof/bpfprof/internal/base/prefetch"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
@@ -57,14 +58,12 @@ type Builder struct {
 	cursors, spare []cursor
 }
 
-// cursor is a stack on the way down a tree, with all that it needs at hand.
+// cursor is a stack on the way down a tree. It holds no pointer, so that copying millions is cheap.
 type cursor struct {
-	callers []int32
-	weight  resolve.Weight
-	leaf    int32
-	depth   int32
-	label   int32 // of the frame at depth
-	group   int32
+	stacks.Entry
+	depth int32
+	label int32 // of the frame at depth
+	group int32
 }
 
 // ended is the label beyond a stack's last frame.
@@ -73,34 +72,54 @@ const ended = 0
 // Build returns the tree of some stacks.
 func (b *Builder) Build(starts []Start) *Node {
 	root := &Node{}
-	b.cursors = slices.Grow(b.cursors[:0], len(starts))
-	for _, start := range starts {
-		entry := b.Table.At(start.Entry)
-		c := cursor{callers: b.Table.Callers(entry), weight: entry.Weight, leaf: entry.Leaf, depth: start.Depth}
-		if b.WeightOf != nil {
-			c.weight = b.WeightOf(start.Entry)
-		}
-		b.cursors = append(b.cursors, c)
-		root.Total.Add(c.weight)
-	}
+	b.cursors = slices.Grow(b.cursors[:0], len(starts))[:len(starts)]
 	b.spare = slices.Grow(b.spare[:0], len(starts))
-	b.advance(b.cursors, 0)
-	b.branch(root, b.cursors)
+	for i, start := range starts {
+		if i+lookAhead < len(starts) {
+			prefetch.Value(b.Table.At(starts[i+lookAhead].Entry))
+		}
+		c := &b.cursors[i]
+		c.Entry = *b.Table.At(start.Entry)
+		c.depth = start.Depth
+		if b.WeightOf != nil {
+			c.Weight = b.WeightOf(start.Entry)
+		}
+		root.Total.Add(c.Weight)
+	}
+	together := b.advance(b.cursors, 0)
+	if together && len(starts) > 0 && b.cursors[0].label != ended && root.Total.Period >= b.threshold(root) {
+		root.Children = []*Node{b.follow(b.cursors, root.Total)} // as for most rows, which start at their own frame
+	} else {
+		b.branch(root, b.cursors)
+	}
 	return root
 }
 
-// advance moves all cursors on, and reports whether they have come to the same
-// label. The stacks are seldom in cache; a loop this plain waits for many at once.
+// lookAhead is how many stacks are on their way from memory, where nearly all are.
+const lookAhead = 16
+
+// threshold returns the least period of a child that is shown.
+func (b *Builder) threshold(n *Node) uint64 {
+	return max(b.MinPeriod, uint64(math.Ceil(float64(n.Total.Period-n.Self.Period)*b.MinShare)))
+}
+
+// advance moves all cursors on, and reports whether they have come to the same label.
 func (b *Builder) advance(cursors []cursor, step int32) (together bool) {
 	var differ int32
 	for i := range cursors {
+		if i+lookAhead < len(cursors) {
+			later := &cursors[i+lookAhead]
+			if callers, caller := b.Table.Callers(&later.Entry), uint(later.depth+step-1); caller < uint(len(callers)) {
+				prefetch.Value(&callers[caller])
+			}
+		}
 		c := &cursors[i]
 		c.depth += step
-		switch caller := uint(c.depth - 1); {
-		case caller < uint(len(c.callers)):
-			c.label = b.Labels[c.callers[caller]]
+		switch callers, caller := b.Table.Callers(&c.Entry), uint(c.depth-1); {
+		case caller < uint(len(callers)):
+			c.label = b.Labels[callers[caller]]
 		case c.depth == 0:
-			c.label = b.Labels[c.leaf]
+			c.label = b.Labels[c.Leaf]
 		default:
 			c.label = ended
 		}
@@ -120,7 +139,7 @@ type group struct {
 func (b *Builder) branch(n *Node, cursors []cursor) {
 	groups := groupByLabel(cursors)
 	n.Self = groups[0].weight
-	threshold := max(b.MinPeriod, uint64(math.Ceil(float64(n.Total.Period-n.Self.Period)*b.MinShare)))
+	threshold := b.threshold(n)
 	kept := 0
 	for i := range groups {
 		g := &groups[i]
@@ -164,7 +183,7 @@ func groupByLabel(cursors []cursor) []group {
 			groups = append(groups, group{})
 			groupOf.Put(uint64(c.label), c.group)
 		}
-		groups[c.group].weight.Add(c.weight)
+		groups[c.group].weight.Add(c.Weight)
 		groups[c.group].size++
 	}
 	return groups

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/bpfprof/bpfprof/internal/base/relay"
 	"github.com/bpfprof/bpfprof/internal/model/calltree"
 )
 
@@ -34,13 +35,16 @@ func (h *Histogram) Trees(rows []*Row, opts TreeOptions) iter.Seq2[int, *calltre
 	return func(yield func(int, *calltree.Node) bool) {
 		starts := h.startsByRow(opts)
 		builders := slices.Repeat([]calltree.Builder{h.builder(opts)}, runtime.GOMAXPROCS(0))
-		done := 0
-		for part := range slices.Chunk(rows, 32*len(builders)) {
-			for _, tree := range buildTogether(builders, part, starts) {
-				if !yield(done, tree) {
+		var ahead relay.Relay[[]*calltree.Node]
+		defer ahead.Wait()
+		step := 32 * len(builders)
+		for done := -step; done < len(rows); done += step {
+			following := rows[min(done+step, len(rows)):min(done+2*step, len(rows))]
+			ahead.Pass(func(trees *[]*calltree.Node) { *trees = buildTogether(builders, following, starts) })
+			for i, tree := range *ahead.Batch() {
+				if !yield(done+i, tree) {
 					return
 				}
-				done++
 			}
 		}
 	}
@@ -80,19 +84,45 @@ func (h *Histogram) startsByRow(opts TreeOptions) [][]calltree.Start {
 		return h.starts.byRow
 	}
 	// Counting first spares the copies that growing millions of entries would leave behind.
-	counts := make([]int32, len(h.rows))
-	h.visitStarts(opts, func(row int32, _ calltree.Start) { counts[row]++ })
+	const entriesPerCore, mostCores = 16 << 10, 8
+	next := make([][]int32, min(runtime.GOMAXPROCS(0), 1+h.sums.table.Len()/entriesPerCore, mostCores)) // by part and row
+	h.inParts(len(next), func(part int, from, to int32) {
+		counts := make([]int32, len(h.rows))
+		h.visitStarts(opts, from, to, func(row int32, _ calltree.Start) { counts[row]++ })
+		next[part] = counts
+	})
 	byRow := make([][]calltree.Start, len(h.rows))
-	for row, count := range counts {
-		byRow[row] = make([]calltree.Start, 0, count)
+	for row := range byRow {
+		var total int32
+		for _, counts := range next {
+			count := counts[row]
+			counts[row] = total
+			total += count
+		}
+		byRow[row] = make([]calltree.Start, total)
 	}
-	h.visitStarts(opts, func(row int32, start calltree.Start) { byRow[row] = append(byRow[row], start) })
+	h.inParts(len(next), func(part int, from, to int32) {
+		h.visitStarts(opts, from, to, func(row int32, start calltree.Start) {
+			byRow[row][next[part][row]] = start
+			next[part][row]++
+		})
+	})
 	h.starts = startIndex{opts: opts, samples: h.sum.Samples, byRow: byRow}
 	return byRow
 }
 
-// visitStarts finds each row's first frame in each stack, in the direction of opts.
-func (h *Histogram) visitStarts(opts TreeOptions, visit func(row int32, start calltree.Start)) {
+// inParts divides the stacks evenly, and works on all parts at once.
+func (h *Histogram) inParts(parts int, work func(part int, from, to int32)) {
+	entries := h.sums.table.Len()
+	var working sync.WaitGroup
+	for part := range parts {
+		working.Go(func() { work(part, int32(entries*part/parts), int32(entries*(part+1)/parts)) })
+	}
+	working.Wait()
+}
+
+// visitStarts finds each row's first frame in a range of the stacks, in the direction of opts.
+func (h *Histogram) visitStarts(opts TreeOptions, from, to int32, visit func(row int32, start calltree.Start)) {
 	const unwanted = math.MaxInt32
 	lastEntry := slices.Repeat([]int32{-1}, len(h.rows))
 	for row := range lastEntry {
@@ -102,7 +132,8 @@ func (h *Histogram) visitStarts(opts TreeOptions, visit func(row int32, start ca
 	}
 	step := opts.Step()
 	var stack []int32
-	for i, entry := range h.sums.table.All() {
+	for i := from; i < to; i++ {
+		entry := h.sums.table.At(i)
 		start := func(row, depth int32) {
 			if lastEntry[row] < i {
 				lastEntry[row] = i

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/base/prefetch"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -89,6 +90,16 @@ func (t *Table) Add(batch *Batch) {
 	// of its own lets the processor wait for many of them at once.
 	for i := range batch.Samples {
 		batch.Samples[i].Entry = t.byHash.guess(batch.Samples[i].hash)
+	}
+	for i := range batch.Samples {
+		if entry := batch.Samples[i].Entry; entry >= 0 {
+			prefetch.Value(t.At(entry))
+		}
+	}
+	for i := range batch.Samples {
+		if entry := batch.Samples[i].Entry; entry >= 0 {
+			prefetch.Slice(t.Callers(t.At(entry)))
+		}
 	}
 	for s, frames := range batch.All() {
 		if s.Entry < 0 || !t.holds(s.Entry, s.Context, frames) {
