@@ -1,6 +1,9 @@
 package perffile
 
-import "unsafe"
+import (
+	"cmp"
+	"unsafe"
+)
 
 // Sorter yields a Reader's records in time order, without copying them.
 //
@@ -30,6 +33,7 @@ type Sorter struct {
 	next    int
 	current heldRecord
 	record  Record
+	pinned  []*chunk
 }
 
 type heldRecord struct {
@@ -98,6 +102,24 @@ func (s *Sorter) ParseSample(rec *Record, sample *Sample) error {
 		sample.Period = e.period
 	}
 	return nil
+}
+
+// Pin keeps the bytes of the current record in place until Unpin.
+func (s *Sorter) Pin() {
+	c := cmp.Or(s.current.chunk, s.reader.chunk)
+	if len(s.pinned) == 0 || s.pinned[len(s.pinned)-1] != c {
+		c.users++
+		s.pinned = append(s.pinned, c)
+	}
+}
+
+// Unpin lets go of all pinned records.
+func (s *Sorter) Unpin() {
+	for _, c := range s.pinned {
+		c.release()
+	}
+	clear(s.pinned)
+	s.pinned = s.pinned[:0]
 }
 
 // refill makes the next batch, or returns a record that belongs to none. At the end it does neither.

@@ -102,13 +102,14 @@ func (s *Session) queueUnwind(sample *Sample) error {
 	u := &s.unwinder
 	u.jobs = slices.Grow(u.jobs, 1)[:len(u.jobs)+1]
 	u.jobs[len(u.jobs)-1].sample.copyFrom(sample)
+	s.sorter.Pin()
 	if len(u.jobs) < unwindBatch {
 		return nil
 	}
 	return s.flushUnwinds()
 }
 
-// copyFrom is clone into memory that is used again.
+// copyFrom is clone into memory that is used again, except that UserStack stays in its record.
 func (sample *Sample) copyFrom(from *Sample) {
 	old := *sample
 	*sample = *from
@@ -118,7 +119,6 @@ func (sample *Sample) copyFrom(from *Sample) {
 	sample.Raw = append(old.Raw[:0], from.Raw...)
 	sample.Branches = append(old.Branches[:0], from.Branches...)
 	sample.UserRegs = append(old.UserRegs[:0], from.UserRegs...)
-	sample.UserStack = append(old.UserStack[:0], from.UserStack...)
 	sample.FrameChain = append(old.FrameChain[:0], from.FrameChain...)
 }
 
@@ -129,6 +129,7 @@ func (s *Session) flushUnwinds() error {
 	}
 	jobs := s.unwinder.jobs
 	s.unwinder.jobs = jobs[:0]
+	defer s.sorter.Unpin()
 	s.unwindAll(jobs)
 	s.loadTables(jobs)
 	for i := range jobs {
@@ -145,6 +146,7 @@ func (s *Session) flushUnwinds() error {
 		if err := s.deliver(sample); err != nil {
 			return err
 		}
+		sample.UserStack = nil // it would keep a buffer of the reader alive
 	}
 	return nil
 }
