@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,21 +40,14 @@ a bounded queue. SIGTERM and SIGINT deliver what is left.`,
 				return err
 			}
 			options.Log = std.say
-			keepRuntimeSmall()
+			useCores(1)
+			keepHeapWithin(50)
+			calmRuntimeMonitor()
 			return runAgent(options)
 		},
 	}
 	flags.addTo(cmd.Flags())
 	return cmd
-}
-
-// keepRuntimeSmall yields to Go's own variables.
-func keepRuntimeSmall() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(1) // more would only be woken to find no work, at a cost that grows with the machine
-	}
-	keepHeapWithin(50)
-	calmRuntimeMonitor()
 }
 
 // runAgent stops at the first signal, and gives up at a later one that is not merely its echo.

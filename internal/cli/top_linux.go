@@ -112,6 +112,10 @@ func startTop(record recorder.Options, live top.LiveOptions) (s *topSession, err
 		return nil, err
 	}
 	calmRuntimeMonitor()
+	if most, bounded := s.recorder.MostSamplesPerSecond(); bounded {
+		const samplesPerCore = 16_000 // which keep one a twentieth busy
+		useCores(1 + int(most/samplesPerCore))
+	}
 	live.Flush = s.recorder.Flush
 	go func() { stream.End(s.recorder.Wait()) }()
 	if s.Live, err = top.NewLive(stream, live); err != nil {

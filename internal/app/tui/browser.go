@@ -72,6 +72,9 @@ type browser struct {
 	queued                   []tea.KeyPressMsg
 	commands                 []tea.Cmd
 
+	drawn     tea.View
+	unchanged bool // the last message only started a fetch, so drawn still holds
+
 	timedPage *runTimesPage // the current page, if it is of that kind
 
 	paused, ended bool
@@ -145,6 +148,8 @@ func (b *browser) Init() tea.Cmd {
 
 // Update handles a message.
 func (b *browser) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	_, b.unchanged = msg.(intervalEnded)
+	b.unchanged = b.unchanged && len(b.queued) == 0
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		if b.width > 0 {

@@ -16,8 +16,16 @@ import (
 // hint is a key in the bottom line.
 type hint struct{ key, meaning string }
 
-// View draws the current page between the lines that all pages share.
+// View returns the screen.
 func (b *browser) View() tea.View {
+	if !b.unchanged {
+		b.drawn = b.draw()
+	}
+	return b.drawn
+}
+
+// draw puts the current page between the lines that all pages share.
+func (b *browser) draw() tea.View {
 	var lines []string
 	if b.width > 0 && len(b.summary.Events) > 0 {
 		head, foot := b.head(), b.foot()

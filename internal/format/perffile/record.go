@@ -1,6 +1,9 @@
 package perffile
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 // RecordType is the kind of a record.
 type RecordType uint32
@@ -153,6 +156,29 @@ func SplitRecord(b []byte) (rec Record, rest []byte, ok bool) {
 	rec.Body = b[recordHeaderSize:size]
 	return rec, b[size:], true
 }
+
+// Records yields the whole little-endian records at the start of b. Each is valid until the next.
+func Records(b []byte) iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		var rec Record
+		for rest := b; len(rest) >= recordHeaderSize; {
+			typ, misc, size := splitHeader(rest, false)
+			if size < recordHeaderSize || size > len(rest) {
+				return
+			}
+			rec.Type = typ
+			rec.Misc = misc
+			rec.Body = rest[recordHeaderSize:size]
+			rest = rest[size:]
+			if !yield(&rec) {
+				return
+			}
+		}
+	}
+}
+
+// Size returns the number of bytes that the record takes, with its header.
+func (r *Record) Size() int { return recordHeaderSize + len(r.Body) }
 
 // peekRecord decodes a record's header. The size is 0 if b is too short for one.
 func peekRecord(b []byte, big bool) (rec Record, size int) {

@@ -34,19 +34,19 @@ type frameKey struct {
 }
 
 type frameNumbers struct {
-	byLocation intmap.Map[int32] // number + 1
+	byLocation intmap.Dense[int32] // number + 1
 	byFunction map[*resolve.Function]int32
 	byKey      map[frameKey]int32
 }
 
 // forgetSession drops what is known by a session's own numbers and pointers.
 func (n *frameNumbers) forgetSession() {
-	n.byLocation = intmap.Map[int32]{}
+	n.byLocation = intmap.Dense[int32]{}
 	n.byFunction = nil
 }
 
 func (s *Store) frameOf(l *resolve.Location) int32 {
-	if known := s.frames.byLocation.Get(uint64(l.ID)); known != 0 {
+	if known := s.frames.byLocation.Get(l.ID); known != 0 {
 		return known - 1
 	}
 	number := int32(len(s.Frames))
@@ -60,7 +60,7 @@ func (s *Store) frameOf(l *resolve.Location) int32 {
 	if int(number) == len(s.Frames) {
 		s.Frames = append(s.Frames, l)
 	}
-	s.frames.byLocation.Put(uint64(l.ID), number+1)
+	*s.frames.byLocation.At(l.ID) = number + 1
 	return number
 }
 

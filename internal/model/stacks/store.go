@@ -50,7 +50,7 @@ func (s *Store) Add(sample *resolve.Sample, stack []resolve.Frame, mark Mark) in
 	batch := s.pending.Batch()
 	frames := append(slices.Grow(batch.Frames, len(callers)+1), s.frameOf(leaf))
 	for i := range callers {
-		number := s.frames.byLocation.Get(uint64(callers[i].LocationID())) - 1
+		number := s.frames.byLocation.Get(callers[i].LocationID()) - 1
 		if number < 0 {
 			number = s.frameOf(callers[i].Location)
 		}

@@ -37,14 +37,14 @@ func newDater(sideBand *perfevent.Event) *dater {
 func (d *dater) take(b []byte, r *ring, size int, clock int32) []byte {
 	position, now := r.Ring.Position(), perfevent.Now(clock)
 	d.raw = r.Ring.Take(d.raw[:0], size)
-	for rec := range records(d.raw) {
+	for rec := range perffile.Records(d.raw) {
 		seen := now
 		if r.watch != nil {
 			if stamp := r.watch.SeenAt(position); stamp > d.drained && stamp < now {
 				seen = stamp
 			}
 		}
-		position += uint64(8 + len(rec.Body))
+		position += uint64(rec.Size())
 		r.dated = max(r.dated, d.date(rec, seen, r.watch != nil && r.watch.Urgent))
 		rec.CutSurplus(&perffile.Attr{})
 		b = rec.AppendWithID(b, &d.layout, perffile.SampleID{

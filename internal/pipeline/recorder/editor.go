@@ -51,7 +51,7 @@ type entry struct {
 
 func (e *editor) now() uint64 { return perfevent.Now(e.source.clock) }
 
-// next returns the next batch. Its samples are valid until the next call.
+// next returns the next batch.
 func (e *editor) next(last bool) *batch {
 	b := &batch{time: time.Now()}
 	e.state.processes.settle()
@@ -104,7 +104,7 @@ func (e *editor) nameKernel(b *batch) {
 // takeRound also looks afresh at whatever the round may have missed.
 func (e *editor) takeRound() {
 	r := &e.round
-	r.reset()
+	*r = round{}
 	e.source.take(r)
 	if len(r.overflows) > 0 {
 		e.relist(e.timeOfRecordBefore(r.overflows[0]))
@@ -121,7 +121,7 @@ func (e *editor) takeRound() {
 }
 
 func (e *editor) timeOfRecordBefore(offset int) (time uint64) {
-	for rec := range records(e.round.sideBand[:offset]) {
+	for rec := range perffile.Records(e.round.sideBand[:offset]) {
 		time = e.first.ParseSampleID(rec).Time
 	}
 	return time
@@ -146,18 +146,35 @@ func (e *editor) addDescriptor(d perfevent.Descriptor) *perffile.Event {
 
 // split moves the side-band records to e.entries, and leaves the rest in b.samples.
 func (e *editor) split(b *batch) {
-	sideBand := e.round.sideBand
-	b.samples = e.round.records[:0]
-	for rest := e.round.records; len(rest) > 0; {
-		rec, after, _ := perffile.SplitRecord(rest)
-		whole := rest[:len(rest)-len(after)]
-		switch rest = after; rec.Type {
+	for _, block := range e.round.records {
+		b.samples = append(b.samples, e.splitBlock(b, block))
+	}
+	e.overflowed = e.overflowed || e.round.crowded || e.round.dropped > 0
+	e.addLost(b, e.round.dropped)
+
+	e.entries = e.entries[:0]
+	for rec := range perffile.Records(e.round.sideBand) {
+		e.entries = append(e.entries, entry{e.first.ParseSampleID(rec).Time, *rec})
+	}
+	e.ownLoads.sign(e.entries, e.first)
+	slices.SortStableFunc(e.entries, func(a, b entry) int { return cmp.Compare(a.time, b.time) })
+}
+
+// splitBlock moves the tracker's records to the round's side band, and returns what is left of the block.
+func (e *editor) splitBlock(b *batch, block []byte) []byte {
+	left := block[:0]
+	kept, end := 0, 0 // the records between these offsets are still to be added to left
+	for rec := range perffile.Records(block) {
+		start := end
+		end += rec.Size()
+		switch rec.Type {
 		case perffile.RecordMmap, perffile.RecordMmap2, perffile.RecordComm, perffile.RecordFork, perffile.RecordExit,
 			perffile.RecordKsymbol, perffile.RecordBPFEvent, perffile.RecordCgroup, perffile.RecordNamespaces:
-			sideBand = e.appendTracked(sideBand, &rec)
-			continue
+			e.round.sideBand = e.appendTracked(e.round.sideBand, rec)
+			left = append(left, block[kept:start]...)
+			kept = end
 		case perffile.RecordLost:
-			e.takeLost(b, &rec)
+			e.takeLost(b, rec)
 			e.overflowed = true
 			e.sweepAt = cmp.Or(e.sweepAt, b.time.Add(sweepDelay))
 		case perffile.RecordLostSamples: // by the processor, as with PEBS
@@ -166,17 +183,8 @@ func (e *editor) split(b *batch) {
 		case perffile.RecordThrottle:
 			b.stats.Throttled++
 		}
-		b.samples = append(b.samples, whole...)
 	}
-	e.overflowed = e.overflowed || e.round.crowded || e.round.dropped > 0
-	e.addLost(b, e.round.dropped)
-
-	e.entries = e.entries[:0]
-	for rec := range records(sideBand) {
-		e.entries = append(e.entries, entry{e.first.ParseSampleID(rec).Time, *rec})
-	}
-	e.ownLoads.sign(e.entries, e.first)
-	slices.SortStableFunc(e.entries, func(a, b entry) int { return cmp.Compare(a.time, b.time) })
+	return append(left, block[kept:end]...)
 }
 
 // appendTracked appends a record of the tracker, without what other listeners left in its header.

@@ -18,7 +18,7 @@ func TestEditSideBand(t *testing.T) {
 	visible, hidden := perffile.Comm{PID: 5, TID: 5, Name: "inside"}, perffile.Comm{Name: "outside"}
 
 	e := &editor{first: testEvent, source: &source{tracker: &perfevent.Event{Attr: testEvent.Attr}}, programs: &capturer{known: map[uint32]*knownProgram{7: {symbols: []perffile.Ksymbol{named}}}}}
-	e.round.records = hidden.Append(visible.Append(nil, testEvent, at(3)), testEvent, at(4))
+	e.round.records = blocks{hidden.Append(visible.Append(nil, testEvent, at(3)), testEvent, at(4))}
 	e.round.sideBand = load.Append(nameless.Append(nil, testEvent, at(1)), testEvent, at(5))
 	var b batch
 	e.split(&b)
@@ -26,7 +26,7 @@ func TestEditSideBand(t *testing.T) {
 
 	// The code of an unprivileged loader gets its name, and a process outside the PID namespace is left out.
 	want := load.Append(visible.Append(named.Append(nil, testEvent, at(1)), testEvent, at(3)), testEvent, at(5))
-	if string(b.sideBand) != string(want) || len(b.samples) > 0 {
+	if string(b.sideBand) != string(want) || b.samples.size() > 0 {
 		t.Errorf("got\n%q\nwant\n%q", b.sideBand, want)
 	}
 }

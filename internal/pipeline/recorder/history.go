@@ -4,7 +4,6 @@ package recorder
 
 import (
 	"cmp"
-	"slices"
 	"time"
 )
 
@@ -18,19 +17,24 @@ type history struct {
 	before  *state
 	batches []*batch
 	bytes   int
+	dropped blocks
 	taken   uint64 // of the last batch, even an empty one
 }
 
 func (b *batch) size() int {
 	const programSize = 4 << 10 // typical, with a share of its BTF
-	return len(b.samples) + len(b.sideBand) + 8*len(b.kernel) + programSize*len(b.programs)
+	return b.samples.size() + len(b.sideBand) + 8*len(b.kernel) + programSize*len(b.programs)
 }
 
+// add takes over a batch, whose samples stay valid at least until the next call.
 func (h *history) add(b *batch) {
-	if !b.isEmpty() {
-		kept := *b
-		kept.samples = slices.Clone(b.samples)
-		h.batches, h.bytes = append(h.batches, &kept), h.bytes+kept.size()
+	h.dropped.free()
+	if b.isEmpty() {
+		h.dropped = b.samples
+	} else {
+		b.samples.trim()
+		h.batches = append(h.batches, b)
+		h.bytes += b.size()
 	}
 	for len(h.batches) > 0 && h.outlived(h.batches[0], b.time) {
 		h.dropOldest()
@@ -48,6 +52,7 @@ func (h *history) outlived(oldest *batch, now time.Time) bool {
 func (h *history) dropOldest() {
 	oldest := h.batches[0]
 	h.before.apply(oldest)
+	h.dropped = append(h.dropped, oldest.samples...)
 	h.batches[0] = nil
 	h.batches = h.batches[1:]
 	h.bytes -= oldest.size()

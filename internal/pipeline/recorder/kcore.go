@@ -44,7 +44,7 @@ func (k *kernelMemory) payload(addr, size uint64) []byte {
 // announces and leaves in place. Programs carry their own code.
 func newStubs(sideBand []byte) map[uint64]uint64 {
 	sizes := map[uint64]uint64{}
-	for rec := range records(sideBand) {
+	for rec := range perffile.Records(sideBand) {
 		if rec.Type != perffile.RecordKsymbol {
 			continue
 		}

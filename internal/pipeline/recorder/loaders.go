@@ -39,7 +39,7 @@ func (e *editor) nameLoaders(b *batch) {
 	if e.programs == nil || e.source.coverage.cpuWide {
 		return
 	}
-	for rec := range records(b.sideBand) {
+	for rec := range perffile.Records(b.sideBand) {
 		if rec.Type != perffile.RecordBPFEvent {
 			continue
 		}

@@ -67,7 +67,7 @@ func (e *editor) addLost(b *batch, count uint64) {
 		b.stats.LostSamples += count
 		id := e.first.IDs[0]
 		lost := perffile.Lost{ID: id, Count: count, Skipped: !e.overflowed}
-		b.samples = lost.Append(b.samples, e.first, perffile.SampleID{Time: e.now(), ID: id})
+		b.samples.add(lost.Append(nil, e.first, perffile.SampleID{Time: e.now(), ID: id}))
 	}
 	b.stats.Overflowed = e.overflowed && b.stats.LostSamples > 0
 }

@@ -24,7 +24,7 @@ import (
 func BenchmarkManyCPUs(b *testing.B) {
 	testenv.NeedBPF(b)
 	for _, reader := range []string{"record", "top"} {
-		for _, cpus := range []int{64, 256, 512, 1024} {
+		for _, cpus := range []int{64, 128, 192, 256, 384, 512} {
 			b.Run(fmt.Sprint(reader, "/", cpus), func(b *testing.B) {
 				for b.Loop() {
 					simulate(b, reader == "top", cpus)
@@ -48,6 +48,7 @@ func simulate(b *testing.B, live bool, cpus int) {
 	stream := top.NewStream()
 	if live {
 		options.Stream = stream
+		options.History = 30 * time.Second
 	} else {
 		options.File = filepath.Join(b.TempDir(), "perf.data")
 	}
@@ -67,7 +68,9 @@ func simulate(b *testing.B, live bool, cpus int) {
 	simulation := recorder.Simulate(b, r, cpus)
 	debug.FreeOSMemory()
 	heapBefore, cpuBefore := memoryOf("RssAnon:"), cpuTime()
-	simulation.Run(4 * time.Second)
+	if err := simulation.Run(4 * time.Second); err != nil {
+		b.Fatal(err)
+	}
 	heap := memoryOf("RssAnon:") - heapBefore
 	r.Stop()
 	stream.End(r.Wait())

@@ -108,7 +108,7 @@ func (w *mappingWatch) drain() bool {
 	for _, cpu := range w.rings {
 		w.records = cpu.Ring.Take(w.records, cpu.Ring.Unread())
 	}
-	for rec := range records(w.records) {
+	for rec := range perffile.Records(w.records) {
 		switch rec.Type {
 		case perffile.RecordMmap2:
 			if perfevent.SharesHeaders() {

@@ -94,7 +94,7 @@ func (e *editor) announceListed(b *batch) {
 	l := e.listing
 	// A program may have come and gone in this very batch.
 	announced := map[uint32]bool{}
-	for rec := range records(b.sideBand) {
+	for rec := range perffile.Records(b.sideBand) {
 		if rec.Type == perffile.RecordBPFEvent {
 			if event, _ := rec.BPFEvent(); event.Type == perffile.BPFLoad {
 				announced[event.ID] = true
@@ -137,7 +137,7 @@ func (e *editor) announceKallsyms(b *batch) {
 		return // nothing would report their end
 	}
 	reported := map[uint64]bool{}
-	for rec := range records(b.sideBand) {
+	for rec := range perffile.Records(b.sideBand) {
 		if rec.Type == perffile.RecordKsymbol {
 			symbol, _ := rec.Ksymbol()
 			reported[symbol.Addr] = true

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
 
 // A Recorder is a recording in progress. Its methods may be called from any goroutine.
@@ -89,6 +91,18 @@ func (r *Recorder) EventNames() []string {
 	return names
 }
 
+// MostSamplesPerSecond returns how many samples of modest size the machine can take
+// at most. It reports false for events without a frequency, and for copies of stacks.
+func (r *Recorder) MostSamplesPerSecond() (samples uint64, bounded bool) {
+	for _, event := range r.source.events {
+		if event.Attr.Flags&perffile.FlagFreq == 0 || event.Attr.SampleType&perffile.SampleUserStack != 0 {
+			return 0, false
+		}
+		samples += event.Attr.Period * uint64(r.format.header.CPUsOnline)
+	}
+	return samples, samples > 0
+}
+
 // SaveHistory writes the last Options.History of the recording, or its last
 // 256 MB, as a complete file. It also works once the recording has ended. It
 // waits for a blocked Stream, so do not call it from the Stream's reader.
@@ -157,6 +171,8 @@ func (r *Recorder) step(last bool) error {
 	b := r.nextBatch(last)
 	if r.history != nil {
 		r.history.add(b)
+	} else {
+		defer b.samples.free()
 	}
 	err := cmp.Or(r.writeFile(b, last), r.writeStream(b, last))
 

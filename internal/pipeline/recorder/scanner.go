@@ -17,22 +17,26 @@ type scanner struct {
 	cacher      *cacher // nil without a cache
 
 	sample      perffile.Sample
-	seenKernel  [1 << 11]uint64 // spares most repeats; an address may still be listed twice
+	seenKernel  [1 << seenBits]uint64 // spares most repeats; an address may still be listed twice
 	seenObjects map[object]bool
 	batch       *batch
-	mappings    []mapping // of the sample's process
+	pid         int32     // of the sample
+	mappings    []mapping // of its process
 	modules     []mapping
-	lastHit     mapping
+	lastHit     addressRange // among mappings
 }
 
+const seenBits = 14
+
+type addressRange struct{ start, end uint64 }
+
 func (s *scanner) scan(b *batch, ps *processes) {
-	if len(b.samples) == 0 {
+	if b.samples.size() == 0 {
 		return
 	}
-	clear(s.seenKernel[:])
 	clear(s.seenObjects)
 	s.batch, s.modules = b, ps.mappingsAt(kernelPID, 0)
-	for rec := range records(b.samples) {
+	for rec := range b.samples.records() {
 		if rec.Type != perffile.RecordSample {
 			continue
 		}
@@ -46,18 +50,38 @@ func (s *scanner) scan(b *batch, ps *processes) {
 		}
 		b.first, b.last = min(cmp.Or(b.first, s.sample.Time), s.sample.Time), max(b.last, s.sample.Time)
 		if s.wantObjects {
-			s.mappings, s.lastHit = ps.mappingsAt(s.sample.PID, s.sample.Time), mapping{}
+			s.enterProcess(ps)
 		}
 		s.visitSample()
 		s.sample.SetAsideFrameChain(rec)
 	}
+	for _, addr := range b.kernel {
+		*s.kernelSlot(addr) = 0
+	}
 	s.batch, s.mappings = nil, nil
+}
+
+// enterProcess finds the mappings of the sample's process. Most samples follow one of the same.
+func (s *scanner) enterProcess(ps *processes) {
+	mappings := ps.mappingsAt(s.sample.PID, s.sample.Time)
+	if s.sample.PID != s.pid || len(mappings) == 0 || len(s.mappings) == 0 || &mappings[0] != &s.mappings[0] {
+		s.lastHit = addressRange{}
+	}
+	s.pid = s.sample.PID
+	s.mappings = mappings
+}
+
+func (s *scanner) kernelSlot(addr uint64) *uint64 {
+	const golden = 0x9e3779b97f4a7c15
+	return &s.seenKernel[addr*golden>>(64-seenBits)]
 }
 
 func (s *scanner) visitSample() {
 	s.visit(s.sample.IP)
 	for _, addr := range s.sample.Callchain {
-		s.visit(addr)
+		if !s.isKnown(addr) {
+			s.visitNew(addr)
+		}
 	}
 	for _, branch := range s.sample.Branches {
 		s.visit(branch.From)
@@ -79,16 +103,26 @@ func (s *scanner) visitSample() {
 }
 
 func (s *scanner) visit(addr uint64) {
-	switch {
-	case addr >= perffile.ContextMin:
-	case int64(addr) < 0:
-		if slot := &s.seenKernel[addr*0x9e3779b97f4a7c15>>53]; *slot != addr {
-			*slot = addr
-			s.batch.kernel = append(s.batch.kernel, addr)
-			s.hit(mappingAt(s.modules, addr))
-		}
-	case addr < s.lastHit.start || addr >= s.lastHit.end:
-		s.hit(mappingAt(s.mappings, addr))
+	if !s.isKnown(addr) {
+		s.visitNew(addr)
+	}
+}
+
+func (s *scanner) isKnown(addr uint64) bool {
+	if int64(addr) < 0 {
+		return addr >= perffile.ContextMin || *s.kernelSlot(addr) == addr
+	}
+	return addr >= s.lastHit.start && addr < s.lastHit.end
+}
+
+func (s *scanner) visitNew(addr uint64) {
+	if int64(addr) < 0 {
+		*s.kernelSlot(addr) = addr
+		s.batch.kernel = append(s.batch.kernel, addr)
+		s.hit(mappingAt(s.modules, addr))
+	} else if m := mappingAt(s.mappings, addr); m != nil {
+		s.lastHit = addressRange{m.start, m.end}
+		s.hit(m)
 	}
 }
 
@@ -97,7 +131,6 @@ func (s *scanner) hit(m *mapping) {
 		return
 	}
 	s.cacher.noteHit(m, s.sample.PID)
-	s.lastHit = *m
 	if s.seenObjects[m.object] {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
+	"github.com/bpfprof/bpfprof/internal/pipeline/recorder/osthread"
 	"github.com/bpfprof/bpfprof/internal/source/perfevent"
 )
 
@@ -94,13 +95,28 @@ func makeSamples(r *Recorder) [][]byte {
 }
 
 // Run fills the rings at their pace.
-func (s *Simulation) Run(length time.Duration) {
+func (s *Simulation) Run(length time.Duration) (err error) {
+	// The kernel waits for no goroutine, and for no other thread.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1))
+	done := make(chan struct{})
+	osthread.Go(func() {
+		defer close(done)
+		err = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0)
+		if err == nil {
+			s.fill(length)
+		}
+	})
+	<-done
+	return err
+}
+
+func (s *Simulation) fill(length time.Duration) {
+	pause := unix.NsecToTimespec(int64(time.Millisecond))
 	const timeOffset, period = 24, uint64(time.Second / SimulatedFrequency)
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	cpuBefore := perfevent.Now(unix.CLOCK_THREAD_CPUTIME_ID)
 	tick := perfevent.Now(unix.CLOCK_MONOTONIC)
-	for end := tick + uint64(length); tick < end; time.Sleep(time.Millisecond) {
+	for end := tick + uint64(length); tick < end; {
+		_ = unix.Nanosleep(&pause, nil) // a shorter one does no harm
 		// The kernel never falls behind, so a pause of this thread must not end in a burst.
 		now := perfevent.Now(unix.CLOCK_MONOTONIC)
 		tick = max(tick, now-uint64(20*time.Millisecond))
@@ -127,7 +143,7 @@ func (s *Simulation) write(r *simulatedRing, sample []byte) {
 	copy(r.data, sample[copied:])
 	atomic.StoreUint64(&r.control.Data_head, head+uint64(len(sample)))
 	s.Written++
-	if head-r.woken >= size/4 {
+	if head-r.woken >= size/2 {
 		r.woken = head
 		s.recorder.source.poller.Wake()
 	}

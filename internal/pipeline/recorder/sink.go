@@ -87,7 +87,9 @@ func (s *sink) write(b *batch) error {
 	s.writeCPUTimes(b)
 	_, _ = s.writer.Write(b.sideBand)
 	s.writeKernel(b)
-	_, _ = s.writer.Write(b.samples)
+	for _, block := range b.samples {
+		_, _ = s.writer.Write(block)
+	}
 	if s.closing != nil {
 		s.closing.addSamples(b)
 	}

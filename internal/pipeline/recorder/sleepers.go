@@ -40,7 +40,7 @@ func (e *editor) addSleepers(b *batch, time uint64) {
 				continue
 			}
 			id := perffile.SampleID{PID: pid, TID: tid, Time: time, ID: e.waitEvent.IDs[0]}
-			b.samples = appendSleeper(b.samples, e.waitEvent, id)
+			b.samples.add(appendSleeper(nil, e.waitEvent, id))
 		}
 	}
 }

@@ -29,7 +29,7 @@ const drainSize = 2 << 20
 
 // A round is what the rings have yielded since the editor last asked.
 type round struct {
-	records  []byte // from the sampling rings
+	records  blocks // from the sampling rings
 	sideBand []byte
 	dropped  uint64 // samples for which there was no room
 	crowded  bool   // a sampling ring was so full that a record may not have fitted
@@ -39,24 +39,9 @@ type round struct {
 	newIDs []perfevent.Descriptor
 	// replugged is the time just before the first of those was opened.
 	replugged     uint64
-	smallRounds   int // in a row, for the size of records
 	cpuTimes      []perffile.CPUTime
 	resumed       uint64 // when the waitEvent was last enabled, if in this round
 	lossesCounted bool   // the editor has asked the events
-}
-
-// reset lets go of a large buffer only after many small rounds, since
-// growing one costs more than all else that is done with its records.
-func (r *round) reset() {
-	const patience = 25
-	small := r.smallRounds + 1
-	if len(r.records) >= max(drainSize/4, cap(r.records)/8) {
-		small = 0
-	}
-	*r = round{records: r.records[:0], smallRounds: small}
-	if small > patience && cap(r.records) > drainSize { // the source's buffer follows, as the two change places
-		r.records = nil
-	}
 }
 
 // A ring is one CPU's events of one kind.
@@ -116,7 +101,7 @@ func (s *source) run(cpuCheckInterval time.Duration, filled, ended func()) {
 		}
 		s.mu.Lock()
 		s.drain()
-		closed, threads, waiting := s.closed, s.threads, len(s.pending.records)+len(s.pending.sideBand)
+		closed, threads, waiting := s.closed, s.threads, s.pending.records.size()+len(s.pending.sideBand)
 		// Long enough for drainSize to gather, at the present rate.
 		pause = time.Duration(min(float64(time.Since(woke))*drainSize/float64(max(s.drained, 1)), float64(cpuCheckInterval)))
 		woke = time.Now()
@@ -139,11 +124,7 @@ func (s *source) take(r *round) {
 	defer s.mu.Unlock()
 	s.drain()
 	p := &s.pending
-	if len(r.records) == 0 {
-		r.records, p.records = p.records, r.records
-	} else {
-		r.records = append(r.records, p.records...)
-	}
+	r.records = append(r.records, p.records...)
 	for _, offset := range p.overflows {
 		r.overflows = append(r.overflows, len(r.sideBand)+offset)
 	}
@@ -153,14 +134,15 @@ func (s *source) take(r *round) {
 	r.newIDs = append(r.newIDs, p.newIDs...)
 	r.cpuTimes = append(r.cpuTimes, p.cpuTimes...)
 	r.resumed = max(r.resumed, p.resumed)
-	*p = round{records: p.records[:0]}
+	*p = round{}
 }
 
 // drain reads the side band after it has noted how far the samples go, so that
 // every program that one of them hit has been announced.
 func (s *source) drain() {
 	p := &s.pending
-	if len(p.records)+len(p.sideBand) > maxWaitingRecords+s.ringBytes() {
+	waiting := p.records.size()
+	if waiting+len(p.sideBand) > maxWaitingRecords+s.ringBytes() {
 		return // the kernel counts what no longer fits
 	}
 	unread := 0
@@ -172,14 +154,16 @@ func (s *source) drain() {
 	}
 	s.drainSideBand()
 	s.drained += unread
-	if needed := len(p.records) + unread; needed > cap(p.records) {
-		p.records = append(make([]byte, 0, 2*needed), p.records...)
-	}
-	full := len(p.records) > maxWaitingSamples+s.ringBytes()
+	full := waiting > maxWaitingSamples+s.ringBytes()
 	for _, r := range s.sampling {
-		start := len(p.records)
-		if p.records = r.Ring.Take(p.records, r.unread); full {
-			p.dropSamples(start)
+		if r.unread == 0 {
+			continue
+		}
+		block := p.records.withRoom(r.unread, 2*r.Ring.Size())
+		start := len(*block)
+		*block = r.Ring.Take(*block, r.unread)
+		if full {
+			*block = p.dropSamples(*block, start)
 		}
 	}
 }
@@ -211,19 +195,18 @@ func (s *source) ringBytes() int {
 	return len(s.sampling) * s.sampling[0].Ring.Size()
 }
 
-// dropSamples removes the samples from an offset on.
-func (r *round) dropSamples(start int) {
-	kept := r.records[:start]
-	for rest := r.records[start:]; len(rest) > 0; {
-		rec, after, _ := perffile.SplitRecord(rest)
+// dropSamples removes the samples of a block from an offset on.
+func (r *round) dropSamples(block []byte, start int) []byte {
+	kept := block[:start]
+	for rec := range perffile.Records(block[start:]) {
 		if rec.Type == perffile.RecordSample {
 			r.dropped++
 		} else {
-			kept = append(kept, rest[:len(rest)-len(after)]...)
+			kept = append(kept, block[start:start+rec.Size()]...)
 		}
-		rest = after
+		start += rec.Size()
 	}
-	r.records = kept
+	return kept
 }
 
 // descriptors returns every open descriptor. From then on, CPUs are followed.

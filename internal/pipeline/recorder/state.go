@@ -3,7 +3,6 @@
 package recorder
 
 import (
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -28,7 +27,7 @@ type batch struct {
 	table    *kernelsym.Table            // nil if the kernel is not sampled or its symbols are hidden
 	kernel   []uint64                    // the sampled kernel addresses
 	objects  []sampledObject
-	samples  []byte // and the records that only make sense among them
+	samples  blocks // and the records that only make sense among them
 
 	isOpening   bool // it restates what came before this output
 	unloaded    []uint32
@@ -37,7 +36,7 @@ type batch struct {
 }
 
 func (b *batch) isEmpty() bool {
-	return len(b.newIDs)+len(b.notes)+len(b.programs)+len(b.news)+len(b.runs)+len(b.sideBand)+len(b.samples) == 0 &&
+	return len(b.newIDs)+len(b.notes)+len(b.programs)+len(b.news)+len(b.runs)+len(b.sideBand)+b.samples.size() == 0 &&
 		b.stats == Stats{} && !slices.ContainsFunc(b.cpuTimes, func(t perffile.CPUTime) bool { return t.Running > 0 || t.Stopped })
 }
 
@@ -45,18 +44,6 @@ func (b *batch) isEmpty() bool {
 type sampledObject struct {
 	object object
 	pid    int32
-}
-
-// records yields the records in b, which the kernel or this package wrote.
-func records(b []byte) iter.Seq[*perffile.Record] {
-	return func(yield func(*perffile.Record) bool) {
-		var rec perffile.Record
-		for ok := true; ok; {
-			if rec, b, ok = perffile.SplitRecord(b); ok && !yield(&rec) {
-				return
-			}
-		}
-	}
 }
 
 // A state is all that a recording has said so far and that still holds.
@@ -100,7 +87,7 @@ func (s *state) apply(b *batch) {
 
 // applyRecords ignores decoding errors: the records are the kernel's or our own.
 func (s *state) applyRecords(sideBand []byte) {
-	for rec := range records(sideBand) {
+	for rec := range perffile.Records(sideBand) {
 		time := s.event.ParseSampleID(rec).Time
 		switch rec.Type {
 		case perffile.RecordMmap, perffile.RecordMmap2:

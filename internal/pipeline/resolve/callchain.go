@@ -51,6 +51,10 @@ func (s *Session) appendFrames(sample *Sample, chain []uint64, mode perffile.CPU
 			mode, role, chain = contextMode(ip), exact, chain[1:]
 			continue
 		case mode == perffile.ModeKernel:
+			if n := s.kernel.fillKnown(stack[len(stack):cap(stack)], chain, role); n > 0 {
+				stack, chain, role = stack[:len(stack)+n], chain[n:], returnAddress
+				continue
+			}
 			l = s.kernelLocation(ip, sample.Time, role)
 		case mode == perffile.ModeUser && !p.inExec():
 			if m := p.mappings.findAgain(ip); m != nil {
@@ -95,6 +99,21 @@ func (m *mapping) fillKnown(frames []Frame, chain []uint64, role addressRole) in
 			return i
 		}
 		table = next
+	}
+	return len(chain)
+}
+
+// fillKnown is the same for the kernel's own code, up to the entry of a trap. It touches no Location.
+func (k *kernelSpace) fillKnown(frames []Frame, chain []uint64, role addressRole) int {
+	table := &k.static[role&1]
+	frames = frames[:len(chain)]
+	for i, ip := range chain {
+		slot := table.near(ip)
+		if slot == nil || k.generated.InBounds(ip) {
+			return i
+		}
+		frames[i] = Frame{ip, slot.location, slot.id, 0}
+		table = &k.static[returnAddress]
 	}
 	return len(chain)
 }

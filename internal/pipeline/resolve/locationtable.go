@@ -15,7 +15,7 @@ type locationTable struct {
 	high  uint32
 	shift uint8
 	count int
-	far   intmap.Map[*Location] // the others, and the few that found no slot before the end
+	far   intmap.Map[*Location] // the others, the few that found no slot before the end, and traps, which need a closer look
 }
 
 type locationSlot struct {
@@ -57,7 +57,7 @@ func (t *locationTable) put(addr uint64, l *Location) {
 	if t.count == 0 {
 		t.high = uint32(addr >> 32)
 	}
-	if uint32(addr>>32) != t.high {
+	if uint32(addr>>32) != t.high || l.trap {
 		t.far.Put(addr, l)
 		return
 	}

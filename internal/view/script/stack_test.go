@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -25,19 +26,19 @@ func TestStackLinesAreWhatPrintfGives(t *testing.T) {
 	}
 	var table lineTable
 	for range 2000 {
-		var ips []uint64
-		var ids []uint32
+		var frames []outputFrame
 		var want string
 		for id := range random.Uint32N(6) {
 			ip, line := random.Uint64()>>random.IntN(65), stackLine{random.Uint32N(40), random.Uint32N(300), random.Uint32() >> random.IntN(33)}
-			offset := fmt.Sprintf("%x", line.offset)
+			frame := outputFrame{ip, id, random.Uint32N(2) * random.Uint32N(1<<20)}
+			offset := fmt.Sprintf("%x", cmp.Or(frame.offset, line.offset))
 			if id == 3 || line.offset == noOffset {
 				line.offset, offset = noOffset, ""
 			}
-			*table.At(id), ips, ids = line, append(ips, ip), append(ids, id)
+			*table.At(id), frames = line, append(frames, frame)
 			want += fmt.Sprintf("\t%16x%s%s%s", ip, f.texts[line.head], offset, f.texts[line.tail])
 		}
-		if got := f.appendStack(make([]byte, 0, random.IntN(200)), &table, ips, ids); string(got) != want {
+		if got := f.appendStack(make([]byte, 0, random.IntN(200)), &table, frames); string(got) != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	}

@@ -2,9 +2,18 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 )
+
+// useCores limits the cores that Go uses, unless the user has set GOMAXPROCS. Others
+// would only be woken to find no work, at a cost that grows with the machine.
+func useCores(most int) {
+	if os.Getenv("GOMAXPROCS") == "" && most < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(most)
+	}
+}
 
 // calmRuntimeMonitor lets the kernel wake Go's monitor thread late. That thread
 // naps for 20 µs at a time whenever any goroutine runs, which in a recorder comes
