@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/ledger"
@@ -65,13 +66,13 @@ func filterFlags(recordings ...*stacks.Recording) []text {
 	add("--dsos", f.Objects, ",")
 	add("--symbols", each(f.Symbols, withoutKernelAddress), ",")
 	add("--cpu", each(f.CPUs, decimal), ",")
-	var times numbering[string] // a range in percent differs between recordings
+	var times distinct.Values[string] // a range in percent differs between recordings
 	for _, r := range recordings {
 		for _, window := range r.Filter.Times {
-			times.indexOf(timeRange(window))
+			times.IndexOf(timeRange(window))
 		}
 	}
-	add("--time", times.values, " ")
+	add("--time", times.Entries, " ")
 	return flags
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/model/calltree"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
@@ -15,11 +16,12 @@ import (
 
 type diffWriter struct {
 	*diff.View
-	programs programTable
-	frames   *frameTable
-	contexts numbering[context]
-	data     pathData
-	labels   map[diffLabel]int32
+	programs  programTable
+	frames    *frameTable
+	contexts  distinct.Values[context]
+	data      pathData
+	labels    map[diffLabel]int32
+	explainer explainer // of the side that is being added
 }
 
 type diffLabel struct {
@@ -43,7 +45,7 @@ func WriteDiff(out io.Writer, v *diff.View) error {
 	result.Views = []view{{Event: text(v.New.Event.Name), Unit: resolve.UnitOf(v.New.Event.Event).String(), HasStacks: v.HasStacks, Stacks: w.data.encode()}}
 	result.Programs = w.programs.list(w.frames)
 	result.Frames = w.frames.list
-	result.Contexts = w.contexts.list()
+	result.Contexts = w.contexts.List()
 	return result.write(out)
 }
 
@@ -74,7 +76,7 @@ func (w *diffWriter) label(s *diff.Side, l *resolve.Location, line *diff.Row) in
 	}
 	added := frame{
 		Name: text(f.Name), Object: text(f.Object), Category: f.Category, Kind: kindOf(l),
-		Program: w.programNumber(f.Program), Inlined: f.Inlined, Why: causeOf(l, w.Notes),
+		Program: w.programNumber(f.Program), Inlined: f.Inlined, Why: w.explainer.causeOf(l),
 	}
 	if f.Name == diff.Unknown {
 		added.Name = unnamedFrame(f.Object)
@@ -99,6 +101,7 @@ func (w *diffWriter) label(s *diff.Side, l *resolve.Location, line *diff.Row) in
 // function. It leaves out the names of threads, which often have a number or a
 // version in them, and all callers unless both sides have them.
 func (w *diffWriter) addSide(s *diff.Side, lines []*diff.Row) {
+	w.explainer = newExplainer(s.Profile)
 	p := s.Profile
 	frameLabels := make([]int32, len(p.Frames))
 	functionOf := map[int32]int32{}
@@ -114,7 +117,7 @@ func (w *diffWriter) addSide(s *diff.Side, lines []*diff.Row) {
 		if c.Part == resolve.PartSelf || c.Payer != nil && w.HasStacks {
 			own = context{Program: w.programNumber(s.ProgramOf(c.Payer)), Part: c.Part.String()}
 		}
-		contexts[i] = int32(w.contexts.indexOf(own))
+		contexts[i] = int32(w.contexts.IndexOf(own))
 	}
 	var cells bucket
 	var labels []int32

@@ -69,27 +69,6 @@ type view struct {
 	Sources      map[int]string `json:"sources,omitempty"` // by number, the programs that samples do not show
 }
 
-// numbering gives each distinct value an index. The zero value is empty.
-type numbering[T comparable] struct {
-	values  []T
-	indexes map[T]int
-}
-
-func (n *numbering[T]) indexOf(value T) int {
-	if index, known := n.indexes[value]; known {
-		return index
-	}
-	if n.indexes == nil {
-		n.indexes = map[T]int{}
-	}
-	n.indexes[value] = len(n.values)
-	n.values = append(n.values, value)
-	return len(n.values) - 1
-}
-
-// list returns the values. It is never nil, which JSON would make null.
-func (n *numbering[T]) list() []T { return append([]T{}, n.values...) }
-
 func (p *page) write(w io.Writer) error {
 	script := joinModules("main.js")
 	style := asset("page.css")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/calltree"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
@@ -36,9 +37,9 @@ type profileWriter struct {
 	profile   *stacks.Profile
 	recording recording
 	frames    *frameTable
-	contexts  numbering[context]
+	contexts  distinct.Values[context]
 
-	notes     []string
+	explainer explainer
 	functions ident.FunctionLabels
 	labels    []int32 // for each of the profile's frames, or -1
 	variants  map[frameVariant]int32
@@ -52,7 +53,7 @@ type frameVariant struct {
 }
 
 func (c *collector) write(out io.Writer, job *export.Job) error {
-	w := profileWriter{collector: c, profile: &job.Profile, frames: newFrameTable(), variants: map[frameVariant]int32{}, notes: job.Notes()}
+	w := profileWriter{collector: c, profile: &job.Profile, frames: newFrameTable(), variants: map[frameVariant]int32{}, explainer: newExplainer(&job.Profile)}
 	w.start(job.Chosen)
 	result := page{Recording: &w.recording}
 	result.describe(w.profile)
@@ -64,9 +65,9 @@ func (c *collector) write(out io.Writer, job *export.Job) error {
 	for _, p := range result.Programs {
 		p.fit(w.recording.clock)
 	}
-	w.recording.Owners = c.programs.owners.list()
+	w.recording.Owners = c.programs.owners.List()
 	result.Frames = w.frames.list
-	result.Contexts = w.contexts.list()
+	result.Contexts = w.contexts.List()
 	return result.write(out)
 }
 
@@ -102,7 +103,7 @@ func (w *profileWriter) samplesByProcess() []uint64 {
 	for _, entry := range w.profile.All() {
 		byContext[entry.Context] += entry.Samples
 	}
-	samples := make([]uint64, len(w.threads.processes.values))
+	samples := make([]uint64, len(w.threads.processes.Entries))
 	for i, c := range w.profile.Contexts {
 		samples[w.recording.Threads[w.threads.indexOf(c.Thread)].Process] += byContext[i]
 	}
@@ -152,7 +153,7 @@ func (w *profileWriter) contextOf(c *stacks.Context) int {
 		own.Program = w.programs.numberOf(ident.ProgramOf(c.Payer))
 		own.Owner = w.programs.ownerNumber(holder)
 	}
-	return w.contexts.indexOf(own)
+	return w.contexts.IndexOf(own)
 }
 
 func (w *profileWriter) encodeStacks(event *stacks.Event) []byte {
@@ -170,7 +171,7 @@ func (w *profileWriter) encodeStacks(event *stacks.Event) []byte {
 	var labels []int32
 	var isWait []bool // by path
 	for path := range calltree.Paths(p, event, contexts, frames) {
-		labels = w.appendLabels(labels[:0], event, &w.contexts.values[path.Labels[0]], path.Labels[1:])
+		labels = w.appendLabels(labels[:0], event, &w.contexts.Entries[path.Labels[0]], path.Labels[1:])
 		index := data.addPath(labels, int(path.Labels[0]))
 		isWait = append(isWait, w.frames.list[labels[len(labels)-1]].Kind == waitFrame)
 		for _, entry := range path.Entries {
@@ -246,7 +247,7 @@ func (w *profileWriter) frameOf(v frameVariant) frame {
 	l := w.profile.Frames[v.frame]
 	f := frame{
 		Name: unnamedFrame(l.Object.Name), Object: text(l.Object.Name), Category: ident.CategoryOf(l),
-		Kind: kindOf(l), Program: v.program, Why: causeOf(l, w.notes),
+		Kind: kindOf(l), Program: v.program, Why: w.explainer.causeOf(l),
 	}
 	if v.idle {
 		f.Kind = idleFrame

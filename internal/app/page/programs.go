@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/model/ledger"
@@ -47,7 +48,7 @@ type owner struct {
 type programTable struct {
 	byID     map[ident.Program]*program
 	numbered []*program
-	owners   numbering[owner]
+	owners   distinct.Values[owner]
 	// capacity has, as its time, that of all CPUs while runs were counted.
 	capacity runs
 	// untimed says that some run statistics are totals, which no stretch can be cut from.
@@ -75,7 +76,7 @@ func (t *programTable) numberOf(id ident.Program) int {
 }
 
 func (t *programTable) ownerNumber(o bpfprog.Owner) int {
-	return t.owners.indexOf(owner{PID: o.PID, Name: text(keys.OwnerText(o))}) + 1
+	return t.owners.IndexOf(owner{PID: o.PID, Name: text(keys.OwnerText(o))}) + 1
 }
 
 func (t *programTable) addRecording(r *stacks.Recording, scope *ledger.Scope, rows []*ledger.Row) {

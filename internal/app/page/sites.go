@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/base/unit"
 	"github.com/bpfprof/bpfprof/internal/model/keys"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
@@ -16,8 +17,8 @@ import (
 type siteTable struct {
 	stacks.Table
 	ticks    stacks.Ticks // on the profile's clock
-	contexts numbering[siteContext]
-	calls    numbering[call]
+	contexts distinct.Values[siteContext]
+	calls    distinct.Values[call]
 	maps     []*bpfMap
 	mapByID  map[mapID]int // numbers
 	code     codeTable
@@ -99,7 +100,7 @@ func (t *siteTable) finish(r *stacks.Recording, threads *threadTable, programs *
 				batch.Frames = append(batch.Frames, spot.index)
 			}
 		}
-		context := t.contexts.indexOf(siteContext{r.EventOf(c.Event), threads.indexOf(c.Thread)})
+		context := t.contexts.IndexOf(siteContext{r.EventOf(c.Event), threads.indexOf(c.Thread)})
 		batch.Samples = append(batch.Samples, stacks.Sample{Context: int32(context), Depth: int32(len(batch.Frames) - start)})
 	}
 	t.Add(&batch)
@@ -126,7 +127,7 @@ func (t *siteTable) callOf(c *stacks.Context, frames []int32) int32 {
 		use, _ := caller.MapUse()
 		own.Map = t.mapNumber(use.Map)
 	}
-	return int32(t.calls.indexOf(own))
+	return int32(t.calls.IndexOf(own))
 }
 
 // mapNumber takes nil for a map that cannot be told.
@@ -157,7 +158,7 @@ func (t *siteTable) encode(event *stacks.Event, c clock) []byte {
 	pathOf := slices.Repeat([]int32{-1}, t.Len())
 	var labels []int32
 	for i, entry := range t.All() {
-		if context := t.contexts.values[entry.Context]; context.event == event {
+		if context := t.contexts.Entries[entry.Context]; context.event == event {
 			labels = t.AppendStack(labels[:0], entry)
 			pathOf[i] = data.addPath(labels, context.thread)
 		}
@@ -172,7 +173,7 @@ func (t *siteTable) encode(event *stacks.Event, c clock) []byte {
 
 func (t *siteTable) publish(r *recording, programs *programTable) {
 	r.Listings = t.code.publish()
-	r.Calls = t.calls.list()
+	r.Calls = t.calls.List()
 	r.Maps = append([]*bpfMap{}, t.maps...)
 	r.Spots = append([]*spot{}, t.code.spots...)
 	for _, s := range r.Spots {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/listing"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
@@ -69,13 +70,13 @@ func (t *codeTable) spotsOf(session *resolve.Session, locations []*resolve.Locat
 		t.spotOf = map[spotKey]*spot{}
 		t.byShape = map[string]*codeListing{}
 	}
-	var loads numbering[*resolve.Load]
+	var loads distinct.Values[*resolve.Load]
 	for _, l := range locations {
 		if l.Object.Load != nil {
-			loads.indexOf(l.Object.Load)
+			loads.IndexOf(l.Object.Load)
 		}
 	}
-	t.findListings(session, loads.values)
+	t.findListings(session, loads.Entries)
 	spots := make([]*spot, len(locations))
 	for i, l := range locations {
 		if load := l.Object.Load; load != nil && l.Function != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
@@ -29,9 +30,9 @@ type namedThread struct {
 
 // threadTable lists the processes and threads that have samples.
 type threadTable struct {
-	processes numbering[process] // without frames
-	threads   numbering[thread]  // without names
-	names     map[int]text       // of threads
+	processes distinct.Values[process] // without frames
+	threads   distinct.Values[thread]  // without names
+	names     map[int]text             // of threads
 	indexes   map[namedThread]int
 
 	// These are of the current recording.
@@ -62,8 +63,8 @@ func (t *threadTable) finish() {
 		if _, known := t.indexes[key]; known {
 			continue
 		}
-		owner := t.processes.indexOf(process{PID: key.pid, Name: text(p.main.LatestComm())})
-		t.indexes[key] = t.threads.indexOf(thread{Process: owner, TID: key.tid})
+		owner := t.processes.IndexOf(process{PID: key.pid, Name: text(p.main.LatestComm())})
+		t.indexes[key] = t.threads.IndexOf(thread{Process: owner, TID: key.tid})
 		t.names[t.indexes[key]] = text(key.comm)
 	}
 	t.seen = nil
@@ -75,7 +76,7 @@ func (t *threadTable) indexOf(own *resolve.Thread) int {
 }
 
 func (t *threadTable) threadList() []thread {
-	list := t.threads.list()
+	list := t.threads.List()
 	for i := range list {
 		list[i].Name = t.names[i]
 	}
@@ -91,7 +92,7 @@ func (t *threadTable) processList(samples []uint64, frames *frameTable) []proces
 		all += n
 	}
 	isLight := func(i int) bool { return float64(samples[i]) < lightShare*float64(all) }
-	list := t.processes.list()
+	list := t.processes.List()
 	light := map[text]int{}
 	for i, p := range list {
 		if isLight(i) {

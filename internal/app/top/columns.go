@@ -63,8 +63,7 @@ func (view *Programs) Columns(measures hist.Columns) []table.Column[*Program] {
 		optional(shareColumn("Hook", 2, func(r row) float64 { return r.Hook.Percent })),
 		optional(shareColumn("Timed", 0, timedPercent)),
 	}
-	const worthAColumn = 0.5
-	if slices.ContainsFunc(view.Rows, func(r Program) bool { return r.Load.Percent >= worthAColumn }) {
+	if slices.ContainsFunc(view.Rows, func(r Program) bool { return r.Load.Percent >= ledger.NoticeableLoad }) {
 		columns = append(columns, shareColumn("Load", 3, func(r row) float64 { return r.Load.Percent }))
 	}
 	if measures.Has(hist.Samples) {

@@ -17,6 +17,9 @@ type Key struct {
 	Gone bool   // only the loads that have been unloaded
 }
 
+// NoticeableLoad is the percentage from which text speaks of loading. Every loader leaves a few samples.
+const NoticeableLoad = 1
+
 // Grouping returns the row of a load.
 type Grouping func(*resolve.Load) Key
 

@@ -70,6 +70,17 @@ func (p *Profile) Notes() []string {
 	return notes
 }
 
+// Causes explains frames without a name, by the first recording that can.
+func (p *Profile) Causes() (causes resolve.Causes) {
+	for _, r := range p.Recordings {
+		if r.Session != nil {
+			r.causes = r.Session.Causes()
+		}
+		causes = causes.Or(r.causes)
+	}
+	return causes
+}
+
 // event returns the profile's event for one of a recording's.
 func (p *Profile) event(h *perffile.Header, e *perffile.Event) *Event {
 	key := keyOf(e)

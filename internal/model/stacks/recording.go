@@ -27,7 +27,9 @@ type Recording struct {
 
 	profile *Profile
 	events  []*Event // by perffile.Event.Index
-	notes   []string // after Release
+	// These are set by Release.
+	notes  []string
+	causes resolve.Causes
 }
 
 // Add adds a sample and returns its event.
@@ -137,6 +139,7 @@ func (r *Recording) Release() {
 	h := r.Header
 	r.Loads = transient
 	r.notes = r.Session.Notes()
+	r.causes = r.Session.Causes()
 	r.Header = &perffile.Header{Hostname: h.Hostname, OSRelease: h.OSRelease, Arch: h.Arch, CPUDesc: h.CPUDesc, CPUsOnline: h.CPUsOnline}
 	r.Session = nil
 }

@@ -69,7 +69,6 @@ func processOwner(pid int) (Owner, bool) {
 	return Owner{PID: pid, Comm: strings.TrimSuffix(string(comm), "\n")}, true
 }
 
-
 // procField returns the number in a line "name: number" of a file, or 0.
 func procField(file, name string) uint32 {
 	text, _ := os.ReadFile(file)

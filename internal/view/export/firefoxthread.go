@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
@@ -19,12 +20,12 @@ type firefoxThread struct {
 	out      *bufio.Writer
 
 	track       *track
-	frames      []int32    // by row, as indexes into Frames; a frame and its function have the same row
-	frameRows   []int32    // the reverse, plus 1
-	stackOf     []int32    // the row of each entry's stack
-	stackFrames []int32    // by stack, the row of its frame
-	latest      []stackRow // the latest stack and its prefixes, from the root on
-	texts       numbering  // the thread's strings
+	frames      []int32                 // by row, as indexes into Frames; a frame and its function have the same row
+	frameRows   []int32                 // the reverse, plus 1
+	stackOf     []int32                 // the row of each entry's stack
+	stackFrames []int32                 // by stack, the row of its frame
+	latest      []stackRow              // the latest stack and its prefixes, from the root on
+	texts       distinct.Values[string] // the thread's strings
 }
 
 type stackRow struct{ row, frame int32 }
@@ -48,7 +49,7 @@ func (f *firefoxThread) begin(t *track, processName string) {
 	f.frames = f.frames[:0]
 	f.stackFrames = f.stackFrames[:0]
 	f.latest = f.latest[:0]
-	f.texts = numbering{}
+	f.texts = distinct.Values[string]{}
 	fmt.Fprintf(f.out, `{"name":%s,"processName":%s,"pid":"%d","tid":%d,"isMainThread":%t,`, quote(t.name), quote(processName), t.pid, t.tid, t.pid == t.tid)
 	f.out.WriteString(`"processType":"default","processStartupTime":0,"processShutdownTime":null,"registerTime":0,"unregisterTime":null,` +
 		`"pausedRanges":[],"nativeSymbols":{"length":0,"libIndex":[],"address":[],"name":[],"functionSize":[]},"stackTable":{"prefix":[`)
@@ -86,7 +87,7 @@ func (f *firefoxThread) end() {
 	f.writeFrames()
 	f.writeMarkers()
 	f.out.WriteByte('}')
-	f.column("stringArray", len(f.texts.texts), func(b []byte, i int) []byte { return append(b, quote(f.texts.texts[i])...) })
+	f.column("stringArray", len(f.texts.Entries), func(b []byte, i int) []byte { return append(b, quote(f.texts.Entries[i])...) })
 	f.out.WriteByte('}')
 }
 
@@ -122,17 +123,17 @@ func (f *firefoxThread) writeFrames() {
 	f.constants(rows, "0", "subcategory", "inlineDepth", "innerWindowID")
 	f.constants(rows, "null", "nativeSymbol", "line", "column")
 
-	var objects numbering
+	var objects distinct.Values[string]
 	f.nextTable("funcTable", rows)
-	f.numbers("name", rows, func(i int) int { return f.texts.of(f.functionName(f.frames[i])) })
-	f.numbers("resource", rows, func(i int) int { return objects.of(f.Frames[f.frames[i]].Object.Name) })
+	f.numbers("name", rows, func(i int) int { return f.texts.IndexOf(f.functionName(f.frames[i])) })
+	f.numbers("resource", rows, func(i int) int { return objects.IndexOf(f.Frames[f.frames[i]].Object.Name) })
 	f.constants(rows, "false", "isJS", "relevantForJS")
 	f.constants(rows, "null", "fileName", "lineNumber", "columnNumber")
 
 	const library = "1"
-	rows = len(objects.texts)
+	rows = len(objects.Entries)
 	f.nextTable("resourceTable", rows)
-	f.numbers("name", rows, func(i int) int { return f.texts.of(objects.texts[i]) })
+	f.numbers("name", rows, func(i int) int { return f.texts.IndexOf(objects.Entries[i]) })
 	f.constants(rows, library, "type")
 	f.constants(rows, "null", "lib", "host")
 }
@@ -149,7 +150,7 @@ func (f *firefoxThread) writeMarkers() {
 	markers := f.track.markers
 	rows := len(markers)
 	f.nextTable("markers", rows)
-	f.numbers("name", rows, func(i int) int { return f.texts.of(markers[i].name) })
+	f.numbers("name", rows, func(i int) int { return f.texts.IndexOf(markers[i].name) })
 	f.numbers("category", rows, func(int) int { return int(ident.CategoryBPF) })
 	f.constants(rows, instant, "phase")
 	f.constants(rows, "null", "endTime")

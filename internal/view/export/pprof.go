@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/base/safetext"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
@@ -82,7 +83,7 @@ type pprofEncoder struct {
 	out   *bufio.Writer
 	names []string // by frame
 
-	strings     numbering
+	strings     distinct.Values[string]
 	functions   map[pprofFunction]uint64
 	locationIDs []uint64 // by frame; 0 for one that only other events have
 	located     []int32  // the frames, by id - 1
@@ -100,8 +101,8 @@ func (e *pprofEncoder) putNumber(field protowire.Number, value uint64) {
 }
 
 func (e *pprofEncoder) text(s string) uint64 {
-	known := len(e.strings.texts)
-	index := e.strings.of(s)
+	known := len(e.strings.Entries)
+	index := e.strings.IndexOf(s)
 	if index == known {
 		e.put(profileString, []byte(safetext.String(s)))
 	}

@@ -7,39 +7,25 @@ import (
 	commonpb "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	profilespb "go.opentelemetry.io/proto/slim/otlp/profiles/v1development"
 
+	"github.com/bpfprof/bpfprof/internal/base/distinct"
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 	"github.com/bpfprof/bpfprof/internal/model/ident"
 	"github.com/bpfprof/bpfprof/internal/model/stacks"
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-// A table gives each distinct key an entry. Entry 0 is the zero value, as OTLP requires.
-type table[K comparable, V any] struct {
-	entries []V
-	indices map[K]int32
-}
-
-func newTable[K comparable, V any](zero V) table[K, V] {
-	return table[K, V]{entries: []V{zero}, indices: map[K]int32{}}
-}
-
-func (t *table[K, V]) index(key K, newEntry func() V) int32 {
-	i, known := t.indices[key]
-	if !known {
-		t.entries = append(t.entries, newEntry())
-		i = int32(len(t.entries) - 1)
-		t.indices[key] = i
-	}
-	return i
+// newTable returns a table whose entry 0 is the zero value, as OTLP requires.
+func newTable[K comparable, V any](zero V) distinct.Table[K, V] {
+	return distinct.Table[K, V]{Entries: []V{zero}}
 }
 
 // A dictionary holds what the samples of one request refer to.
 type dictionary struct {
-	strings    table[string, string]
-	attributes table[attributeKey, *profilespb.KeyValueAndUnit]
-	mappings   table[mappingKey, *profilespb.Mapping]
-	functions  table[functionKey, *profilespb.Function]
-	locations  table[locationKey, *profilespb.Location]
+	strings    distinct.Table[string, string]
+	attributes distinct.Table[attributeKey, *profilespb.KeyValueAndUnit]
+	mappings   distinct.Table[mappingKey, *profilespb.Mapping]
+	functions  distinct.Table[functionKey, *profilespb.Function]
+	locations  distinct.Table[locationKey, *profilespb.Location]
 	stacks     []*profilespb.Stack
 }
 
@@ -71,8 +57,8 @@ func newDictionary() *dictionary {
 
 func (d *dictionary) message() *profilespb.ProfilesDictionary {
 	return &profilespb.ProfilesDictionary{
-		StringTable: d.strings.entries, AttributeTable: d.attributes.entries, MappingTable: d.mappings.entries,
-		FunctionTable: d.functions.entries, LocationTable: d.locations.entries, StackTable: d.stacks,
+		StringTable: d.strings.Entries, AttributeTable: d.attributes.Entries, MappingTable: d.mappings.Entries,
+		FunctionTable: d.functions.Entries, LocationTable: d.locations.Entries, StackTable: d.stacks,
 		LinkTable: []*profilespb.Link{{TraceId: make([]byte, 16), SpanId: make([]byte, 8)}},
 	}
 }
@@ -81,7 +67,7 @@ func (d *dictionary) text(s string) int32 {
 	if s == "" {
 		return 0
 	}
-	return d.strings.index(s, func() string { return validText(s) })
+	return d.strings.Index(s, func() string { return validText(s) })
 }
 
 func (d *dictionary) valueType(name, unit string) *profilespb.ValueType {
@@ -93,7 +79,7 @@ func (d *dictionary) appendText(indices []int32, key, value string) []int32 {
 	if value == "" {
 		return indices
 	}
-	return append(indices, d.attributes.index(attributeKey{key: key, text: value}, func() *profilespb.KeyValueAndUnit {
+	return append(indices, d.attributes.Index(attributeKey{key: key, text: value}, func() *profilespb.KeyValueAndUnit {
 		return &profilespb.KeyValueAndUnit{KeyStrindex: d.text(key), Value: textValue(value)}
 	}))
 }
@@ -103,7 +89,7 @@ func (d *dictionary) appendID(indices []int32, key string, id int64) []int32 {
 	if id <= 0 {
 		return indices
 	}
-	return append(indices, d.attributes.index(attributeKey{key: key, number: id}, func() *profilespb.KeyValueAndUnit {
+	return append(indices, d.attributes.Index(attributeKey{key: key, number: id}, func() *profilespb.KeyValueAndUnit {
 		return &profilespb.KeyValueAndUnit{KeyStrindex: d.text(key), Value: &commonpb.AnyValue{Value: &commonpb.AnyValue_IntValue{IntValue: id}}}
 	}))
 }
@@ -152,7 +138,7 @@ func (d *dictionary) location(l *resolve.Location, labels *ident.FunctionLabels)
 		key.function = lines[len(lines)-1].FunctionIndex
 		key.line = lines[0].Line
 	}
-	return d.locations.index(key, func() *profilespb.Location {
+	return d.locations.Index(key, func() *profilespb.Location {
 		return &profilespb.Location{
 			MappingIndex: key.mapping, Address: key.address, Lines: lines, AttributeIndices: d.appendText(nil, "profile.frame.type", key.frameType),
 		}
@@ -171,7 +157,7 @@ func (d *dictionary) lines(l *resolve.Location, name string) (lines []*profilesp
 			f.name = name
 			f.symbol = l.Function.Symbol()
 		}
-		function := d.functions.index(f, func() *profilespb.Function {
+		function := d.functions.Index(f, func() *profilespb.Function {
 			return &profilespb.Function{NameStrindex: d.text(f.name), SystemNameStrindex: d.text(f.symbol), FilenameStrindex: d.text(f.file)}
 		})
 		lines = append(lines, &profilespb.Line{FunctionIndex: function, Line: int64(line.Number)})
@@ -187,10 +173,10 @@ func (d *dictionary) mapping(l *resolve.Location) int32 {
 		return 0
 	}
 	attribute, id := buildID(o)
-	i := d.mappings.index(mappingKey{o.Path, id}, func() *profilespb.Mapping {
+	i := d.mappings.Index(mappingKey{o.Path, id}, func() *profilespb.Mapping {
 		return &profilespb.Mapping{FilenameStrindex: d.text(o.Path), AttributeIndices: d.appendText(nil, attribute, id)}
 	})
-	m := d.mappings.entries[i]
+	m := d.mappings.Entries[i]
 	m.MemoryLimit = max(m.MemoryLimit, l.Offset()+1)
 	return i
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
-// noticeableLoad is the percentage from which text speaks of loading. Every loader leaves a few samples.
-const noticeableLoad = 1
-
 // programRows returns the rows of the table of programs that the options admit.
 func (r *Report) programRows(m *member) []*ledger.Row {
 	group := ledger.ByProgram
@@ -28,7 +25,7 @@ func (r *Report) programRows(m *member) []*ledger.Row {
 	return slices.DeleteFunc(rows, func(p *ledger.Row) bool {
 		limit := r.PercentLimit
 		if onlyLoaded := p.Percent == 0 && p.Runs.Runs == 0; onlyLoaded && r.Format == Text && !p.IsStandIn() {
-			limit = max(limit, noticeableLoad)
+			limit = max(limit, ledger.NoticeableLoad)
 		}
 		return max(p.Percent, m.percent(p.Parts[resolve.PartLoad])) < limit && p.Source != ledger.Unknown
 	})
@@ -84,7 +81,7 @@ func (r *Report) programColumns(m *member, rows []*ledger.Row) []table.Column[*l
 		optional(shareColumn("Timed", "", timedShare)),
 	}
 	if r.Format == CSV || slices.ContainsFunc(rows, func(p row) bool {
-		return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= noticeableLoad
+		return m.isMostlyLoading(p) || m.percent(p.Parts[resolve.PartLoad]) >= ledger.NoticeableLoad
 	}) {
 		columns = append(columns, shareColumn("Load", "load_percent", func(p row) table.Value { return m.shareIfAny(p.Parts[resolve.PartLoad]) }))
 	}

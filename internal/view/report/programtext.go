@@ -93,7 +93,7 @@ func (m *member) remarks(rows []*ledger.Row) (remarks []string) {
 		if chain := p.Chain(m.scope.HasRuns); chain != "" {
 			remarks = append(remarks, p.Name+" "+chain)
 		}
-		if share := m.percent(p.Parts[resolve.PartLoad]); share >= noticeableLoad && p.VerifiedInsns() > 0 {
+		if share := m.percent(p.Parts[resolve.PartLoad]); share >= ledger.NoticeableLoad && p.VerifiedInsns() > 0 {
 			remarks = append(remarks, fmt.Sprintf("To load %s, the verifier went through %s", p.Name, unit.Counted(uint64(p.VerifiedInsns()), "instruction")))
 		}
 	}
