@@ -20,7 +20,7 @@ func useCores(most int) {
 // to most of the context switches. Call it only when no command is left to
 // start, since threads pass the setting on. Without CAP_SYS_NICE it does nothing.
 func calmRuntimeMonitor() {
-	const slack = 5 * time.Millisecond // half of the monitor's own longest nap
+	const slack = 2 * time.Millisecond // a fifth of the monitor's own longest nap
 	tasks, err := os.Open("/proc/self/task")
 	if err != nil {
 		return

@@ -1,12 +1,15 @@
 package kernelsym
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	"pgregory.net/rapid"
 )
 
 const listing = `ffffffff81000000 T _text
@@ -30,6 +33,20 @@ func parse(t *testing.T, text string) *Table {
 		t.Fatal(err)
 	}
 	return table
+}
+
+func TestFieldsAreSplitAtBlanks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		line := rapid.SliceOf(rapid.SampledFrom([]byte("abc!\x7f\x80\xa0\xff \t\x00"))).Draw(t, "line")
+		var got [][]byte
+		for field, rest := nextField(line); len(field) > 0; field, rest = nextField(rest) {
+			got = append(got, field)
+		}
+		want := bytes.FieldsFunc(line, func(r rune) bool { return r <= ' ' })
+		if !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
 }
 
 func TestLookup(t *testing.T) {
