@@ -47,7 +47,7 @@ func TestACompressedRecordingReadsAsAPlainOne(t *testing.T) {
 func TestACutRecordingGivesItsStart(t *testing.T) {
 	s := withKnown(t)
 	// gzip is cut inside its one stream, and the tool says what is left of that.
-	mustRun(t, s, `gzip <plain >whole && head -c $(($(wc -c <whole) * 3 / 4)) whole >cut`)
+	mustRun(t, s, testenv.Tool(t, "gzip")+` <plain >whole && head -c $(($(wc -c <whole) * 3 / 4)) whole >cut`)
 	whole := mustRun(t, s, `"$B" script -i plain`).Stdout
 	for _, command := range []string{`"$B" script -i cut`, `cat cut | "$B" script`} {
 		r := mustRun(t, s, command)
@@ -87,7 +87,7 @@ func TestHoweverWellItPacks(t *testing.T) {
 
 func TestNoSignalLeavesAnUnpackedCopy(t *testing.T) {
 	s := withKnown(t)
-	mustRun(t, s, `mkdir tmp && zstd -q plain && "$B" archive plain`)
+	mustRun(t, s, testenv.Tool(t, "zstd")+` -q plain && mkdir tmp && "$B" archive plain`)
 	s.Env = append(s.Env, "TMPDIR="+s.Path("tmp"))
 	for _, input := range []string{"plain.zst", "plain.tar.zst"} {
 		cmd := s.Command(testenv.Bpfprof(t), "script", "--json", "-i", input)

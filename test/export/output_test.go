@@ -60,7 +60,7 @@ func TestFailuresLeaveEveryFileAsItWas(t *testing.T) {
 	for range 2 {                                          // and what is merely compressed is no bundle
 		s.Bpfprof("export", "-i", "two.data", "-o", "earlier.pb.gz")
 	}
-	s.Output("/bin/sh", "-c", "gzip <two.data >two.data.gz")
+	s.Output("/bin/sh", "-c", testenv.Tool(t, "gzip")+" <two.data >two.data.gz")
 	snapshot := func() map[string]string {
 		names, _ := filepath.Glob(s.Path("*"))
 		files := map[string]string{}
