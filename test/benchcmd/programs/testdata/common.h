@@ -1,4 +1,4 @@
-#include "../../workload/programs/common.h"
+#include "../../../workload/programs/common.h"
 
 // The parts of the kernel's headers that these programs need.
 struct xdp_md { __u32 data, data_end, data_meta, ingress_ifindex; };
