@@ -1,6 +1,7 @@
 package bpfprog
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/bpfprof/bpfprof/internal/format/payload"
@@ -36,6 +37,20 @@ func FuzzUSDTNotes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, notes []byte) {
 		if probes := parseUSDTNotes(notes, le); len(probes) > len(notes)/36 {
 			t.Errorf("%d probes in %d bytes", len(probes), len(notes))
+		}
+	})
+}
+
+func FuzzAttachPoint(f *testing.F) {
+	for _, text := range []string{"kprobe/vfs_read+0x10", "kprobe.multi/3 functions", "uprobe/exe:0x1381", "tcx/ingress/eth0", "cgroup_skb/egress"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		point := parseAttachPoint(text)
+		for _, part := range []string{point.Target, point.Path, point.Variant} {
+			if !strings.Contains(text, part) {
+				t.Errorf("%q, shown as %s, has a part %q", text, point, part)
+			}
 		}
 	})
 }
