@@ -68,15 +68,6 @@ func (s *Session) admit(rec *perffile.Record, sample *Sample) (bool, error) {
 	return s.filter.inWindow(sample), nil
 }
 
-// followsUserCode reports whether a sample is in user code or in a trap out of
-// it, such as the page faults that a new program starts with.
-func (s *Session) followsUserCode(sample *Sample) bool {
-	if mode := sample.Mode(); mode != perffile.ModeKernel {
-		return mode == perffile.ModeUser
-	}
-	chain := kernelPart(sample.Callchain)
-	return len(chain) > 1 && s.kernelLocation(chain[len(chain)-1], sample.Time, returnAddress).trap
-}
 
 func (s *Session) locateLeaf(sample *Sample) {
 	if sample.Mode() == perffile.ModeUser {

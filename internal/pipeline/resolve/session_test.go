@@ -32,7 +32,9 @@ ffffffff81000700 T perf_event_bpf_event
 ffffffff81000800 T __seccomp_filter
 ffffffff81000900 T _raw_spin_lock
 ffffffff81000a00 T __bpf_prog_enter_recur
-ffffffff81000b00 T _etext
+ffffffff81000b00 T __x64_sys_execve
+ffffffff81000c00 T __x64_sys_read
+ffffffff81000d00 T _etext
 ffffffffc0001000 t bpf_prog_0202020202020202_B	[bpf]
 ffffffffc0008000 t bpf_prog_0909090909090909_listed	[bpf]
 `
@@ -171,6 +173,17 @@ func TestMappingsFollowForkExecAndOverlap(t *testing.T) {
 		return fmt.Sprintf("%s %s+%x", s.Thread.Comm, last.Object.Name, last.Addr)
 	})
 	expect(t, got, "sh a+10010", "sh b+10", "sh a+12010", "sh a+11010", "ls a+11010", "ls [unknown]+2008", "ls [unknown]+2008", "ls c+8", "ls [unknown]+2010")
+}
+
+func TestAnotherSystemCallEndsAnExec(t *testing.T) {
+	const inExecve, inRead = kernelText + 0xb10, kernelText + 0xc10
+	b := newBuilder()
+	b.Add(mapFile(b.PID, 0x2000, 0x1000, 0, "/none/old"), perffile.Comm{PID: b.PID, TID: b.PID, Name: "new", Exec: true},
+		mapFile(b.PID, 0x2000, 0x1000, 0, "/none/new"))
+	b.Sample(helper, inExecve, helper, 0x2008)
+	b.Sample(helper, inRead, helper, 0x2008)
+	got, _ := run(t, b, Options{}, func(s *Sample) string { return s.Stack[len(s.Stack)-1].Object.Name })
+	expect(t, got, "[unknown]", "new")
 }
 
 func TestDeferredCallchains(t *testing.T) {

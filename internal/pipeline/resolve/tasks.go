@@ -3,6 +3,7 @@ package resolve
 import (
 	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/bpfprof/bpfprof/internal/format/perffile"
 )
@@ -138,10 +139,32 @@ func (p *process) inExec() bool { return !p.beforeExec.isEmpty() }
 // mayLag reports whether catchUp can have work. It is small enough to be inlined.
 func (p *process) mayLag() bool { return p.inExec() || len(p.dumps) > 0 }
 
+// systemCalls are the prefixes of the kernel's entries to its system calls.
+var systemCalls = []string{"__x64_sys_", "__arm64_sys_", "__ia32_sys_", "__se_sys_", "__do_sys_"}
+
+// showsNewProgram reports whether a sample proves that exec is over. It is in user code, in a
+// trap out of that, such as the page faults that a program starts with, or in another system call.
+func (s *Session) showsNewProgram(sample *Sample) bool {
+	if mode := sample.Mode(); mode != perffile.ModeKernel {
+		return mode == perffile.ModeUser
+	}
+	chain := kernelPart(sample.Callchain)
+	for i := len(chain) - 1; i > 0 && chain[i] < perffile.ContextMin; i-- {
+		l := s.kernelLocation(chain[i], sample.Time, returnAddress)
+		if l.trap {
+			return i == len(chain)-1
+		}
+		if l.Function != nil && hasAnyPrefix(l.Function.Name, systemCalls) {
+			return !strings.Contains(l.Function.Name, "_sys_execve")
+		}
+	}
+	return false
+}
+
 // catchUp brings the process of a sample to the sample's time, before its addresses are resolved.
 func (s *Session) catchUp(sample *Sample) error {
 	p := sample.Thread.process
-	if p.inExec() && s.followsUserCode(sample) {
+	if p.inExec() && s.showsNewProgram(sample) {
 		if err := s.flushUnwinds(); err != nil {
 			return err
 		}
