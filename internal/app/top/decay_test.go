@@ -9,6 +9,8 @@ import (
 	"github.com/bpfprof/bpfprof/internal/pipeline/resolve"
 )
 
+var aSecond = spans{time.Second, time.Second}
+
 // feed hands made-up samples to a live profile, one interval at a time.
 type feed struct {
 	*Profile
@@ -56,7 +58,7 @@ func TestDecayZeroAndPause(t *testing.T) {
 		decayed, recent float64
 	}{{64, false, 64, 64}, {8, false, 64, 8}, {1000, true, 64, 8}, {0, false, 56, 0}} {
 		f.sample(at, step.samples)
-		f.advance(time.Second, step.paused)
+		f.advance(aSecond, step.paused)
 		if decayed, recent := f.samples(Query{}), f.samples(Query{Recent: true}); decayed != step.decayed || recent != step.recent {
 			t.Errorf("interval %d: %v samples with decay and %v without, want %+v", i, decayed, recent, step)
 		}
@@ -77,7 +79,7 @@ func TestWhatHasGoneIsMergedAndThenForgotten(t *testing.T) {
 			at.Object.Load.UnloadedAt = 1
 		}
 		f.sample(stays, 1)
-		f.advance(time.Second, false)
+		f.advance(aSecond, false)
 		if n := len(f.programs.all); n > maxGone+2*perInterval+1 {
 			t.Fatalf("%d programs are remembered", n)
 		}
@@ -86,7 +88,7 @@ func TestWhatHasGoneIsMergedAndThenForgotten(t *testing.T) {
 		t.Errorf("want a row for the copies that have gone, and one for the other: %d rows", len(rows))
 	}
 	for range 2 * trendLength {
-		f.advance(time.Second, false)
+		f.advance(aSecond, false)
 	}
 	if entries, programs := f.events[0].addresses.Len(), len(f.programs.byLoad); entries != 0 || programs != 1 {
 		t.Errorf("%d stacks and %d programs are left, want only the loaded program", entries, programs)
@@ -101,7 +103,7 @@ func TestRenumberingKeepsWhatHasNotFaded(t *testing.T) {
 	stays := f.load("steady")
 	for range 40 {
 		f.sample(stays, 8)
-		f.advance(time.Second, false)
+		f.advance(aSecond, false)
 	}
 	store := f.events[0].addresses
 	if len(store.Frames) != 1 || len(store.Contexts) != 1 {

@@ -75,8 +75,8 @@ func (s Summary) SamplesText(event, width int) string {
 // RunStatsText says that run statistics are on, and what they counted.
 func (s Summary) RunStatsText() string {
 	var cpus float64
-	if s.Span > 0 {
-		cpus = s.RunTime.Seconds() / s.Span.Seconds()
+	if s.RunSpan > 0 {
+		cpus = s.RunTime.Seconds() / s.RunSpan.Seconds()
 	}
 	return fmt.Sprintf("Run statistics are on until top exits, slowing each run a little: %.2f CPUs", cpus)
 }

@@ -39,13 +39,15 @@ type Live struct {
 
 	// These are the recorder's times, so that rates stay true when reading falls behind.
 	began, due, polled time.Time // of the interval under way
-	lastRound          time.Time
-	arrivals           int // programs that the recorder has described since lastRound
+	// The samples of an interval reach up to the round before its last.
+	sampledFrom, sampledTo time.Time
+	lastRound              time.Time
+	arrivals               int // programs that the recorder has described since lastRound
 }
 
 // NewLive starts the first interval, so call it once the recorder is sampling. It waits for the header of a recording in pipe format.
 func NewLive(stream *Stream, opts LiveOptions) (*Live, error) {
-	l := &Live{opts: opts, stream: stream, began: time.Now(), lastRound: time.Now()}
+	l := &Live{opts: opts, stream: stream, began: time.Now(), sampledFrom: time.Now(), lastRound: time.Now()}
 	reader, err := perffile.NewReader(stream.reader)
 	if err != nil {
 		return nil, err
@@ -83,7 +85,7 @@ func (l *Live) Run(updated func() error) error {
 		Round:  func() error { return l.endRound(updated) },
 	})
 	if err == nil {
-		l.advance(max(time.Since(l.began), MinInterval), l.paused.Load())
+		l.advance(spans{max(time.Since(l.sampledFrom), MinInterval), max(time.Since(l.began), MinInterval)}, l.paused.Load())
 	}
 	l.mu.Unlock()
 	if err != nil {
@@ -131,12 +133,16 @@ func (l *Live) endRound(updated func() error) error {
 	now := l.stream.timeOfRound(read)
 	isDue := l.closing
 	l.closing = !isDue && !now.Before(l.due)
+	if l.closing {
+		l.sampledTo = now
+	}
 	if isDue || !l.closing && now.Sub(l.polled) >= time.Second {
 		l.polled = now
 		l.programs.poll(l.session)
 	}
 	if isDue {
-		l.advance(now.Sub(l.began), l.paused.Load())
+		l.advance(spans{l.sampledTo.Sub(l.sampledFrom), now.Sub(l.began)}, l.paused.Load())
+		l.sampledFrom = l.sampledTo
 		l.began = now
 		l.due = l.due.Add(l.opts.Interval)
 		if fellBehind := l.due.Sub(now) < l.opts.Interval/2; fellBehind {

@@ -61,9 +61,13 @@ type Profile struct {
 	session  *resolve.Session
 	events   []*eventSamples
 	programs programSet
-	span     time.Duration // of the last interval, or of the recording
+	spans    // of the last interval, or of the recording
 	cached   *histogram
 }
+
+// spans are the lengths of time that the samples and the run statistics cover.
+// Live, the second ends one round later, which under load can be much later.
+type spans struct{ span, runSpan time.Duration }
 
 // eventSamples holds the samples of one event.
 type eventSamples struct {
@@ -130,11 +134,12 @@ func (p *Profile) newEvent() *eventSamples {
 func (p *Profile) Finish(notes ...string) {
 	p.opts.Notes = append(p.opts.Notes, notes...)
 	totals := p.session.Totals()
-	p.advance(time.Duration(totals.Last-totals.First), false)
+	span := time.Duration(totals.Last - totals.First)
+	p.advance(spans{span, span}, false)
 }
 
 // advance ends an interval. With discard the views stay as they are.
-func (p *Profile) advance(span time.Duration, discard bool) {
+func (p *Profile) advance(covered spans, discard bool) {
 	for _, event := range p.session.Header().Events {
 		e, totals := p.event(event.Index), p.session.Totals().Event(event)
 		for _, store := range []*decayingStore{e.addresses, e.calls} {
@@ -154,7 +159,7 @@ func (p *Profile) advance(span time.Duration, discard bool) {
 		e.cpuCounted = p.session.CPUTime(event)
 	}
 	if !discard {
-		p.span = span
+		p.spans = covered
 		p.cached = nil
 	}
 	p.advancePrograms(discard)

@@ -78,7 +78,7 @@ func (p *Profile) scope(event *perffile.Event) ledger.Scope {
 	}
 	if p.live != nil {
 		scope.Whole = p.event(event.Index).recent.All
-		scope.Elapsed = p.span
+		scope.Elapsed = p.runSpan
 		scope.HasRuns = scope.HasRuns || p.live.opts.RunStats
 		scope.RunsOf = func(l *resolve.Load) bpfprog.RunStats { return p.programs.of(l).recent }
 	}
@@ -136,8 +136,8 @@ func (p *Profile) describeProgram(row *ledger.Row, whole float64, event int) Pro
 		Hook: share(row.Parts[resolve.PartHook]), Load: share(row.Parts[resolve.PartLoad]),
 		Code: Code{Name: row.Name, program: row.Key, loads: row.Loads},
 	}
-	if p.span > 0 {
-		out.RunsPerSecond = float64(row.Runs.Runs) / p.span.Seconds()
+	if p.runSpan > 0 {
+		out.RunsPerSecond = float64(row.Runs.Runs) / p.runSpan.Seconds()
 	}
 	var periods []float64
 	for _, load := range row.Loads {

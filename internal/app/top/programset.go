@@ -114,7 +114,7 @@ func (p *Profile) advanceProgram(known *program) {
 		}
 	}
 	if p.live != nil {
-		known.times = extendTrend(known.times, float64(known.recent.RunTime), p.span)
+		known.times = extendTrend(known.times, float64(known.recent.RunTime), p.runSpan)
 	}
 	known.weight = known.weight*decay + float64(samples)
 	known.idle++

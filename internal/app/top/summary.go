@@ -14,8 +14,8 @@ import (
 type Summary struct {
 	Span   time.Duration // 0 until a live profile's first interval ends
 	Events []EventSummary
-	// RunTime is what the kernel counted for all programs, with run statistics on.
-	RunTime time.Duration
+	// RunTime is what the kernel counted for all programs during RunSpan, with run statistics on.
+	RunTime, RunSpan time.Duration
 	// Lost counts the samples lost since the start.
 	Lost  uint64
 	Notes []string
@@ -44,7 +44,10 @@ type EventSummary struct {
 func (p *Profile) Summary() Summary {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := Summary{Span: p.span, RunTime: p.programs.runTime, Lost: p.session.Totals().Lost(), Notes: slices.Concat(p.opts.Notes, p.session.Notes())}
+	s := Summary{
+		Span: p.span, RunTime: p.programs.runTime, RunSpan: p.runSpan,
+		Lost: p.session.Totals().Lost(), Notes: slices.Concat(p.opts.Notes, p.session.Notes()),
+	}
 	for _, event := range p.session.Header().Events {
 		s.Events = append(s.Events, p.summarize(event))
 	}
