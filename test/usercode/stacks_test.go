@@ -102,6 +102,12 @@ func TestArm64(t *testing.T) {
 			referee.addLoadAddresses(s.frames)
 			alignToCalls(s.frames)
 			alignToCalls(ours[i].frames)
+			// perf 6.1 leaves the signature in the link register, where it hides the caller's name.
+			const addressBits = 1<<48 - 1
+			if our := ours[i].frames; kind == "fp" && len(s.frames) > 1 && len(our) > 1 &&
+				number(s.frames[1].ip) > addressBits && number(s.frames[1].ip)&addressBits == number(our[1].ip) {
+				s.frames[1] = our[1]
+			}
 			// perf 6.1 adds the link register even where the stack has it already, or it points into the leaf itself.
 			if kind == "fp" && len(s.frames) > 2 && len(s.frames) == len(ours[i].frames)+1 &&
 				(s.frames[1].ip == s.frames[2].ip || s.frames[1].name == s.frames[0].name) {

@@ -68,7 +68,6 @@ func (s *Session) admit(rec *perffile.Record, sample *Sample) (bool, error) {
 	return s.filter.inWindow(sample), nil
 }
 
-
 func (s *Session) locateLeaf(sample *Sample) {
 	if sample.Mode() == perffile.ModeUser {
 		if m := sample.Thread.process.mappings.findAgain(sample.IP); m != nil {
